@@ -1,0 +1,70 @@
+//! Results on stdout; diagnostics and progress on stderr.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::error::{Error, Result};
+use crate::text::escape;
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Prints text that is already safe to show. Colour is dropped unless stdout is a terminal.
+pub fn print(rendered: &str) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(rendered.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints text that is already safe to show, on stderr.
+pub fn print_aside(rendered: &str) {
+    let _ = BARS.suspend(|| anstream::stderr().write_all(rendered.as_bytes()));
+}
+
+/// One diagnostic, of any origin.
+pub fn say(text: impl AsRef<str>) {
+    print_aside(&format!("{}\n", escape::terminal(text.as_ref())));
+}
+
+pub fn warn(text: impl AsRef<str>) {
+    say(format!("preflight: warning: {}", text.as_ref()));
+}
+
+/// A live line on a terminal. Elsewhere, an announced step is one plain line.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start(label: &str, announce: bool) -> Self {
+        if !std::io::stderr().is_terminal() {
+            if announce {
+                say(format!("preflight: {label}"));
+            }
+            return Self(ProgressBar::hidden());
+        }
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let bar = BARS.add(ProgressBar::new_spinner().with_style(style).with_message(escape::terminal(label)));
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self(bar)
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.0.is_hidden()
+    }
+
+    pub fn count(&self, done: usize, total: usize) {
+        self.0.set_prefix(format!("{done}/{total}"));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
