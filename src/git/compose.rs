@@ -1,0 +1,164 @@
+//! Turns a subset of the changes into a commit, by merging them onto the base in memory.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Commit;
+use super::store::{Edit, Merge, Store};
+use crate::cache::Shelf;
+use crate::error::Result;
+use crate::text;
+
+#[derive(Clone)]
+pub struct Composer<'a> {
+    store: &'a Store,
+    pub base: Commit,
+    changes: Vec<String>,
+    /// A change that replaces the base, as a push to the base does, and is not merged onto it.
+    replacement: Option<usize>,
+    remembered: Shelf,
+    merged: HashMap<(String, String), Merge>,
+    footprints: HashMap<usize, Footprint>,
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(store: &'a Store, base: Commit, changes: Vec<String>, replacement: Option<usize>) -> Self {
+        let remembered = Shelf::at(store.folder().join("merges"));
+        Self { store, base, changes, replacement, remembered, merged: HashMap::new(), footprints: HashMap::new() }
+    }
+
+    /// Merges in index order, so that subsets with a common start share their merges.
+    pub fn compose(&mut self, subset: &[usize]) -> Result<Merge> {
+        let replacement = self.replacement.filter(|change| subset.contains(change));
+        let mut tip = replacement
+            .map_or_else(|| Ok(self.base.clone()), |change| self.store.repo.require(&self.changes[change]))?;
+        for change in subset.iter().filter(|change| Some(**change) != replacement) {
+            match self.merge_all(&[(tip.id, self.changes[*change].clone())])?.remove(0) {
+                Merge::Clean(commit) => tip = commit,
+                failed => return Ok(failed),
+            }
+        }
+        Ok(Merge::Clean(tip))
+    }
+
+    /// Each change merged onto the base by itself.
+    pub fn alone(&mut self, changes: &[usize]) -> Result<Vec<Merge>> {
+        let merged = changes.iter().filter(|change| Some(**change) != self.replacement);
+        let pairs: Vec<_> = merged.map(|change| (self.base.id.clone(), self.changes[*change].clone())).collect();
+        self.merge_all(&pairs)?;
+        changes.iter().map(|change| self.compose(&[*change])).collect()
+    }
+
+    /// Merges pairs of changes that each merge alone. `None` stands for a pair that touches nothing in common.
+    pub fn together(&mut self, pairs: &[(usize, usize)]) -> Result<Vec<Option<Merge<String>>>> {
+        self.measure(&pairs.iter().flat_map(|(one, other)| [*one, *other]).collect::<Vec<_>>())?;
+        let mut wanted = Vec::new();
+        for (at, &(one, other)) in pairs.iter().enumerate() {
+            let replaces = [Some(one), Some(other)].contains(&self.replacement);
+            if (replaces || self.footprints[&one].meets(&self.footprints[&other]))
+                && let Some(first) = self.compose(&[one])?.clean()
+            {
+                wanted.push((at, first.id, self.changes[other].clone()));
+            }
+        }
+        let mut answers = vec![None; pairs.len()];
+        if wanted.is_empty() {
+            return Ok(answers);
+        }
+        let key = text::digest(&(&self.base.tree, &wanted, self.store.repo.is_shallow()));
+        let merges = match self.remembered.get::<Vec<Merge<String>>>(&key) {
+            Some(known) if known.len() == wanted.len() => known,
+            _ => {
+                let merges = self.store.merge(
+                    &self.base,
+                    &wanted.iter().map(|(_, one, other)| (one.as_str(), other.as_str())).collect::<Vec<_>>(),
+                )?;
+                self.remembered.put(&key, &merges)?;
+                merges
+            }
+        };
+        for ((at, ..), merge) in wanted.iter().zip(merges) {
+            answers[*at] = Some(merge);
+        }
+        Ok(answers)
+    }
+
+    /// What the change does to the base once merged.
+    pub fn edits(&mut self, change: usize) -> Result<&[Edit]> {
+        self.measure(&[change])?;
+        Ok(&self.footprints[&change].edits)
+    }
+
+    fn measure(&mut self, changes: &[usize]) -> Result<()> {
+        let missing: Vec<_> = changes
+            .iter()
+            .copied()
+            .filter(|change| !self.footprints.contains_key(change))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        let alone = self.alone(&missing)?;
+        let trees: Vec<_> =
+            alone.into_iter().map(|merge| merge.clean().unwrap_or_else(|| self.base.clone()).tree).collect();
+        let edits = self.store.edits(&self.base.tree, &trees.iter().map(String::as_str).collect::<Vec<_>>())?;
+        self.footprints.extend(missing.into_iter().zip(edits.into_iter().map(Footprint::of)));
+        Ok(())
+    }
+
+    fn merge_all(&mut self, pairs: &[(String, String)]) -> Result<Vec<Merge>> {
+        let key = |pair: &(String, String)| text::digest(&(&self.base.tree, pair, self.store.repo.is_shallow()));
+        let mut unknown = Vec::new();
+        for pair in pairs {
+            if !self.merged.contains_key(pair) {
+                match self.remembered.get(&key(pair)) {
+                    Some(merge) => drop(self.merged.insert(pair.clone(), merge)),
+                    None => unknown.push(pair),
+                }
+            }
+        }
+        let trees = self.store.merge(
+            &self.base,
+            &unknown.iter().map(|(ours, theirs)| (ours.as_str(), theirs.as_str())).collect::<Vec<_>>(),
+        )?;
+        for (pair, tree) in unknown.into_iter().zip(trees) {
+            let merge = match tree {
+                Merge::Clean(tree) => Merge::Clean(self.store.commit(&tree, &[&pair.0, &pair.1], "Trial merge")?),
+                Merge::Conflict(paths) => Merge::Conflict(paths),
+                Merge::Unrelated => Merge::Unrelated,
+            };
+            self.remembered.put(&key(pair), &merge)?;
+            self.merged.insert(pair.clone(), merge);
+        }
+        Ok(pairs.iter().map(|pair| self.merged[pair].clone()).collect())
+    }
+}
+
+/// The paths that a change touches, which spares most pairs a merge.
+#[derive(Clone)]
+struct Footprint {
+    edits: Vec<Edit>,
+    paths: BTreeSet<String>,
+    /// Every folder above those paths.
+    folders: BTreeSet<String>,
+    /// Folders that lose a file; git may take that for a renamed folder and move others' new files.
+    vacated: BTreeSet<String>,
+}
+
+impl Footprint {
+    fn of(edits: Vec<Edit>) -> Self {
+        let above =
+            |edit: &Edit| edit.path.match_indices('/').map(|(at, _)| edit.path[..at].to_owned()).collect::<Vec<_>>();
+        Self {
+            paths: edits.iter().map(|edit| edit.path.clone()).collect(),
+            folders: edits.iter().flat_map(above).collect(),
+            vacated: edits.iter().filter(|edit| edit.status == 'D').flat_map(above).collect(),
+            edits,
+        }
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        let reaches = |one: &Self, other: &Self| {
+            !one.paths.is_disjoint(&other.folders) || !one.vacated.is_disjoint(&other.folders)
+        };
+        !self.paths.is_disjoint(&other.paths) || reaches(self, other) || reaches(other, self)
+    }
+}
