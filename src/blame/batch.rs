@@ -1,0 +1,71 @@
+//! Finds the changes that can land together, taking them in order.
+
+use serde::{Deserialize, Serialize};
+
+use super::check::{accept_arguments, doubt_about, doubt_about_debt};
+use super::explain::Ledger;
+use super::finding::Finding;
+use super::{Lab, Step, Subset, contains_all, with_retry};
+use crate::error::Result;
+
+/// Why a change is not in the batch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exclusion {
+    Broken,
+    /// Red together with these earlier members.
+    Interacts(Subset),
+    Conflicts,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Batch {
+    /// Proven green together by one full run, debt aside.
+    pub landable: Subset,
+    pub excluded: Vec<(usize, Exclusion)>,
+    pub findings: Vec<Finding>,
+    pub suite_size: usize,
+}
+
+/// `changes` must each merge with the base, and be in ascending order.
+pub fn assemble(lab: &mut dyn Lab, changes: &[usize]) -> Result<Batch> {
+    with_retry(lab, |lab| attempt(lab, changes))
+}
+
+fn attempt(lab: &mut dyn Lab, changes: &[usize]) -> Step<Batch> {
+    let (mut ledger, mut culprit_sets) = (Ledger::default(), Vec::new());
+    loop {
+        let mut batch = fill(lab, changes, &culprit_sets)?;
+        if !batch.landable.is_empty() {
+            let run = lab.full(&batch.landable, 0)?;
+            if run.refusal.is_some() {
+                accept_arguments(&*lab.full(&[], 0)?)?;
+            }
+            let accused = ledger.explain(lab, None, &batch.landable, &run)?;
+            if !accused.is_empty() {
+                culprit_sets.extend(accused);
+                continue;
+            }
+            if let Some(doubt) = doubt_about(&run).or_else(|| doubt_about_debt(&ledger.findings)) {
+                return Err(doubt.into());
+            }
+            batch.suite_size = run.tests.len();
+        }
+        batch.findings = ledger.close();
+        return Ok(batch);
+    }
+}
+
+/// A change stays out only while the rest of one of its culprit sets is in.
+fn fill(lab: &mut dyn Lab, changes: &[usize], culprit_sets: &[Subset]) -> Result<Batch> {
+    let mut batch = Batch::default();
+    for &change in changes {
+        let wider: Subset = batch.landable.iter().copied().chain([change]).collect();
+        match culprit_sets.iter().filter(|set| contains_all(&wider, set)).min_by_key(|set| set.len()) {
+            Some(set) if set.len() == 1 => batch.excluded.push((change, Exclusion::Broken)),
+            Some(set) => batch.excluded.push((change, Exclusion::Interacts(super::without(set, change)))),
+            None if lab.merges(&wider)? => batch.landable = wider,
+            None => batch.excluded.push((change, Exclusion::Conflicts)),
+        }
+    }
+    Ok(batch)
+}
