@@ -1,0 +1,122 @@
+//! One run on one tree: pytest, then each discipline, each from a clean tree.
+
+use std::path::Path;
+
+use super::{discipline, pytest};
+use crate::blame::run::{Fault, FaultKind, Run, SETUP, Selection};
+use crate::error::{Error, Result};
+use crate::git::Commit;
+use crate::policy::{Discipline, Policy};
+use crate::scratch::{SetupFailure, Slot, Stage, Workshop};
+use crate::sys::console::Progress;
+use crate::text::{self, escape};
+
+const DEFAULT_TIMEOUT: u64 = 1800;
+
+pub struct Suite<'a> {
+    pub workshop: Workshop<'a>,
+    /// Stands for everything but the tree in a cache key.
+    pub fingerprint: String,
+    pytest: Option<pytest::Settings>,
+    disciplines: Vec<Discipline>,
+    timeout: u64,
+}
+
+impl<'a> Suite<'a> {
+    pub fn new(workshop: Workshop<'a>, policy: &Policy, user_args: &[String], timeout: Option<u64>) -> Result<Self> {
+        let timeout = timeout.or(policy.pytest.timeout.map(u64::from)).unwrap_or(DEFAULT_TIMEOUT);
+        let pytest = (!policy.pytest.is_off).then(|| pytest::Settings {
+            directory: workshop.directory.clone(),
+            policy_args: policy.pytest.args.clone(),
+            user_args: user_args.to_vec(),
+            timeout,
+        });
+        if pytest.is_some() {
+            workshop.require_pytest()?;
+        } else if policy.disciplines.is_empty() {
+            return Err(Error::new("the policy turns pytest off and has no disciplines, so there is nothing to run")
+                .hint("add `disciplines`"));
+        }
+        let fingerprint = text::digest(&(workshop.fingerprint(), &pytest, &policy.disciplines, timeout));
+        Ok(Self { workshop, fingerprint, pytest, disciplines: policy.disciplines.clone(), timeout })
+    }
+
+    pub fn run(&self, slot: &Slot, commit: &Commit, selection: Option<&Selection>, tree_name: &str) -> Result<Run> {
+        let label = match selection {
+            None => format!("full run on {tree_name}"),
+            Some(selection) => format!("{} on {tree_name}", text::count(selection.ids().len(), "test")),
+        };
+        let progress = Progress::start(&label, selection.is_none());
+        let log = self.workshop.cache.new_log();
+        let mut run = Run { is_fresh: true, log: Some(log.to_string_lossy().into_owned()), ..Run::default() };
+        let wants = |is_own: &dyn Fn(&str) -> bool| {
+            selection.is_none_or(|selection| selection.ids().iter().any(|id| is_own(id)))
+        };
+        if let Some(settings) = &self.pytest
+            && wants(&|id| !self.disciplines.iter().any(|discipline| discipline::owns(discipline, id)))
+            && let Some(stage) = self.stage(slot, commit, &log, &mut run)?
+        {
+            pytest::Session {
+                settings,
+                stage: &stage,
+                checkout: &self.workshop.store.repo.root,
+                log: &log,
+                progress: &progress,
+            }
+            .run(selection, &mut run)?;
+        }
+        for discipline in self.disciplines.iter().filter(|discipline| wants(&|id| discipline::owns(discipline, id))) {
+            if let Some(stage) = self.stage(slot, commit, &log, &mut run)? {
+                discipline::run(discipline, &stage, self.timeout, &log, &mut run)?;
+            }
+        }
+        Ok(run)
+    }
+
+    /// `None` if `setup` fails, which is then the run's failure.
+    fn stage(&self, slot: &Slot, commit: &Commit, log: &Path, run: &mut Run) -> Result<Option<Stage>> {
+        if run.fault(SETUP).is_some() {
+            return Ok(None);
+        }
+        let record = |SetupFailure(said)| run.record_fault(SETUP, Fault::new(FaultKind::Unexplained, said), None);
+        Ok(self.workshop.stage(slot, commit, self.timeout, log)?.map_err(record).ok())
+    }
+
+    /// Checks the commit out where later runs leave it alone, and says how to run `id` there.
+    pub fn keep(&self, commit: &Commit, id: &str) -> Result<Kept> {
+        let slot = self.workshop.slot_to_keep(commit)?;
+        let stage = self.workshop.stage(&slot, commit, self.timeout, &self.workshop.cache.new_log())?.ok();
+        let overlay = stage.and_then(|stage| stage.overlay);
+        let quoted = |path: &Path| escape::shell(&path.to_string_lossy());
+        let command = match (
+            self.disciplines.iter().find(|discipline| discipline::owns(discipline, id)),
+            &self.pytest,
+            overlay,
+        ) {
+            (Some(discipline), _, overlay) => {
+                let path = overlay
+                    .map(|overlay| {
+                        format!("export PATH={}:\"$PATH\" && ", quoted(&overlay.python().with_file_name("")))
+                    })
+                    .unwrap_or_default();
+                format!("cd {} && {path}{}", quoted(&slot.tree), discipline.run)
+            }
+            (None, Some(settings), Some(overlay)) => {
+                let args = escape::shell_line(&[&settings.policy_args[..], &settings.user_args[..]].concat());
+                format!(
+                    "cd {} && {} -m pytest {args}",
+                    quoted(&slot.tree.join(&settings.directory)),
+                    quoted(&overlay.python())
+                )
+            }
+            _ => format!("cd {}", quoted(&slot.tree)),
+        };
+        Ok(Kept { path: slot.tree.to_string_lossy().into_owned(), command: command.trim_end().to_owned() })
+    }
+}
+
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Kept {
+    pub path: String,
+    pub command: String,
+}

@@ -1,0 +1,5 @@
+//! The project's own Python: finding it, and turning its imports towards a scratch tree.
+
+pub mod environment;
+pub mod interpreter;
+pub mod overlay;

@@ -1,0 +1,128 @@
+//! The policy's `setup`: a tree's own `.venv`, built once for each state of its dependency files.
+
+use std::path::{Path, PathBuf};
+
+use super::{SetupFailure, Slot, Stage, Workshop, layout};
+use crate::error::{IoContext, Result};
+use crate::git::Commit;
+use crate::python::environment::Environment;
+use crate::sys::console::Progress;
+use crate::sys::{files, unix};
+use crate::text;
+
+const MOST_KEPT: usize = 4;
+/// Lists what `setup` left in the tree, and is written last, so it also marks a finished build.
+const MANIFEST: &str = "manifest";
+
+/// A venv has its own path built in, so it is moved into the tree for a run and out again afterwards.
+pub struct Venvs<'a> {
+    workshop: &'a Workshop<'a>,
+    slot: &'a Slot,
+    shelf: PathBuf,
+    /// Names the state whose venvs are in the tree.
+    marker: PathBuf,
+}
+
+impl<'a> Venvs<'a> {
+    pub fn new(workshop: &'a Workshop<'a>, slot: &'a Slot) -> Self {
+        Self { workshop, slot, shelf: slot.folder.join("setups"), marker: slot.folder.join("setup-in-tree") }
+    }
+
+    fn places(&self) -> [(PathBuf, &'static str); 2] {
+        [
+            (self.slot.tree.join(&self.workshop.directory).join(".venv"), "project-venv"),
+            (self.slot.tree.join(".venv"), "top-venv"),
+        ]
+    }
+
+    pub fn put_away(&self) -> Result<()> {
+        let Ok(state) = std::fs::read_to_string(&self.marker) else { return Ok(()) };
+        for (place, name) in self.places() {
+            if place.exists() && std::fs::rename(&place, self.shelf.join(&state).join(name)).is_err() {
+                files::remove(&self.shelf.join(&state).join(MANIFEST))?;
+            }
+        }
+        files::remove(&self.marker)
+    }
+
+    /// The tree's environment; `None` if `setup` makes no `.venv`, as in a project without Python.
+    pub fn provide(
+        &self,
+        command: &str,
+        stage: &Stage,
+        commit: &Commit,
+        timeout: u64,
+        log: &Path,
+    ) -> Result<std::result::Result<Option<Environment>, SetupFailure>> {
+        let entries = self.workshop.store.git().args(["ls-tree", "-r", "-z", &commit.tree]).fields()?;
+        let is_input = |entry: &&String| {
+            entry.split_once('\t').is_some_and(|(_, path)| {
+                layout::is_dependency_file(path) || layout::is_native_source(path) || command.contains(path)
+            })
+        };
+        let state = text::digest(&(command, entries.iter().filter(is_input).collect::<Vec<_>>()));
+        let saved = self.shelf.join(&state);
+        if !self.restore(&saved, &state)? {
+            let _progress = Progress::start(&format!("setup: {command}"), true);
+            let ended = stage.shell(command).without("VIRTUAL_ENV").supervise(timeout, log, || {})?;
+            if !ended.exit.success() {
+                return Ok(Err(SetupFailure(format!("`{command}` {}\n{}", ended.exit, ended.last_words()))));
+            }
+            self.save(&saved)?;
+            files::write(&self.marker, &state)?;
+        }
+        let python = self
+            .places()
+            .into_iter()
+            .map(|(place, _)| place.join("bin/python"))
+            .find(|python| unix::is_executable(python));
+        let notes = crate::cache::Shelf::at(saved.join("notes"));
+        let probe = |python: PathBuf| {
+            Environment::of(&python, std::slice::from_ref(&self.slot.tree), &self.workshop.directory, &notes)
+        };
+        python.map(probe).transpose().map(Ok)
+    }
+
+    fn restore(&self, saved: &Path, state: &str) -> Result<bool> {
+        let Ok(manifest) = std::fs::read_to_string(saved.join(MANIFEST)) else { return Ok(false) };
+        files::write(&self.marker, state)?;
+        for (place, name) in self.places().into_iter().filter(|(_, name)| saved.join(name).exists()) {
+            files::remove(&place)?;
+            std::fs::rename(saved.join(name), &place).at("restore", &place)?;
+        }
+        for path in manifest
+            .split('\0')
+            .filter(|path| !path.is_empty() && self.slot.tree.join(path).symlink_metadata().is_err())
+        {
+            copy_product(&saved.join("files").join(path), &self.slot.tree.join(path))?;
+        }
+        files::save(&saved.join(MANIFEST), manifest)?;
+        Ok(true)
+    }
+
+    /// Keeps the other products of the build, such as `_version.py`, which cleaning the tree would remove.
+    fn save(&self, saved: &Path) -> Result<()> {
+        files::remove(saved)?;
+        let mut older = files::children(&self.shelf);
+        older.sort_by_key(|folder| files::age(&folder.join(MANIFEST)));
+        older.iter().skip(MOST_KEPT - 1).try_for_each(|folder| files::remove(folder))?;
+        let untracked = self
+            .workshop
+            .store
+            .repo
+            .git_at(&self.slot.tree)
+            .args(["ls-files", "-z", "--others", "-x", ".venv", "-x", "__pycache__"])
+            .fields()?;
+        let products: Vec<_> = untracked.into_iter().filter(|path| !path.ends_with('/')).collect();
+        for path in &products {
+            copy_product(&self.slot.tree.join(path), &saved.join("files").join(path))?;
+        }
+        files::save(&saved.join(MANIFEST), products.join("\0"))
+    }
+}
+
+fn copy_product(from: &Path, to: &Path) -> Result<()> {
+    let Ok(target) = std::fs::read_link(from) else { return files::copy(from, to) };
+    to.parent().map_or(Ok(()), files::create_folder)?;
+    unix::symlink(target, to).at("create", to)
+}
