@@ -1,0 +1,93 @@
+//! Finds the other open changes.
+
+use super::Gate;
+use super::base::Base;
+use super::change::Change;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::policy::{self, Source};
+use crate::text;
+
+/// Never includes the base or the candidate.
+pub fn gather(
+    gate: &Gate,
+    base: &Base,
+    policy: &policy::Siblings,
+    candidate: Option<&mut Change>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Change>> {
+    let repo = gate.repo();
+    let mut found = Vec::new();
+    for name in &gate.options.sibling {
+        found.extend(named(repo, name, notes)?);
+    }
+    if gate.options.sibling.is_empty() && gate.options.siblings.unwrap_or(policy.source) != Source::None {
+        found = in_worktrees(repo)?;
+    }
+    let mut siblings: Vec<Change> = Vec::new();
+    for change in found {
+        let is_base = change.name == base.name
+            || (change.pull.is_none() && change.branch.is_some() && change.branch == base.branch);
+        if !is_base
+            && !candidate.as_deref().is_some_and(|candidate| is_same(candidate, &change))
+            && siblings.iter().all(|known| known.name != change.name)
+        {
+            siblings.push(change);
+        }
+    }
+    Ok(siblings)
+}
+
+fn is_same(candidate: &Change, other: &Change) -> bool {
+    match (&candidate.branch, &other.branch) {
+        _ if candidate.name == other.name || (candidate.pull.is_some() && candidate.pull == other.pull) => true,
+        (Some(own), Some(branch)) => own == branch,
+        _ => candidate.commit == other.commit,
+    }
+}
+
+/// The branch that a revision names, without its remote.
+pub fn branch_named(repo: &Repo, revision: &str) -> Result<Option<String>> {
+    if matches!(revision, "HEAD" | "@") {
+        return repo.current_branch();
+    }
+    let name = revision.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+    if !crate::git::remote::could_be_branch(name) {
+        return Ok(None);
+    }
+    if repo.find(&format!("refs/heads/{name}"))?.is_some() {
+        return Ok(Some(name.to_owned()));
+    }
+    Ok(repo.find(&format!("refs/remotes/{name}"))?.and_then(|_| Some(name.split_once('/')?.1.to_owned())))
+}
+
+pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
+    let born = repo.worktrees()?.iter().filter(|tree| tree.head.bytes().any(|digit| digit != b'0'));
+    let mut changes: Vec<_> = born
+        .filter_map(|tree| Some(Change::local(tree.branch.as_ref()?, tree.head.clone(), tree.branch.clone())))
+        .collect();
+    changes.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(changes)
+}
+
+fn named(repo: &Repo, name: &str, notes: &mut Vec<String>) -> Result<Vec<Change>> {
+    if !name.contains(['*', '?', '[']) {
+        let commit = repo.require(name).map_err(|error| error.within("--sibling"))?;
+        return Ok(vec![Change::local(name, commit.id, branch_named(repo, name)?)]);
+    }
+    let glob = text::name_glob(name)?;
+    for (prefix, hidden) in [("refs/heads/", "refs/heads/"), ("refs/remotes/", "refs/remotes/"), ("refs/", "")] {
+        let mut changes = Vec::new();
+        for (full, _) in repo.refs(prefix)? {
+            let short = &full[hidden.len()..];
+            if glob.is_match(short) && (!hidden.is_empty() || name.starts_with("refs/")) {
+                changes.push(Change::local(short, repo.require(&full)?.id, branch_named(repo, &full)?));
+            }
+        }
+        if !changes.is_empty() {
+            return Ok(changes);
+        }
+    }
+    notes.push(format!("`--sibling {name}` matches no branch."));
+    Ok(Vec::new())
+}

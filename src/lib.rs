@@ -1,0 +1,24 @@
+//! preflight stops two green changes from breaking main together.
+//!
+//! The product is the `preflight` binary; the library exposes only its entry point.
+//! docs/architecture.md maps the modules.
+
+mod blame;
+mod cache;
+mod cli;
+mod demo;
+mod error;
+mod gate;
+mod git;
+mod lab;
+mod policy;
+mod python;
+mod report;
+mod scratch;
+mod sys;
+mod text;
+
+/// Runs the command line of the current process, and gives its exit code.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}
