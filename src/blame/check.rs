@@ -69,13 +69,14 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
         let accused = ledger.explain(lab, Some(candidate), &tree, &run)?;
         let mut troublemakers: Vec<Subset> =
             accused.iter().map(|culprits| without(culprits, candidate)).filter(|group| !group.is_empty()).collect();
+        let tests_went_missing = !troublemakers.is_empty() && solo.exercised_ids().any(|id| !run.exercised(id));
         if troublemakers.is_empty() {
             troublemakers = silenced::silencing_siblings(lab, candidate, &tree, &solo, &run)?;
         }
         if troublemakers.is_empty() && run.not_run() > 0 {
             doubt = doubt.or(doubt_about(&run));
         }
-        planner.record(&tree, &troublemakers);
+        planner.record(&tree, &troublemakers, tests_went_missing);
         judgement.trees.push(tree);
     }
     if !is_blocked(&ledger)

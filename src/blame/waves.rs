@@ -63,14 +63,15 @@ impl Planner {
     pub fn forecast(&self, lab: &mut dyn Lab) -> Result<Vec<Subset>> {
         let (mut planner, mut trees) = (self.clone(), Vec::new());
         while let Some(tree) = planner.next_tree(lab)? {
-            planner.record(&tree, &[]);
+            planner.record(&tree, &[], false);
             trees.push(tree);
         }
         Ok(trees)
     }
 
-    /// Takes the groups of siblings that were found to break or silence a test in this tree.
-    pub fn record(&mut self, tree: &[usize], troublemakers: &[Subset]) {
+    /// Takes the groups of siblings that were found to break or silence a test in this tree, and
+    /// whether tests went missing for a reason that nobody looked into.
+    pub fn record(&mut self, tree: &[usize], troublemakers: &[Subset], tests_went_missing: bool) {
         for group in troublemakers {
             match group[..] {
                 [sibling] => self.isolated.push(sibling),
@@ -78,8 +79,9 @@ impl Planner {
             }
         }
         // A sibling is proven when no other could have hidden anything from it.
-        let is_proven =
-            |sibling: &usize| tree.contains(sibling) && troublemakers.iter().all(|group| group[..] == [*sibling]);
+        let is_clear =
+            |sibling: &usize| !tests_went_missing && troublemakers.iter().all(|group| group[..] == [*sibling]);
+        let is_proven = |sibling: &usize| tree.contains(sibling) && (tree.len() == 2 || is_clear(sibling));
         self.unproven.retain(|sibling| !is_proven(sibling));
     }
 }
