@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::blame::finding::Verdict;
 use crate::cache;
 use crate::error::{Error, IoContext, Result};
+use crate::gate::base::Base;
 use crate::gate::options::Options;
+use crate::gate::trial::{Landing, Trial};
 use crate::gate::{Gate, check};
 use crate::git::{Git, Repo};
 use crate::python::interpreter;
@@ -64,14 +66,13 @@ pub fn run(output: &Output) -> Result<()> {
         BRANCHES[0].0
     ));
     let options = Options { sibling: vec!["*".into()], python: Some(python), no_cache: true, ..Options::default() };
-    let report = check::of_revision(
-        &Gate::open(Repo::at(&folder)?, options)?,
-        Some(BRANCHES[0].0),
-        false,
-        output.junit.is_some(),
-    )?;
+    let gate = Gate::open(Repo::at(&folder)?, options)?;
+    let (base, candidate) =
+        (Base::resolve(gate.repo(), None, false)?, check::local_candidate(&gate, Some(BRANCHES[0].0), false)?);
+    let report =
+        Trial::prepare(&gate, base, Some(candidate), Landing::Merge)?.check(0, &mut None, output.junit.is_some())?;
     console::say("");
-    output.deliver("demo", &report)?;
+    output.deliver("demo", &report, false)?;
     if report.verdict != Verdict::CrossWaveInteraction {
         return Err(Error::new("the demo did not find its interaction")
             .hint("check PYTEST_ADDOPTS and the pytest plugins of this environment"));

@@ -10,6 +10,7 @@ mod demo;
 mod error;
 mod gate;
 mod git;
+mod github;
 mod lab;
 mod policy;
 mod python;

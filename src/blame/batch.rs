@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::check::{accept_arguments, doubt_about, doubt_about_debt};
 use super::explain::Ledger;
 use super::finding::Finding;
-use super::{Lab, Step, Subset, contains_all, with_retry};
+use super::{Lab, Step, Subset, contains_all, subset, with_retry, without};
 use crate::error::Result;
 
 /// Why a change is not in the batch.
@@ -26,8 +26,11 @@ pub struct Batch {
     pub suite_size: usize,
 }
 
-/// `changes` must each merge with the base, and be in ascending order.
-pub fn assemble(lab: &mut dyn Lab, changes: &[usize]) -> Result<Batch> {
+/// `changes` must each merge with the base, and be in ascending order. `also_due` are trees that the
+/// caller will want run afterwards.
+pub fn assemble(lab: &mut dyn Lab, changes: &[usize], also_due: Vec<Subset>) -> Result<Batch> {
+    let first = fill(lab, changes, &[])?.landable;
+    lab.anticipate(&[vec![first], also_due].concat())?;
     with_retry(lab, |lab| attempt(lab, changes))
 }
 
@@ -50,9 +53,30 @@ fn attempt(lab: &mut dyn Lab, changes: &[usize]) -> Step<Batch> {
             }
             batch.suite_size = run.tests.len();
         }
+        for tree in stand_ins(lab, &batch)? {
+            let run = lab.full(&tree, 0)?;
+            ledger.explain(lab, None, &tree, &run)?;
+        }
         batch.findings = ledger.close();
         return Ok(batch);
     }
+}
+
+/// Where a change interacts with a member that kept a rival out, the rival takes the member's place:
+/// a maintainer who could land the rival instead needs to know whether that would help.
+fn stand_ins(lab: &mut dyn Lab, batch: &Batch) -> Result<Vec<Subset>> {
+    let rivals = || batch.excluded.iter().filter(|(_, why)| *why == Exclusion::Conflicts).map(|(rival, _)| *rival);
+    let mut trees = Vec::new();
+    for (change, why) in &batch.excluded {
+        let Exclusion::Interacts(partners) = why else { continue };
+        for (partner, rival) in partners.iter().flat_map(|partner| rivals().map(move |rival| (*partner, rival))) {
+            let tree = subset(without(partners, partner).into_iter().chain([*change, rival]));
+            if !lab.merges(&subset([partner, rival]))? && lab.merges(&tree)? && !trees.contains(&tree) {
+                trees.push(tree);
+            }
+        }
+    }
+    Ok(trees)
 }
 
 /// A change stays out only while the rest of one of its culprit sets is in.
@@ -62,7 +86,7 @@ fn fill(lab: &mut dyn Lab, changes: &[usize], culprit_sets: &[Subset]) -> Result
         let wider: Subset = batch.landable.iter().copied().chain([change]).collect();
         match culprit_sets.iter().filter(|set| contains_all(&wider, set)).min_by_key(|set| set.len()) {
             Some(set) if set.len() == 1 => batch.excluded.push((change, Exclusion::Broken)),
-            Some(set) => batch.excluded.push((change, Exclusion::Interacts(super::without(set, change)))),
+            Some(set) => batch.excluded.push((change, Exclusion::Interacts(without(set, change)))),
             None if lab.merges(&wider)? => batch.landable = wider,
             None => batch.excluded.push((change, Exclusion::Conflicts)),
         }

@@ -14,7 +14,7 @@ pub struct CacheArgs {
     #[arg(value_enum, default_value = "info")]
     action: Action,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -60,6 +60,7 @@ pub fn run(args: &CacheArgs) -> Result<Status> {
     args.output.deliver(
         "cache",
         &Contents { path: root.display().to_string(), parts: upkeep::usage(&root), repositories_in_use },
+        false,
     )?;
     Ok(Status::Passed)
 }

@@ -6,10 +6,12 @@ use crate::error::{Error, Result};
 use crate::sys::console;
 
 /// How a command that reached a result ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug)]
 pub enum Status {
     Passed,
     Blocked,
+    /// The reports are written, but part of the answer is unknown.
+    Undecided(Error),
 }
 
 impl Status {
@@ -29,7 +31,7 @@ pub fn conclude(outcome: Result<Status>) -> ExitCode {
     ExitCode::from(match outcome {
         Ok(Status::Passed) => 0,
         Ok(Status::Blocked) => 1,
-        Err(error) => {
+        Ok(Status::Undecided(error)) | Err(error) => {
             console::say(format!("preflight: {error}"));
             error.next_step().into_iter().for_each(|step| console::say(format!("  next: {step}")));
             code_of(&error)

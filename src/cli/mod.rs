@@ -1,8 +1,10 @@
 //! The command line: parses it and hands over to a command.
 
 mod cache;
+mod ci;
 pub mod exit;
 mod gate;
+mod publish;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -36,26 +38,71 @@ struct Cli {
 enum Command {
     /// Judge a change, alone and merged with its open siblings
     Check(gate::CheckArgs),
+    /// Find which open changes can land together, and why not the rest
+    Wave(gate::WaveArgs),
+    /// Judge what a GitHub Actions event calls for, and publish the verdict
+    Ci(ci::CiArgs),
+    /// Put saved reports on GitHub, without running any test
+    Publish(publish::PublishArgs),
     /// Build a small repository and watch the gate catch an interaction
     Demo(Output),
     /// Show or empty the cache
     Cache(cache::CacheArgs),
+    /// Runs a mode for action.yml, and sets the step's outputs
+    #[command(hide = true)]
+    Action(ActionArgs),
+}
+
+#[derive(clap::Args)]
+struct ActionArgs {
+    /// Further words, quoted as for a shell
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    args: String,
+    #[arg(last = true)]
+    words: Vec<String>,
+}
+
+impl ActionArgs {
+    fn command(&self) -> Result<Command> {
+        let further = shlex::split(&self.args).ok_or_else(|| Error::new("the input `args` has an unclosed quote"))?;
+        let mut command = Cli::parse_from(["preflight".to_owned()].iter().chain(&self.words).chain(&further)).command;
+        command.output().into_iter().for_each(|(_, output)| output.for_workflow_step());
+        Ok(command)
+    }
 }
 
 impl Command {
-    fn output(&self) -> Option<(&'static str, &Output)> {
-        match self {
-            Self::Check(args) => Some(("check", &args.output)),
-            Self::Demo(output) => Some(("demo", output)),
-            Self::Cache(_) => None,
+    fn output(&mut self) -> Option<(&'static str, &mut Output)> {
+        Some(match self {
+            Self::Check(args) => ("check", &mut args.common.output),
+            Self::Wave(args) => ("wave", &mut args.common.output),
+            Self::Ci(args) => ("ci", &mut args.common.output),
+            Self::Publish(args) => ("publish", &mut args.output),
+            Self::Demo(output) => ("demo", output),
+            Self::Cache(args) => ("cache", &mut args.output),
+            Self::Action(_) => return None,
+        })
+    }
+
+    /// Runs the command, and leaves reports that say so if it has no result.
+    fn execute(mut self) -> Result<Status> {
+        let outcome = self.run();
+        interrupt::check()?;
+        if let (Err(error), Some((mode, output))) = (&outcome, self.output()) {
+            output.record_failure(mode, error, &serde_json::json!({"error": error.to_string()}));
         }
+        outcome
     }
 
     fn run(&self) -> Result<Status> {
         match self {
             Self::Check(args) => gate::check(args),
+            Self::Wave(args) => gate::wave(args),
+            Self::Ci(args) => ci::run(args),
+            Self::Publish(args) => publish::run(args),
             Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
+            Self::Action(args) => args.command()?.execute(),
         }
     }
 }
@@ -73,10 +120,5 @@ fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
 
 pub fn run() -> ExitCode {
     let command = Cli::parse_from(with_default_command(std::env::args_os().collect())).command;
-    let outcome = interrupt::install().and_then(|()| command.run());
-    let outcome = interrupt::check().and(outcome);
-    if let (Err(error @ Error::Failed { .. }), Some((mode, output))) = (&outcome, command.output()) {
-        output.record_failure(mode, error);
-    }
-    exit::conclude(outcome)
+    exit::conclude(interrupt::install().and_then(|()| command.execute()))
 }

@@ -1,5 +1,7 @@
 //! A candidate or a sibling.
 
+use super::report::Named;
+
 #[derive(Debug, Clone, Default)]
 pub struct Change {
     pub name: String,
@@ -8,6 +10,7 @@ pub struct Change {
     pub branch: Option<String>,
     pub pull: Option<u64>,
     pub title: Option<String>,
+    pub is_fork: bool,
     pub standing: Standing,
     /// The arguments that make it the candidate of `preflight check`.
     pub as_candidate: Vec<String>,
@@ -32,6 +35,15 @@ impl Change {
         match &self.standing {
             Standing::Open => None,
             Standing::Ignored(reason) | Standing::Untrusted(reason) => Some(reason),
+        }
+    }
+
+    pub fn named(&self) -> Named {
+        Named {
+            name: self.name.clone(),
+            commit: self.commit.clone(),
+            pull_request: self.pull,
+            title: self.title.clone(),
         }
     }
 

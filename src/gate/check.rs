@@ -1,6 +1,5 @@
 //! Judges one candidate of a trial, and writes its report.
 
-use super::base::Base;
 use super::change::Change;
 use super::governing::Chosen;
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, tree_cases};
@@ -15,8 +14,8 @@ use crate::lab::{Bench, RunCounts};
 use crate::policy::{Blocking, Policy, Silenced};
 use crate::text;
 
-/// `preflight check [REF] [--dirty]`.
-pub fn of_revision(gate: &Gate, revision: Option<&str>, dirty: bool, with_cases: bool) -> Result<Report> {
+/// The candidate of `preflight check [REF] [--dirty]`.
+pub fn local_candidate(gate: &Gate, revision: Option<&str>, dirty: bool) -> Result<Change> {
     let (repo, typed) = (gate.repo(), revision.unwrap_or("HEAD"));
     let (commit, branch) = (repo.require(typed)?, siblings::branch_named(repo, typed)?);
     let name = revision.or(branch.as_deref()).unwrap_or(typed).to_owned();
@@ -29,14 +28,7 @@ pub fn of_revision(gate: &Gate, revision: Option<&str>, dirty: bool, with_cases:
         candidate.commit = gate.store.snapshot(&commit)?.id;
         candidate.as_candidate.push("--dirty".to_owned());
     }
-    let base = Base::resolve(repo, gate.options.base.as_deref(), gate.options.offline)?;
-    let mut trial = Trial::prepare(gate, base, Some(candidate), Landing::Merge)?;
-    if !dirty && repo.is_dirty(true)? {
-        trial
-            .notes
-            .push("The checkout has uncommitted changes, which were not judged. `--dirty` includes them.".to_owned());
-    }
-    trial.check(0, &mut None, with_cases)
+    Ok(candidate)
 }
 
 /// What merging says about a sibling, before any test runs.

@@ -3,19 +3,26 @@
 pub mod base;
 pub mod change;
 pub mod check;
-mod governing;
+pub mod governing;
 mod notes;
 pub mod options;
-mod present;
+pub mod present;
+pub mod pulls;
 pub mod report;
 pub mod siblings;
 pub mod trial;
 mod verdict_cache;
+pub mod wave;
+pub mod wave_report;
+
+use std::cell::{Cell, OnceCell};
 
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::store::Store;
+use crate::github::client::{Client, Patience};
+use crate::github::site::{self, Site};
 use options::Options;
 
 /// What every step of the gate needs.
@@ -23,15 +30,35 @@ pub struct Gate {
     pub store: Store,
     pub cache: Cache,
     pub options: Options,
+    github: OnceCell<Client>,
+    lost_network: Cell<bool>,
 }
 
 impl Gate {
-    pub fn open(repo: Repo, options: Options) -> Result<Self> {
+    pub fn open(mut repo: Repo, options: Options) -> Result<Self> {
+        site::authenticate_fetches(&mut repo)?;
         let cache = Cache::open(&repo)?;
-        Ok(Self { store: cache.store(repo)?, cache, options })
+        Ok(Self { store: cache.store(repo)?, cache, options, github: OnceCell::new(), lost_network: Cell::new(false) })
     }
 
     pub fn repo(&self) -> &Repo {
         &self.store.repo
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.options.offline || self.lost_network.get()
+    }
+
+    pub fn site(&self) -> Result<Site> {
+        Site::require(Some(self.repo()))
+    }
+
+    /// Started on first use, so that a local check never pays for it.
+    pub fn github(&self) -> Result<&Client> {
+        if let Some(client) = self.github.get() {
+            return Ok(client);
+        }
+        let client = Client::new(self.site()?, if self.options.in_hook { Patience::BRIEF } else { Patience::FULL })?;
+        Ok(self.github.get_or_init(|| client))
     }
 }

@@ -43,6 +43,9 @@ pub struct Options {
     /// Use this policy, not the base's .preflight.yml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Somebody is waiting for a push, so losing GitHub is only worth a warning.
+    #[arg(skip)]
+    pub in_hook: bool,
     /// Passed on to pytest
     #[arg(last = true, value_name = "PYTEST_ARGS")]
     pub pytest_args: Vec<String>,

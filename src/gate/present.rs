@@ -8,7 +8,7 @@ use crate::blame::run::Seen;
 use crate::git;
 use crate::lab::RunCounts;
 use crate::lab::suite::Kept;
-use crate::report::output::Presentable;
+use crate::report::output::{Outcome, Presentable};
 use crate::report::{Block, Case, CaseResult, Document, Line, Tone, capped_list, code, text, toned, wire_name};
 use crate::text::{count, first_line, shorten};
 
@@ -51,10 +51,7 @@ impl Report {
                 .collect::<Vec<_>>()
         };
         let blocking = || self.failures.iter().filter(|failure| failure.blocks);
-        let mut partners: Vec<&String> =
-            blocking().flat_map(|failure| &failure.culprits).filter(|culprit| *culprit != name).collect();
-        partners.sort();
-        partners.dedup();
+        let partners = self.partners();
         let unmergeable = having(&[SiblingStatus::ConflictsWithBase, SiblingStatus::ConflictsWithCandidate]);
         match self.verdict {
             Verdict::MergeConflict if !unmergeable.is_empty() => {
@@ -95,6 +92,10 @@ impl Report {
 }
 
 impl Presentable for Report {
+    fn outcome(&self) -> Option<Outcome> {
+        Some(Outcome { verdict: wire_name(&self.verdict), blocked: self.blocked })
+    }
+
     fn document(&self) -> Document {
         let (tone, word) = if self.blocked { (Tone::Bad, "Blocked: ") } else { (Tone::Good, "Passed: ") };
         let headline = text(word).code(wire_name(&self.verdict)).text(format!(" ({})", verdict_words(self.verdict)));

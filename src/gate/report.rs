@@ -1,6 +1,8 @@
 //! The gate's report. Other programs read its JSON, so fields are only ever added.
 
-use indexmap::IndexMap;
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use crate::blame::finding::{Class, Verdict};
@@ -9,6 +11,7 @@ use crate::blame::{Lab, Subset};
 use crate::error::Result;
 use crate::lab::suite::Kept;
 use crate::lab::{Bench, RunCounts};
+use crate::report::annotations::Annotation;
 use crate::report::{Case, CaseResult, wire_name};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -37,6 +40,53 @@ pub struct Report {
     /// Every test of the judged trees, when JUnit is wanted.
     #[serde(skip)]
     pub cases: Vec<TreeCase>,
+}
+
+/// Names the base and the siblings that a verdict is about, so that a status can be told to be stale.
+pub fn stamp<'a>(base: &str, siblings: impl Iterator<Item = &'a str>) -> String {
+    crate::text::digest(&(base, siblings.collect::<BTreeSet<_>>()))[..8].to_owned()
+}
+
+impl Report {
+    pub fn stamp(&self) -> String {
+        stamp(&self.base.commit, self.siblings.iter().map(|sibling| sibling.change.commit.as_str()))
+    }
+
+    /// The siblings that have a part in what blocks.
+    pub fn partners(&self) -> Vec<&String> {
+        let blocking = self.failures.iter().filter(|failure| failure.blocks);
+        let culprits: IndexSet<&String> =
+            blocking.flat_map(|failure| &failure.culprits).filter(|culprit| **culprit != self.candidate.name).collect();
+        culprits.into_iter().collect()
+    }
+
+    /// What blocks comes first. A sibling's own failures are not this change's to mark.
+    pub fn annotations(&self) -> Vec<Annotation> {
+        let conflict = |path: &String| Annotation {
+            blocks: true,
+            file: Some(path.clone()),
+            line: None,
+            title: wire_name(&self.verdict),
+            message: format!("{path} has a merge conflict"),
+        };
+        let failure = |failure: &Failure| Annotation {
+            blocks: failure.blocks,
+            file: failure.file.clone(),
+            line: failure.line,
+            title: format!("{}: {}", wire_name(&failure.class), failure.id),
+            message: failure.summary(),
+        };
+        let own = self.failures.iter().filter(|failure| failure.blocks || failure.class != Class::SiblingBug);
+        self.conflicts.iter().map(conflict).chain(own.map(failure)).collect()
+    }
+}
+
+impl Failure {
+    fn summary(&self) -> String {
+        let culprits =
+            if self.culprits.is_empty() { String::new() } else { format!(" ({})", self.culprits.join(" + ")) };
+        format!("{}{culprits}: {}", wire_name(&self.class), self.message)
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -136,10 +186,7 @@ pub fn junit_cases(tests: &[TreeCase], failures: &[Failure]) -> Vec<Case> {
     }
     // The gravest come first in the report, and must win here.
     for failure in failures.iter().rev() {
-        let kind = wire_name(&failure.class);
-        let culprits =
-            if failure.culprits.is_empty() { String::new() } else { format!(" ({})", failure.culprits.join(" + ")) };
-        let message = format!("{kind}{culprits}: {}", failure.message);
+        let (kind, message) = (wire_name(&failure.class), failure.summary());
         let result = match failure.class {
             _ if !failure.blocks => CaseResult::Skipped { kind, message },
             Class::PytestCollectionError => CaseResult::Error { kind, message },

@@ -3,8 +3,10 @@
 use super::Gate;
 use super::base::Base;
 use super::change::Change;
-use crate::error::Result;
+use super::pulls;
+use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::github::site::Site;
 use crate::policy::{self, Source};
 use crate::text;
 
@@ -16,13 +18,19 @@ pub fn gather(
     candidate: Option<&mut Change>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
-    let repo = gate.repo();
+    let (repo, mut candidate) = (gate.repo(), candidate);
     let mut found = Vec::new();
     for name in &gate.options.sibling {
-        found.extend(named(repo, name, notes)?);
+        match name.strip_prefix('#').and_then(|number| number.parse().ok()) {
+            Some(number) => found.push(pulls::change_of(&gate.pull(number)?, &gate.site()?)),
+            None => found.extend(named(repo, name, notes)?),
+        }
     }
-    if gate.options.sibling.is_empty() && gate.options.siblings.unwrap_or(policy.source) != Source::None {
-        found = in_worktrees(repo)?;
+    match source(gate, policy)? {
+        _ if !gate.options.sibling.is_empty() => {}
+        Source::Github => found = on_github(gate, base, policy, candidate.as_deref_mut(), notes)?,
+        Source::Worktrees => found = in_worktrees(repo)?,
+        Source::Auto | Source::None => {}
     }
     let mut siblings: Vec<Change> = Vec::new();
     for change in found {
@@ -38,11 +46,48 @@ pub fn gather(
     Ok(siblings)
 }
 
+/// Where siblings are looked for; never `Auto`.
+pub fn source(gate: &Gate, policy: &policy::Siblings) -> Result<Source> {
+    Ok(match gate.options.siblings.unwrap_or(policy.source) {
+        Source::Auto if Site::detect(Some(gate.repo()), false)?.is_some() => Source::Github,
+        Source::Auto => Source::Worktrees,
+        chosen => chosen,
+    })
+}
+
+/// Also tells the candidate its own pull request, if it has one.
+fn on_github(
+    gate: &Gate,
+    base: &Base,
+    policy: &policy::Siblings,
+    candidate: Option<&mut Change>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Change>> {
+    let no_branch = || {
+        Error::new(format!("`{}` is not a branch, so no pull request is open to it", base.name))
+            .hint("name a branch with --base, or pass `--siblings none`")
+    };
+    let (site, mut open) = (gate.site()?, gate.open_pulls(Some(base.branch.as_deref().ok_or_else(no_branch)?), notes)?);
+    if let Some(candidate) = candidate {
+        let by_branch = candidate
+            .branch
+            .as_deref()
+            .map(|branch| pulls::of_branch(gate.repo(), &site, branch, &open))
+            .transpose()?
+            .flatten();
+        let own = by_branch
+            .or_else(|| open.iter().find(|pull| candidate.branch.is_none() && pull.head.sha == candidate.commit));
+        candidate.pull = candidate.pull.or(own.map(|pull| pull.number));
+        open.retain(|pull| Some(pull.number) != candidate.pull);
+    }
+    Ok(pulls::siblings_among(&open, &site, policy))
+}
+
 fn is_same(candidate: &Change, other: &Change) -> bool {
     match (&candidate.branch, &other.branch) {
         _ if candidate.name == other.name || (candidate.pull.is_some() && candidate.pull == other.pull) => true,
         (Some(own), Some(branch)) => own == branch,
-        _ => candidate.commit == other.commit,
+        _ => other.pull.is_none() && candidate.commit == other.commit,
     }
 }
 

@@ -53,12 +53,14 @@ impl<'a> Trial<'a> {
         } else {
             siblings::gather(gate, &base, &wanted, candidate.as_mut(), &mut notes)?
         };
-        let changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
+        let has_candidate = candidate.is_some();
+        let mut changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
+        gate.fetch_heads(&mut changes, has_candidate)?;
         let merged = changes.iter().skip(usize::from(landing != Landing::Merge)).filter(|change| change.may_run());
         base.ensure_history(
             gate.repo(),
             &merged.map(|change| change.commit.as_str()).collect::<Vec<_>>(),
-            options.offline,
+            gate.is_offline(),
         )?;
         let commits = changes.iter().map(|change| change.commit.clone()).collect();
         let composer =
@@ -95,8 +97,11 @@ impl<'a> Trial<'a> {
     }
 
     pub fn named(&self, change: usize) -> Named {
-        let Change { name, commit, pull, title, .. } = self.changes[change].clone();
-        Named { name, commit, pull_request: pull, title }
+        self.changes[change].named()
+    }
+
+    pub fn runs_forks(&self) -> bool {
+        self.changes.iter().any(|change| change.is_fork && change.may_run())
     }
 
     /// The candidate first, then the others in their order.

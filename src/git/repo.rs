@@ -133,6 +133,14 @@ impl Repo {
         Ok(verify(format!("{id}^{{tree}}"))?.map(|tree| Commit { id, tree }))
     }
 
+    /// Never fetches, not even in a partial clone.
+    pub fn has_commit(&self, id: &str) -> Result<bool> {
+        match (self.reader(), gix::ObjectId::from_hex(id.as_bytes())) {
+            (Some(repo), Ok(id)) => Ok(repo.find_commit(id).is_ok()),
+            _ => Ok(self.find(id)?.is_some()),
+        }
+    }
+
     /// Like [`Self::find`], for a revision that the user named.
     pub fn require(&self, revision: &str) -> Result<Commit> {
         self.find(revision)?.ok_or_else(|| match revision {

@@ -1,5 +1,6 @@
 //! One model of a report, shared by every mode, and one renderer for each format.
 
+pub mod annotations;
 pub mod junit;
 pub mod markdown;
 pub mod output;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Block, Case, CaseResult, Document, Tone, junit, markdown, prose, terminal, text};
 use crate::error::{Error, Result};
+use crate::github::workflow;
 use crate::sys::{self, console, files};
 use crate::text::escape;
 
@@ -21,6 +22,9 @@ pub struct Output {
     /// Write a markdown summary
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+    /// In a workflow step: where to save the JSON report, whose path becomes an output of the step.
+    #[arg(skip)]
+    step_report: Option<PathBuf>,
 }
 
 /// The result of any mode. It serialises to that mode's JSON.
@@ -28,10 +32,20 @@ pub trait Presentable: Serialize {
     fn document(&self) -> Document;
     fn cases(&self) -> Vec<Case>;
 
+    /// For a mode that has more to say than passed or failed.
+    fn outcome(&self) -> Option<Outcome> {
+        None
+    }
+
     /// For a mode whose terminal output has a fixed form.
     fn terminal(&self) -> String {
         terminal::render(&self.document())
     }
+}
+
+pub struct Outcome {
+    pub verdict: String,
+    pub blocked: bool,
 }
 
 pub fn to_json(value: &impl Serialize) -> Result<String> {
@@ -41,17 +55,39 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
 }
 
 impl Output {
+    /// Also saves the JSON and JUnit reports, and sets the step's outputs.
+    pub fn for_workflow_step(&mut self) {
+        let folder = workflow::report_folder();
+        self.junit.get_or_insert_with(|| folder.join("junit.xml"));
+        self.step_report.get_or_insert_with(|| folder.join("report.json"));
+    }
+
     /// Prints first, so that an unwritable file does not cost the user the result.
-    pub fn deliver(&self, mode: &str, result: &impl Presentable) -> Result<()> {
+    pub fn deliver(&self, mode: &str, result: &impl Presentable, failed: bool) -> Result<()> {
         console::print(&if self.json { escape::json(&to_json(result)?) } else { result.terminal() })?;
-        self.write_files(mode, || result.document(), || result.cases())
+        self.write_files(mode, || result.document(), || result.cases())?;
+        let plain = || Outcome { verdict: if failed { "failed" } else { "passed" }.to_owned(), blocked: failed };
+        self.hand_over(result, result.outcome().unwrap_or_else(plain))
+    }
+
+    fn hand_over(&self, report: &impl Serialize, outcome: Outcome) -> Result<()> {
+        let Some(path) = &self.step_report else { return Ok(()) };
+        files::save(path, to_json(report)?)?;
+        let junit = self.junit.as_ref().and_then(|path| std::path::absolute(path).ok()).unwrap_or_default();
+        workflow::set_outputs(&[
+            ("verdict", outcome.verdict),
+            ("blocked", outcome.blocked.to_string()),
+            ("report", path.display().to_string()),
+            ("junit", junit.display().to_string()),
+        ])
     }
 
     /// Leaves reports that say there is no result, so that no reader finds those of an earlier run.
-    pub fn record_failure(&self, mode: &str, error: &Error) {
+    pub fn record_failure(&self, mode: &str, error: &Error, report: &impl Serialize) {
         let case =
             Case::new("preflight", mode, CaseResult::Error { kind: "no_verdict".into(), message: error.to_string() });
         let _ = self.write_files(mode, || failure_document(error), || vec![case]);
+        let _ = self.hand_over(report, Outcome { verdict: "no_verdict".into(), blocked: true });
     }
 
     fn write_files(

@@ -1,0 +1,9 @@
+//! GitHub: where the repository is, its pull requests, workflow events, and publishing a verdict.
+
+pub mod client;
+pub mod event;
+mod freshness;
+pub mod publish;
+pub mod pulls;
+pub mod site;
+pub mod workflow;
