@@ -11,6 +11,7 @@ mod error;
 mod gate;
 mod git;
 mod github;
+mod hooks;
 mod lab;
 mod policy;
 mod python;

@@ -110,6 +110,12 @@ pub struct Hooks {
     pub sweep: bool,
 }
 
+impl Hooks {
+    pub fn ignores(&self, branch: &str) -> bool {
+        self.ignore.iter().any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
+    }
+}
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dream {

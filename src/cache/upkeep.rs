@@ -76,8 +76,13 @@ fn newest_first(folder: &Path, dated_by: &str) -> Vec<(Duration, PathBuf)> {
     entries
 }
 
+/// To be called before a repository's share is opened. A cache that is not usable fails then, with a better message.
+pub fn tidy_quietly() {
+    let _ = super::root().and_then(|root| tidy(&root));
+}
+
 /// Drops what is old or over budget, at most once an hour.
-pub fn tidy(root: &Path) -> Result<()> {
+fn tidy(root: &Path) -> Result<()> {
     let stamp = root.join("tidied");
     let last = files::age(&stamp);
     if !root.join(REPOSITORIES).exists() || last.is_some_and(|age| age < TIDY_EVERY) {

@@ -69,8 +69,7 @@ pub struct WaveArgs {
 
 pub fn open_gate(options: &Options) -> Result<Gate> {
     let repo = Repo::discover()?;
-    // Before this repository's share is locked. A cache that cannot be tidied fails later, with a better message.
-    let _ = cache::root().and_then(|root| cache::upkeep::tidy(&root));
+    cache::upkeep::tidy_quietly();
     Gate::open(repo, options.clone())
 }
 

@@ -4,6 +4,7 @@ mod cache;
 mod ci;
 pub mod exit;
 mod gate;
+mod hooks;
 mod publish;
 
 use std::ffi::OsString;
@@ -44,6 +45,11 @@ enum Command {
     Ci(ci::CiArgs),
     /// Put saved reports on GitHub, without running any test
     Publish(publish::PublishArgs),
+    /// Install, remove or show the git hooks
+    Hooks(hooks::HooksArgs),
+    /// What the git hooks call
+    #[command(subcommand)]
+    Hook(hooks::Hook),
     /// Build a small repository and watch the gate catch an interaction
     Demo(Output),
     /// Show or empty the cache
@@ -80,7 +86,8 @@ impl Command {
             Self::Publish(args) => ("publish", &mut args.output),
             Self::Demo(output) => ("demo", output),
             Self::Cache(args) => ("cache", &mut args.output),
-            Self::Action(_) => return None,
+            Self::Hooks(args) => ("hooks", &mut args.output),
+            Self::Hook(_) | Self::Action(_) => return None,
         })
     }
 
@@ -102,6 +109,8 @@ impl Command {
             Self::Publish(args) => publish::run(args),
             Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
+            Self::Hooks(args) => hooks::manage(args),
+            Self::Hook(hook) => hooks::run(hook),
             Self::Action(args) => args.command()?.execute(),
         }
     }

@@ -32,13 +32,21 @@ pub struct Gate {
     pub options: Options,
     github: OnceCell<Client>,
     lost_network: Cell<bool>,
+    has_listed_all_pulls: Cell<bool>,
 }
 
 impl Gate {
     pub fn open(mut repo: Repo, options: Options) -> Result<Self> {
         site::authenticate_fetches(&mut repo)?;
         let cache = Cache::open(&repo)?;
-        Ok(Self { store: cache.store(repo)?, cache, options, github: OnceCell::new(), lost_network: Cell::new(false) })
+        Ok(Self {
+            store: cache.store(repo)?,
+            cache,
+            options,
+            github: OnceCell::new(),
+            lost_network: Cell::new(false),
+            has_listed_all_pulls: Cell::new(false),
+        })
     }
 
     pub fn repo(&self) -> &Repo {

@@ -66,13 +66,19 @@ impl Gate {
     /// The open pull requests to `base`, or to any branch.
     pub fn open_pulls(&self, base: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
         let shelf = self.cache.notes();
+        if let Some(pulls) = self.has_listed_all_pulls.get().then(|| LastSeen::load(&shelf).to(base)).flatten() {
+            return Ok(pulls);
+        }
         let listed = if self.is_offline() {
             Err(Error::new("none were listed before going offline").hint("run once without --offline"))
         } else {
             pulls::list(self.github()?, base)
         };
         match (listed, LastSeen::load(&shelf).to(base)) {
-            (Ok(pulls), _) => LastSeen::record(&shelf, base, &pulls).map(|()| pulls),
+            (Ok(pulls), _) => {
+                self.has_listed_all_pulls.set(base.is_none());
+                LastSeen::record(&shelf, base, &pulls).map(|()| pulls)
+            }
             (Err(Error::Failed { .. }), Some(seen)) if self.is_offline() => Ok(seen),
             (Err(error @ Error::Failed { .. }), seen) if self.options.in_hook => {
                 self.go_offline(&error);

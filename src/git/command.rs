@@ -1,6 +1,6 @@
 //! Runs the git program without hooks, and turns its failures into errors.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Output;
 
@@ -13,8 +13,9 @@ pub const REENTRY_GUARD: &str = "PREFLIGHT_INSIDE_GIT";
 
 pub struct Git {
     process: Process,
-    subcommand: Option<String>,
+    args: Vec<OsString>,
     settings: usize,
+    silences_hooks: bool,
 }
 
 impl Git {
@@ -22,17 +23,13 @@ impl Git {
         let process =
             Process::new("git").cwd(folder).env(REENTRY_GUARD, "1").env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
         let settings = sys::variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-        let quiet = [
-            "-c",
-            &format!("core.hooksPath={}", unix::NOWHERE),
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-        ];
-        Self { process: process.args(quiet), subcommand: None, settings }
+        let no_daemons = ["-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"];
+        Self { process: process.args(no_daemons), args: Vec::new(), settings, silences_hooks: true }
+    }
+
+    /// For a question about where the hooks are.
+    pub fn with_users_hooks(self) -> Self {
+        Self { silences_hooks: false, ..self }
     }
 
     /// Passed in the environment, so that a token is in no argument list.
@@ -50,10 +47,7 @@ impl Git {
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        for arg in args {
-            self.subcommand.get_or_insert_with(|| arg.as_ref().to_string_lossy().into_owned());
-            self.process = self.process.arg(arg);
-        }
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
@@ -64,11 +58,12 @@ impl Git {
 
     /// Whatever the exit code.
     pub fn output(self) -> Result<Output> {
-        self.process.output()
+        let no_hooks = self.silences_hooks.then(|| ["-c".to_owned(), format!("core.hooksPath={}", unix::NOWHERE)]);
+        self.process.args(no_hooks.into_iter().flatten()).args(self.args).output()
     }
 
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
-        let subcommand = self.subcommand.take().unwrap_or_default();
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let subcommand = self.args.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
         let output = self.output()?;
         if output.status.success() { Ok(output.stdout) } else { Err(Self::failure(&subcommand, &output)) }
     }

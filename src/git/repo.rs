@@ -130,7 +130,13 @@ impl Repo {
                 .text_if_ok()
         };
         let Some(id) = verify(format!("{revision}^{{commit}}"))? else { return Ok(None) };
-        Ok(verify(format!("{id}^{{tree}}"))?.map(|tree| Commit { id, tree }))
+        // Read from the commit, since a partial clone may lack the tree itself.
+        let header = self.git().args(["cat-file", "commit", &id]).text()?;
+        Ok(header
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("tree "))
+            .map(|tree| Commit { id, tree: tree.to_owned() }))
     }
 
     /// Never fetches, not even in a partial clone.

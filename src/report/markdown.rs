@@ -83,7 +83,7 @@ fn pieces(block: &Block) -> Vec<String> {
             fields.iter().map(|(label, line)| format!("- **{label}:** {}", inline(line))).collect()
         }
         Block::Table { header, rows } => table(header, rows),
-        Block::Quote(text) => vec![escape::markdown_block("text", text)],
+        Block::Quote(text) | Block::Snippet(text) => vec![escape::markdown_block("text", text)],
         Block::Folded(title, blocks) => {
             let title =
                 escape::one_line(&title.plain()).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

@@ -34,6 +34,8 @@ pub enum Block {
     },
     /// Output of a program, shown as it is.
     Quote(String),
+    /// Lines to be copied, shown without decoration.
+    Snippet(String),
     /// Of minor interest: folded away in markdown.
     Folded(Line, Vec<Block>),
     /// Labelled links between names, drawn in markdown only.

@@ -71,6 +71,7 @@ fn write(block: &Block, out: &mut Vec<String>) {
         Block::Quote(text) => {
             out.extend(escape::terminal(text).lines().map(|line| format!("    {} {line}", paint(DIM, "│"))))
         }
+        Block::Snippet(text) => out.extend([String::new(), escape::terminal(text)]),
         Block::Folded(title, blocks) => {
             write(&Block::Heading(title.clone()), out);
             blocks.iter().for_each(|block| write(block, out));

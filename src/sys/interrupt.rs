@@ -12,13 +12,19 @@ static RECEIVED: AtomicI32 = AtomicI32::new(0);
 const UNWIND: Duration = Duration::from_secs(2);
 
 pub fn install() -> Result<()> {
-    unix::on_stop_signal(|signal| {
-        RECEIVED.store(signal, Ordering::SeqCst);
-        process::stop_all();
-        std::thread::sleep(UNWIND);
-        std::process::exit(crate::cli::exit::code_of(&Error::Interrupted(signal)).into());
-    })
-    .map_err(|error| Error::new(format!("cannot handle signals: {error}")))
+    unix::on_stop_signal(stop).map_err(|error| Error::new(format!("cannot handle signals: {error}")))
+}
+
+/// Acts as if preflight had been told to stop. Not for the main thread, which has to unwind.
+pub fn stop_self() {
+    stop(unix::STOP_SIGNAL);
+}
+
+fn stop(signal: i32) {
+    RECEIVED.store(signal, Ordering::SeqCst);
+    process::stop_all();
+    std::thread::sleep(UNWIND);
+    std::process::exit(crate::cli::exit::code_of(&Error::Interrupted(signal)).into());
 }
 
 pub fn check() -> Result<()> {

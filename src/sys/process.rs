@@ -200,6 +200,18 @@ impl Process {
         output
     }
 
+    /// Starts a command that outlives preflight, and holds none of its streams.
+    pub fn detach(mut self) -> Result<()> {
+        unix::own_process_group(&mut self.command);
+        self.command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(drop)
+            .map_err(|error| self.failure(&error))
+    }
+
     /// Runs a command in a group of its own, appends its output to `log`, and leaves none of it running.
     pub fn supervise(mut self, seconds: u64, log: &Path, mut tick: impl FnMut()) -> Result<Ended> {
         let capture = Capture::open(log)?;

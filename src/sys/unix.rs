@@ -30,6 +30,13 @@ pub fn on_stop_signal(handle: fn(i32)) -> io::Result<()> {
     Ok(())
 }
 
+pub const STOP_SIGNAL: i32 = SIGTERM;
+
+/// Inherited by the threads and children that the caller starts afterwards.
+pub fn lower_priority() {
+    let _ = rustix::process::nice(15);
+}
+
 pub fn own_process_group(command: &mut Command) {
     command.process_group(0);
 }

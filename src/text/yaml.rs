@@ -13,7 +13,11 @@ const EXPANDED_LIMIT: usize = 4 << 20;
 /// Parses one YAML document. Keys become strings; a duplicate key is an error.
 pub fn parse(text: &str) -> Result<Value> {
     check_limits(text)?;
-    let invalid = |error: serde_yaml::Error| Error::new(format!("not valid YAML: {error}"));
+    let invalid = |error: serde_yaml::Error| {
+        Error::new(
+            format!("not valid YAML: {error}").replace("repetition limit exceeded", "its aliases expand too far"),
+        )
+    };
     let mut budget = EXPANDED_LIMIT;
     serde::de::DeserializeSeed::deserialize(Measure(&mut budget), serde_yaml::Deserializer::from_str(text))
         .map_err(invalid)?;

@@ -1,0 +1,213 @@
+//! Installs and removes the shims, without ever losing a hook that was there.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::managers::Owner;
+use crate::error::{Error, IoContext, Result};
+use crate::git::Repo;
+use crate::report::output::Presentable;
+use crate::report::{Block, Case, CaseResult, Document, Tone, code, text, wire_name};
+use crate::sys::{files, unix};
+use crate::text::digest_bytes;
+
+const SHIMS: [(&str, &str); 2] =
+    [("pre-push", include_str!("../../hooks/pre-push")), ("post-commit", include_str!("../../hooks/post-commit"))];
+/// Starts a shim's last line, which holds the checksum of the rest. Every release must recognise it.
+const SEAL: &str = "# preflight shim ";
+const EARLIER: &str = "before-preflight";
+/// Holds links under the hooks' own names, for an earlier hook that looks at what it is called.
+const NAMESAKES: &str = "before-preflight.d";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Installed,
+    /// A shim that somebody changed.
+    Edited,
+    NotInstalled,
+}
+
+#[derive(Serialize)]
+pub struct Hook {
+    pub name: &'static str,
+    pub state: State,
+    /// The hook that was there before, and runs first.
+    runs_first: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    pub folder: PathBuf,
+    pub owner: Option<Owner>,
+    pub hooks: Vec<Hook>,
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn earlier(hook: &Path) -> PathBuf {
+    hook.with_extension(EARLIER)
+}
+
+fn state_of(hook: &Path) -> State {
+    let content = String::from_utf8_lossy(&std::fs::read(hook).unwrap_or_default()).into_owned();
+    match content.rsplit_once(SEAL) {
+        Some((body, seal)) if seal.trim() == digest_bytes(body.as_bytes()) => State::Installed,
+        Some(_) => State::Edited,
+        None => State::NotInstalled,
+    }
+}
+
+pub fn status(repo: &Repo) -> Result<Status> {
+    let asked =
+        repo.git().args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).with_users_hooks().bytes()?;
+    let folder = unix::path_from_bytes(asked.trim_ascii_end());
+    let hook = |(name, _): (&'static str, _)| Hook {
+        name,
+        state: state_of(&folder.join(name)),
+        runs_first: Some(earlier(&folder.join(name))).filter(|path| exists(path)),
+    };
+    Ok(Status { owner: Owner::of(repo, &folder)?, hooks: SHIMS.map(hook).into(), folder })
+}
+
+impl Status {
+    /// Checked for both hooks before either is touched.
+    fn refuse_to_lose_anything(&self) -> Result<()> {
+        for Hook { name, state, runs_first } in &self.hooks {
+            let hook = self.folder.join(name);
+            let (hook_name, saved) = (hook.display(), earlier(&hook));
+            if *state == State::Edited {
+                return Err(Error::new(format!("{hook_name} was edited after preflight installed it"))
+                    .hint(format!("move your lines to {}, delete the hook, and try again", saved.display())));
+            }
+            if *state == State::NotInstalled
+                && exists(&hook)
+                && runs_first.is_some()
+                && std::fs::read(&hook).ok() != std::fs::read(&saved).ok()
+            {
+                return Err(Error::new(format!(
+                    "{hook_name} was replaced, and {} still holds an older hook",
+                    saved.display()
+                ))
+                .hint("merge the two into one, and try again"));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn install(repo: &Repo) -> Result<Status> {
+    let before = status(repo)?;
+    if before.owner.is_some() {
+        return Ok(before);
+    }
+    before.refuse_to_lose_anything()?;
+    let binary = std::env::current_exe().at("find", "preflight".as_ref())?;
+    for (name, template) in SHIMS {
+        let hook = before.folder.join(name);
+        let body = template.replace("@BINARY@", &binary.to_string_lossy().replace('\'', r"'\''"));
+        // Written in full before the old hook is moved, so that a full disk changes nothing.
+        let draft = hook.with_extension("preflight-new");
+        files::save_script(&draft, format!("{body}{SEAL}{}\n", digest_bytes(body.as_bytes())).as_bytes())?;
+        if exists(&hook) && state_of(&hook) == State::NotInstalled {
+            set_aside(&hook)?;
+        }
+        std::fs::rename(&draft, &hook).at("write", &hook)?;
+    }
+    link_namesakes(&before.folder)?;
+    status(repo)
+}
+
+/// A second link leaves no moment without a hook; not every file system has them.
+fn set_aside(hook: &Path) -> Result<()> {
+    files::remove(&earlier(hook))?;
+    std::fs::hard_link(hook, earlier(hook)).or_else(|_| std::fs::rename(hook, earlier(hook))).at("move", hook)
+}
+
+fn link_namesakes(folder: &Path) -> Result<()> {
+    let namesakes = folder.join(NAMESAKES);
+    files::remove(&namesakes)?;
+    let reads_own_name = |name: &&str| {
+        let script =
+            String::from_utf8_lossy(&std::fs::read(earlier(&folder.join(name))).unwrap_or_default()).into_owned();
+        ["basename", "0##", "argv[0]", "PROGRAM_NAME"].iter().any(|sign| script.contains(sign))
+    };
+    let own: Vec<&str> = SHIMS.iter().map(|(name, _)| *name).filter(reads_own_name).collect();
+    if own.is_empty() {
+        return Ok(());
+    }
+    let neighbours = files::children(folder)
+        .iter()
+        .map(|path| files::name_of(path))
+        .filter(|name| SHIMS.iter().all(|(shim, _)| shim != name))
+        .collect::<Vec<_>>();
+    files::create_folder(&namesakes)?;
+    let links = own
+        .iter()
+        .map(|name| (name.to_string(), format!("{name}.{EARLIER}")))
+        .chain(neighbours.into_iter().map(|name| (name.clone(), name)));
+    links.into_iter().try_for_each(|(name, target)| {
+        unix::symlink(format!("../{target}"), namesakes.join(name)).at("write to", &namesakes)
+    })
+}
+
+pub fn uninstall(repo: &Repo) -> Result<Status> {
+    let before = status(repo)?;
+    before.refuse_to_lose_anything()?;
+    // pre-commit moves a hook that it finds to NAME.legacy, and goes on running it.
+    for (name, _) in SHIMS {
+        let (hook, saved) = (before.folder.join(name), earlier(&before.folder.join(name)));
+        let shim =
+            [hook.clone(), hook.with_extension("legacy")].into_iter().find(|path| state_of(path) == State::Installed);
+        match shim.or_else(|| Some(hook).filter(|hook| !exists(hook))) {
+            Some(place) if exists(&saved) => std::fs::rename(&saved, &place).at("restore", &place)?,
+            Some(place) => files::remove(&place)?,
+            None => {}
+        }
+    }
+    files::remove(&before.folder.join(NAMESAKES))?;
+    status(repo)
+}
+
+impl Presentable for Status {
+    fn document(&self) -> Document {
+        let folder = self.folder.to_string_lossy();
+        let is_on = self.hooks.iter().all(|hook| hook.state == State::Installed);
+        if let Some(owner) = self.owner.filter(|_| !is_on) {
+            let headline = text("preflight writes no hook here: ").code(folder).text(format!(" {}", owner.reason()));
+            return Document {
+                blocks: vec![
+                    Block::Headline(Tone::Caution, headline),
+                    Block::Paragraph(text("To use it, add these lines:")),
+                    Block::Snippet(owner.lines(&self.folder)),
+                ],
+            };
+        }
+        let headline = if is_on {
+            Block::Headline(Tone::Good, text("The hooks are installed in ").code(folder))
+        } else {
+            Block::Headline(Tone::Caution, text("The hooks are not installed in ").code(folder))
+        };
+        let field = |hook: &Hook| {
+            let state = text(wire_name(&hook.state).replace('_', " "));
+            (
+                hook.name,
+                hook.runs_first
+                    .iter()
+                    .fold(state, |line, path| line.text("; ").code(files::name_of(path)).text(" runs first")),
+            )
+        };
+        Document { blocks: vec![headline, Block::Fields(self.hooks.iter().map(field).collect())] }
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let result = |hook: &Hook| match hook.state {
+            State::Installed => CaseResult::Passed,
+            state => CaseResult::Skipped { kind: wire_name(&state), message: String::new() },
+        };
+        self.hooks.iter().map(|hook| Case::new("hooks", hook.name, result(hook))).collect()
+    }
+}
