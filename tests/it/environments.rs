@@ -1,0 +1,167 @@
+//! The scratch tree's code is what runs, however the project is installed.
+
+use crate::support::library::*;
+use crate::support::{Files, Folder, GONE, python};
+
+const PROBES: &str = r#"import subprocess
+import sys
+
+
+def test_import():
+    from stock import level
+
+    assert level.COUNT == 1
+
+
+def test_isolated_child():
+    subprocess.run([sys.executable, "-I", "-c", "from stock import level; assert level.COUNT == 1"], env={}, cwd="/", check=True)
+
+
+def test_script():
+    subprocess.run(["stock"], cwd="/", check=True)
+"#;
+
+/// A venv at `.venv` that also sees the test Python's packages, so that nothing is downloaded.
+fn own_venv(repo: &Folder) -> Folder {
+    repo.run(python(), &["-m", "venv", "--without-pip", ".venv"]).exits(0);
+    let site =
+        |python: &str| repo.run(python, &["-c", "import site; print(site.getsitepackages()[0])"]).out.trim().to_owned();
+    repo.write(&[(&format!("{}/tools.pth", site(&format!("{}/.venv/bin/python", repo.name()))), &site("python"))]);
+    repo.without("VIRTUAL_ENV")
+}
+
+fn installed(backend: &str, source: &str, pip: &[&str], extra: Files) -> Folder {
+    let project = format!(
+        "[build-system]\nrequires = []\nbuild-backend = '{backend}'\n[project]\nname = 'stock'\nversion = '1'\nscripts = {{stock = 'stock:main'}}\n[tool.setuptools.packages.find]\nwhere = ['{source}']\ninclude = ['stock*']\n"
+    );
+    let repo = Folder::new().init();
+    repo.write(&[
+        ("pyproject.toml", &project),
+        ("tests/test_stock.py", PROBES),
+        (".gitignore", ".venv\nbuild\n*.egg-info\n__pycache__\n"),
+    ])
+    .write(extra);
+    repo.at(source).write(&[
+        ("stock/__init__.py", "def main():\n    from stock import level\n    assert level.COUNT == 1\n"),
+        ("stock/level.py", "COUNT = 1\n"),
+    ]);
+    repo.commit(&[("tests/test_other.py", "def test_other():\n    assert True\n")]);
+    let repo = own_venv(&repo);
+    repo.run(
+        repo.path.join(".venv/bin/python"),
+        &[&["-m", "pip", "install", "-q", "--no-index", "--no-build-isolation"], pip].concat(),
+    )
+    .exits(0);
+    repo
+}
+
+#[test]
+fn every_kind_of_install_is_redirected() {
+    let (setuptools, editable) = ("setuptools.build_meta", &["-e", "."][..]);
+    for (backend, source, pip) in [
+        (setuptools, "src", editable),
+        (setuptools, ".", editable),
+        (setuptools, "src", &["."]),
+        ("hatchling.build", "src", editable),
+    ] {
+        let repo = installed(backend, source, pip, &[]);
+        repo.branch("mine", &[(&format!("{source}/stock/level.py"), GONE)]);
+        let ids = ["test_import", "test_isolated_child", "test_script"]
+            .map(|name| format!("pure_warrior_bug tests/test_stock.py::{name} mine"));
+        assert_eq!(repo.check(&[]).failures(), ids, "{backend} {source} {pip:?}");
+    }
+}
+
+#[test]
+fn a_linked_worktree_uses_the_main_ones_venv_and_generated_files() {
+    let repo = installed("setuptools.build_meta", "src", &["-e", "."], &[]);
+    repo.commit(&[
+        (".gitignore", ".venv\n*.egg-info\n_version.py\n"),
+        ("tests/test_version.py", "from stock import _version\n"),
+    ]);
+    repo.write(&[("src/stock/_version.py", "")]);
+    let linked = repo.beside("linked");
+    repo.git(&["worktree", "add", "-q", "-b", "mine", linked.name()]);
+    linked.commit(&[HARMLESS]);
+    assert_eq!(linked.check(&[]).verdict(), "green");
+    linked.commit(&[("src/stock/level.py", "COUNT = 2\n")]);
+    assert_eq!(linked.check(&[]).failures().len(), 3);
+}
+
+#[test]
+fn code_from_the_checkout_gives_no_verdict() {
+    let repo = library(&[]);
+    repo.commit(&[(
+        "conftest.py",
+        &format!("import sys\nsys.dont_write_bytecode = True\nsys.path.insert(0, {:?})\nimport lending\n", repo.name()),
+    )]);
+    repo.branch("mine", &[BREAK_FINE]);
+    repo.check(&[]).refuses("imported `lending` from");
+}
+
+#[test]
+fn carried_files_and_named_variables_are_part_of_the_key() {
+    let test = "import os\n\n\ndef test_settings():\n    assert os.environ['MODE'] == os.popen('cat .env').buffer.read().decode()\n";
+    let base = [(".gitignore", ".env\n"), ("pytest.ini", ""), (".preflight.yml", "carry: [.env]\ncache_env: [MODE]\n")];
+    let repo = with_change(&base, &[("tests/test_settings.py", test)]).with("MODE", "a");
+    repo.write(&[(".env", "a")]).check(&[]).exits(0);
+    repo.with("MODE", "b").check(&[]).exits(1);
+    repo.write(&[(".env", "b")]).check(&[]).exits(1);
+}
+
+#[test]
+fn tests_get_no_token_and_no_command_file() {
+    let test = "import os\n\n\ndef test_env():\n    assert not {'GITHUB_TOKEN', 'GITHUB_ENV', 'ACTIONS_RUNTIME_TOKEN', 'COPY'} & set(os.environ)\n    assert os.environ['OTHER']\n";
+    let repo = with_change(&[], &[("tests/test_env.py", test)]).with("OTHER", "x");
+    let repo = ["GITHUB_TOKEN", "GITHUB_ENV", "ACTIONS_RUNTIME_TOKEN", "COPY"]
+        .iter()
+        .fold(repo, |repo, name| repo.with(name, "not-a-real-secret"));
+    assert_eq!(repo.check(&[]).verdict(), "green");
+}
+
+#[test]
+fn setup_runs_once_for_each_state_of_the_dependency_files() {
+    let repo = library(&[]);
+    let site = "import site; print(site.getsitepackages()[0])";
+    let build = format!(
+        "echo x >> '{}'\npython -m venv --without-pip .venv\npython -c '{site}' > \"$(.venv/bin/python -c '{site}')/tools.pth\"\ncp requirements.txt lending/built.py",
+        repo.outside("setups").display()
+    );
+    repo.script("build", &build);
+    let test = "def test_built():\n    from lending import built\n    assert built.OK\n";
+    repo.commit(&[
+        (".preflight.yml", "setup: ./build\n"),
+        ("requirements.txt", "OK = 1\n"),
+        ("tests/test_built.py", test),
+    ]);
+    repo.branch("mine", &[("requirements.txt", "OK = 0\n")]);
+    repo.branch("other", &[HARMLESS]);
+    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug tests/test_built.py::test_built mine"]);
+    repo.preflight(&["check", "other"]).exits(0);
+    assert_eq!(repo.read("../setups"), "x\nx\n");
+    repo.commit(&[(".preflight.yml", "setup: echo no network; false\n")]);
+    repo.preflight(&["check", "other"]).refuses("no network");
+}
+
+#[test]
+fn stale_dependencies_and_built_files_get_a_note() {
+    let repo = with_change(
+        &[(".gitignore", "*.mo\n"), ("lending/de.po", "a")],
+        &[("lending/de.po", "b"), ("requirements.txt", "six\n")],
+    );
+    repo.write(&[("lending/de.mo", "built")])
+        .check(&[])
+        .exits(0)
+        .says("environment may be stale")
+        .says("`lending/de.po` in mine");
+}
+
+#[test]
+fn a_project_in_a_subfolder_needs_no_configuration() {
+    let repo = Folder::new().init();
+    fill(repo.at("services/api"), &[]);
+    repo.branch("mine", &[("services/api/lending/fines.py", BREAK_FINE.1)]);
+    assert_eq!(repo.check(&[]).rows("failures", &["id", "file"]), [format!("{FINE} services/api/tests/test_loans.py")]);
+    fill(repo.at("services/web"), &[]);
+    repo.check(&[]).refuses("services/api, services/web");
+}

@@ -1,0 +1,144 @@
+//! `preflight wave`, `--jobs`, disciplines and silenced tests.
+
+use crate::support::library::*;
+use crate::support::{Files, Folder, GONE, Ran, as_people_save, strings};
+
+fn wave(repo: &Folder, extra: &[&str]) -> Ran {
+    repo.preflight(&[&["wave", "--sibling", "pr/*", "--json"], extra].concat())
+}
+
+fn with_changes(changes: &[Files]) -> Folder {
+    let repo = library(&[]);
+    for (at, files) in changes.iter().enumerate() {
+        repo.branch(&format!("pr/{}", at + 1), files);
+    }
+    repo
+}
+
+#[test]
+fn a_green_wave_costs_one_run_and_each_one_more_per_change() {
+    let repo = with_changes(&[&[("a", "")], &[("b", "")], &[("c", "")]]);
+    assert_eq!((strings(&wave(&repo, &[]).exits(0).json()["landable"]).len(), repo.starts()), (3, 1));
+    assert_eq!(
+        (wave(&repo, &["--each", "--no-cache"]).rows("changes", &["verdict"]), repo.starts()),
+        (vec!["green".to_owned(); 3], 4)
+    );
+}
+
+#[test]
+fn every_change_gets_its_reason_and_the_verdict_of_check() {
+    let other_loans = ("lending/loans.py", "DAYS = 28\n");
+    let repo = with_changes(&[
+        &[LONGER_LOANS],
+        &[other_loans],
+        &[ADD_NOTICE],
+        &[BREAK_FINE],
+        &[HARMLESS],
+        &[],
+        &[(".preflight.yml", "oops: 1")],
+    ]);
+    let ran = wave(&repo, &["--summary", "../summary.md"]).exits(1);
+    assert_eq!(
+        ran.rows("changes", &["status"]),
+        ["landable", "conflicts_with_sibling", "interacts", "broken", "landable", "already_merged", "broken"]
+    );
+    let clash = |partner| format!("cross_wave_interaction {NOTICE} {partner}+pr/3");
+    assert_eq!(ran.failures(), [format!("pure_warrior_bug {FINE} pr/4"), clash("pr/1"), clash("pr/2")]);
+    assert_eq!(ran.json()["conflicts"], serde_json::json!([["pr/1", "pr/2"]]));
+    assert!(repo.read("../summary.md").contains("```mermaid"));
+    repo.git(&["branch", "-D", "pr/7"]);
+    let by_check: Vec<_> = (1..=6)
+        .map(|number| repo.preflight(&["check", &format!("pr/{number}"), "--sibling", "pr/*", "--json"]).verdict())
+        .collect();
+    assert_eq!(wave(&repo, &["--each"]).rows("changes", &["verdict"]), by_check);
+    assert_eq!(
+        wave(&repo, &["--each", "--shard", "2/3"]).rows("changes", &["verdict"]),
+        ["null", &by_check[1], "null", "null", &by_check[4], "null"]
+    );
+}
+
+#[test]
+fn a_renamed_folder_conflicts_with_a_new_file_in_it() {
+    let repo = library(&[("old/a.txt", "some text\n")]);
+    repo.branch("pr/1", &[("old/a.txt", GONE), ("new/a.txt", "some text\n")]);
+    repo.branch("pr/2", &[("old/b.txt", "more\n")]);
+    assert_eq!(wave(&repo, &[]).json()["conflicts"], serde_json::json!([["pr/1", "pr/2"]]));
+}
+
+#[test]
+fn jobs_run_at_once_and_a_clash_between_them_counts_for_nothing() {
+    let repo = library(&[]);
+    // The first two runs wait for each other, and then fail as if they wanted the same port.
+    let test = format!(
+        "import os, time\n\n\ndef test_port():\n    folder = {:?}\n    if len(os.listdir(folder)) < 2:\n        os.mkdir(f'{{folder}}/{{os.getpid()}}')\n        while len(os.listdir(folder)) < 2:\n            time.sleep(0.01)\n        raise OSError('port in use')\n",
+        repo.beside("meeting").name()
+    );
+    repo.branch("mine", &[("tests/test_port.py", &test)]);
+    repo.branch("other", &[HARMLESS]);
+    assert_eq!(repo.check(&["--sibling", "other", "--jobs", "2", "--timeout", "60"]).exits(0).failures(), [""; 0]);
+    assert_eq!(std::fs::read_dir(repo.outside("meeting")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_disciplines_exit_code_is_debt_only_where_allowed() {
+    let policy = "pytest: false\ndisciplines: [{name: lint, run: '! ls *.bad'}]\n";
+    assert_eq!(
+        with_change(&[(".preflight.yml", policy)], &[("new.bad", "")]).check(&[]).failures(),
+        ["pure_warrior_bug lint mine"]
+    );
+    let repo = with_change(&[(".preflight.yml", &policy.replace("pytest: false\n", "")), ("old.bad", "")], &[HARMLESS]);
+    repo.check(&[]).refuses("lint fails on the base too");
+    repo.commit(&[(".preflight.yml", &policy.replace("}]", ", allow_debt: true}]"))]);
+    assert_eq!(repo.check(&[]).exits(0).failures(), ["pre_existing_debt lint"]);
+}
+
+const REPORT: &str = "<testsuites>\n<testsuite name='s'><testsuite>\n<testcase classname='c' name='é'/>\n<testcase name='b'/>\n</testsuite></testsuite>\n</testsuites>\n";
+
+fn with_junit_discipline() -> Folder {
+    let policy = "pytest: false\ndisciplines: [{name: unit, run: 'cp given.xml out.xml; test ! -e exit-badly', junit: out.xml}]\n";
+    library(&[(".preflight.yml", policy), ("given.xml", REPORT), ("out.xml", REPORT)])
+}
+
+#[test]
+fn a_missing_malformed_or_unexplained_report_is_a_failure() {
+    let repo = with_junit_discipline();
+    for (at, change) in [
+        ("given.xml", GONE),
+        ("given.xml", &REPORT[..60]),
+        ("given.xml", "<html/>"),
+        ("given.xml", "<testsuite/>"),
+        ("exit-badly", ""),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        repo.branch(&format!("b{at}"), &[change]);
+        assert_eq!(
+            repo.preflight(&["check", &format!("b{at}"), "--json"]).exits(1).rows("failures", &["id"]),
+            ["unit"],
+            "{change:?}"
+        );
+    }
+}
+
+#[test]
+fn a_junit_report_reads_the_same_however_it_was_saved() {
+    let repo = with_junit_discipline();
+    for saved in as_people_save(&REPORT.replace("name='é'/>", "name='é'><Failure>no</Failure></testcase>")) {
+        repo.write_bytes("given.xml", &saved);
+        assert_eq!(repo.preflight(&["--dirty", "--json"]).rows("failures", &["id", "message"]), ["unit::c::é no"]);
+    }
+}
+
+#[test]
+fn silenced_tests_are_named_and_moved_ones_are_not() {
+    let xfail = TESTS.replace("def test_fine", "import pytest\n\n\n@pytest.mark.xfail\ndef test_fine");
+    let repo = with_change(&[], &[("tests/test_loans.py", GONE), ("tests/test_moved.py", &xfail), BREAK_FINE]);
+    repo.branch("deselects", &[("pytest.ini", "[pytest]\naddopts = -k fine\n")]);
+    assert_eq!(strings(&repo.check(&[]).exits(0).json()["silenced"]), [FINE]);
+    repo.commit(&[(".preflight.yml", "silenced: block\n")]);
+    assert_eq!(
+        repo.preflight(&["check", "deselects", "--json"]).exits(1).failures(),
+        [format!("pure_warrior_bug {DUE} deselects")]
+    );
+}
