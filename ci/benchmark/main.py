@@ -1,0 +1,38 @@
+"""Runs the benchmark's sections: main.py BINARY [SECTION]..."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import modes
+import scale
+from harness import Bench
+from suite import Suite
+
+
+def main(binary: str, wanted: list[str]) -> int:
+    with tempfile.TemporaryDirectory(prefix="preflight-bench-") as top:
+        bench = Bench(binary, Path(top))
+        suite = cache(lambda: Suite(bench))
+        sections: dict[str, Callable[[], None]] = {
+            "gate": lambda: suite().gate(),
+            "baselines": lambda: suite().baselines(),
+            "scale": lambda: scale.measure(bench, str(suite().python)),
+            "hooks": lambda: scale.hooks(bench, str(suite().python)),
+            "sweep": lambda: modes.sweep(bench),
+            "dream": lambda: modes.dream(bench),
+        }
+        if set(wanted) - set(sections):
+            raise SystemExit(f"the sections are: {' '.join(sections)}")
+        print("| Work | Measured | At most | Detail |\n|---|---|---|---|")
+        for name in wanted or sections:
+            sections[name]()
+        return int(bench.missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2:]))
