@@ -34,6 +34,11 @@ pub fn root() -> Result<PathBuf> {
     std::path::absolute(&root).at("use", &root)
 }
 
+/// Small facts that belong to no repository.
+pub fn machine_notes() -> Result<Shelf> {
+    Ok(Shelf::at(root()?.join(RESULTS)))
+}
+
 /// One repository's share of the cache. While it is open, no clean-up touches it.
 pub struct Cache {
     root: PathBuf,

@@ -2,10 +2,13 @@
 
 mod cache;
 mod ci;
+mod dream;
 pub mod exit;
 mod gate;
 mod hooks;
+mod mycelium;
 mod publish;
+mod sweep;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -50,6 +53,13 @@ enum Command {
     /// What the git hooks call
     #[command(subcommand)]
     Hook(hooks::Hook),
+    /// Find forgotten work in a folder of working copies
+    #[command(alias = "sweep-bonfire")]
+    Sweep(sweep::SweepArgs),
+    /// Check the skills, instructions and prompts that coding assistants read
+    Dream(dream::DreamArgs),
+    /// Keep count of growth and pruning in forestry-state.json
+    Mycelium(mycelium::MyceliumArgs),
     /// Build a small repository and watch the gate catch an interaction
     Demo(Output),
     /// Show or empty the cache
@@ -87,6 +97,9 @@ impl Command {
             Self::Demo(output) => ("demo", output),
             Self::Cache(args) => ("cache", &mut args.output),
             Self::Hooks(args) => ("hooks", &mut args.output),
+            Self::Sweep(args) => ("sweep", &mut args.output),
+            Self::Dream(args) => ("dream", &mut args.output),
+            Self::Mycelium(args) => ("mycelium", &mut args.output),
             Self::Hook(_) | Self::Action(_) => return None,
         })
     }
@@ -109,11 +122,21 @@ impl Command {
             Self::Publish(args) => publish::run(args),
             Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
+            Self::Sweep(args) => sweep::run(args),
+            Self::Dream(args) => dream::run(args),
+            Self::Mycelium(args) => mycelium::run(args),
             Self::Hooks(args) => hooks::manage(args),
             Self::Hook(hook) => hooks::run(hook),
             Self::Action(args) => args.command()?.execute(),
         }
     }
+}
+
+/// The top of the repository; outside one, the current folder.
+fn project_root() -> Result<std::path::PathBuf> {
+    let here =
+        std::env::current_dir().map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
+    Ok(here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here).to_owned())
 }
 
 /// Makes `check` the command unless the first word is one.

@@ -27,6 +27,11 @@ impl Git {
         Self { process: process.args(no_daemons), args: Vec::new(), settings, silences_hooks: true }
     }
 
+    /// Git that reaches no remote, not even for the missing objects of a partial clone.
+    pub fn offline(self) -> Self {
+        self.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none")
+    }
+
     /// For a question about where the hooks are.
     pub fn with_users_hooks(self) -> Self {
         Self { silences_hooks: false, ..self }

@@ -7,7 +7,7 @@ mod repo;
 pub mod store;
 
 pub use command::{Git, REENTRY_GUARD, split_nul};
-pub use repo::{Commit, Repo, Worktree, open_with_gix};
+pub use repo::{Commit, Repo};
 
 pub fn short(id: &str) -> &str {
     id.get(..7).unwrap_or(id)

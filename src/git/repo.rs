@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::Git;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::sys::process::Process;
 use crate::sys::{files, unix};
+
+const NO_REPOSITORY: &str = "this folder is not in the checkout of a git repository";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
@@ -36,7 +38,7 @@ pub struct Repo {
 }
 
 /// `None` where gix would be wrong: it lists no refs under reftable, and cannot fetch what a partial clone lacks.
-pub fn open_with_gix(path: &Path) -> Option<gix::ThreadSafeRepository> {
+fn open_with_gix(path: &Path) -> Option<gix::ThreadSafeRepository> {
     let mut options = gix::open::Options::default().bail_if_untrusted(true);
     // A hook's GIT_INDEX_FILE and GIT_WORK_TREE would point gix at another repository.
     options.permissions.env.git_prefix = gix::sec::Permission::Deny;
@@ -56,8 +58,33 @@ impl Repo {
         Self::locate(Process::inheriting("git"))
     }
 
+    /// The repository whose top is this very folder; never one further up.
     pub fn at(folder: &Path) -> Result<Self> {
-        Self::locate(Process::new("git").cwd(folder))
+        let root = folder.canonicalize().at("read", folder)?;
+        let by_gix = |shared: gix::ThreadSafeRepository| {
+            let repo = shared.to_thread_local();
+            let (git_dir, common_dir) = (repo.git_dir().canonicalize().ok()?, repo.common_dir().canonicalize().ok()?);
+            let (object_format, is_here) =
+                (repo.object_hash().to_string(), repo.workdir()?.canonicalize().ok()? == root);
+            let (settings, worktrees) = Default::default();
+            (is_here && repo.head().is_ok()).then(|| Self {
+                root: root.clone(),
+                git_dir,
+                common_dir,
+                object_format,
+                settings,
+                reader: Some(shared),
+                worktrees,
+            })
+        };
+        let by_git = || {
+            Self::locate(Process::new("git").cwd(&root).env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(&root)))
+        };
+        match open_with_gix(&root).and_then(by_gix).map_or_else(by_git, Ok) {
+            Ok(repo) if repo.root == root => Ok(repo),
+            Err(error) if !error.to_string().starts_with(NO_REPOSITORY) => Err(error),
+            _ => Err(Error::new("git does not take its .git for a repository")),
+        }
     }
 
     fn locate(git: Process) -> Result<Self> {
@@ -74,8 +101,7 @@ impl Repo {
         let (true, [root, git_dir, common_dir, format]) = (output.status.success(), answers.as_slice()) else {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(if said.contains("not a git repository") || said.contains("must be run in a work tree") {
-                Error::new("this folder is not in the checkout of a git repository")
-                    .hint("run preflight from your project's checkout")
+                Error::new(NO_REPOSITORY).hint("run preflight from your project's checkout")
             } else {
                 Git::failure("rev-parse", &output)
                     .hint("preflight needs git 2.39 or later, and a repository that git can read")
@@ -102,7 +128,7 @@ impl Repo {
         self.git_at(&self.root).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
     }
 
-    fn reader(&self) -> Option<gix::Repository> {
+    pub fn reader(&self) -> Option<gix::Repository> {
         self.reader.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
     }
 
@@ -124,10 +150,7 @@ impl Repo {
             }
         }
         let verify = |spec: String| {
-            self.git()
-                .env("GIT_NO_LAZY_FETCH", "1")
-                .args(["rev-parse", "-q", "--verify", "--end-of-options", &spec])
-                .text_if_ok()
+            self.git().offline().args(["rev-parse", "-q", "--verify", "--end-of-options", &spec]).text_if_ok()
         };
         let Some(id) = verify(format!("{revision}^{{commit}}"))? else { return Ok(None) };
         // Read from the commit, since a partial clone may lack the tree itself.

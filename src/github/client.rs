@@ -81,6 +81,7 @@ impl Client {
             .enable_all()
             .build()
             .map_err(|error| cannot(error.to_string()))?;
+        #[allow(deprecated, reason = "the successor needs cmake to build, which `cargo install` cannot count on")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let entered = runtime.enter();
         // Unlike octocrab's default client, reqwest honours HTTPS_PROXY. octocrab follows redirects itself.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{own_pull, policy_for, warm};
+use crate::dream::Workspace;
+use crate::dream::report::Health;
 use crate::error::Result;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
@@ -12,7 +14,7 @@ use crate::git::{Commit, REENTRY_GUARD, Repo};
 use crate::github::pulls::{LastSeen, Pull};
 use crate::policy::{Policy, Source};
 use crate::sys::{self, console};
-use crate::text;
+use crate::{cache, sweep, text};
 
 /// The conflicting paths, by the name of the base or sibling.
 type Conflicts = BTreeMap<String, Vec<String>>;
@@ -111,6 +113,31 @@ fn is_replaying(repo: &Repo) -> Result<bool> {
         || (has("reftable") && repo.find("CHERRY_PICK_HEAD")?.is_some()))
 }
 
+fn dream_if_due(root: &std::path::Path) -> Result<()> {
+    let (workspace, now) = (Workspace::open(root)?, sys::now());
+    if workspace.why_due(now).is_some() {
+        let snapshot = workspace.dream(false, now)?;
+        workspace.record_dream(now);
+        if snapshot.health != Health::Healthy {
+            console::say(format!("preflight dream: {}. `preflight dream --dry-run` lists them.", snapshot.one_line()));
+        }
+    }
+    Ok(())
+}
+
+fn sweep_daily() -> Result<()> {
+    let (root, notes, now) = (sweep::root(None), cache::machine_notes()?, sys::now());
+    let key = text::digest(&("sweep", &root));
+    if notes.get::<i64>(&key).is_none_or(|last| now - last >= sys::DAY) {
+        notes.put(&key, &now)?;
+        sweep::sweep(&root, now)?
+            .concern()
+            .into_iter()
+            .for_each(|concern| console::say(format!("preflight sweep: {concern}")));
+    }
+    Ok(())
+}
+
 pub fn run() {
     let attempt = || -> Result<()> {
         let repo = Repo::discover()?;
@@ -127,6 +154,8 @@ pub fn run() {
                 let _ = warm::start(&situation);
             }
         }
+        let _ = policy.hooks.dream.then(|| dream_if_due(&situation.gate.repo().root));
+        let _ = policy.hooks.sweep.then(sweep_daily);
         Ok(())
     };
     // The commit is made, and the push will report whatever is wrong.

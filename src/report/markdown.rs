@@ -66,7 +66,7 @@ fn graph(edges: &[Edge]) -> String {
 }
 
 /// The lines of a block. The document may be cut between any two of them.
-fn pieces(block: &Block) -> Vec<String> {
+fn pieces(block: &Block, heading: &str) -> Vec<String> {
     match block {
         Block::Headline(tone, line) => {
             let mark = match tone {
@@ -76,7 +76,8 @@ fn pieces(block: &Block) -> Vec<String> {
             };
             vec![format!("## {mark} {}", inline(line))]
         }
-        Block::Heading(line) => vec![format!("### {}", inline(line))],
+        Block::Title(title) => vec![format!("# {}", escape::markdown(title))],
+        Block::Heading(line) => vec![format!("{heading} {}", inline(line))],
         Block::Paragraph(line) => vec![inline(line).trim_start().to_owned()],
         Block::List(lines) => lines.iter().map(|line| format!("- {}", inline(line).trim_start())).collect(),
         Block::Fields(fields) => {
@@ -87,7 +88,7 @@ fn pieces(block: &Block) -> Vec<String> {
         Block::Folded(title, blocks) => {
             let title =
                 escape::one_line(&title.plain()).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-            let body: Vec<String> = blocks.iter().map(|block| pieces(block).join("\n")).collect();
+            let body: Vec<String> = blocks.iter().map(|block| pieces(block, heading).join("\n")).collect();
             vec![format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", body.join("\n\n"))]
         }
         Block::Graph(edges) if edges.is_empty() => Vec::new(),
@@ -98,7 +99,8 @@ fn pieces(block: &Block) -> Vec<String> {
 /// At most `limit` bytes. What does not fit is counted, and never cut in the middle of a construct.
 pub fn render(document: &Document, limit: usize) -> String {
     let (mut out, mut left_out) = (String::new(), 0);
-    for block in document.blocks.iter().map(pieces).filter(|pieces| !pieces.is_empty()) {
+    let heading = if matches!(document.blocks.first(), Some(Block::Title(_))) { "##" } else { "###" };
+    for block in document.blocks.iter().map(|block| pieces(block, heading)).filter(|pieces| !pieces.is_empty()) {
         for piece in block {
             if left_out > 0 || out.len() + piece.len() + CUT_NOTICE > limit {
                 left_out += piece.lines().count();

@@ -21,6 +21,8 @@ pub enum Tone {
 
 #[derive(Debug, Clone)]
 pub enum Block {
+    /// The name of a document that is kept as a file.
+    Title(String),
     /// The result in one line.
     Headline(Tone, Line),
     Heading(Line),

@@ -58,6 +58,7 @@ fn write(block: &Block, out: &mut Vec<String>) {
             };
             out.push(format!("{} {}", paint(style_of(*tone).bold(), mark), inline(line, style_of(*tone).bold())));
         }
+        Block::Title(title) => out.push(paint(BOLD, title)),
         Block::Heading(line) => out.extend([String::new(), inline(line, BOLD)]),
         Block::Paragraph(line) => out.push(format!("  {}", inline(line, Style::new()))),
         Block::List(lines) => out.extend(lines.iter().map(|line| format!("  - {}", inline(line, Style::new())))),

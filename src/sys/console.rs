@@ -36,6 +36,16 @@ pub fn warn(text: impl AsRef<str>) {
     say(format!("preflight: warning: {}", text.as_ref()));
 }
 
+/// Asks on a terminal; elsewhere the answer is no.
+pub fn confirm(question: &str) -> bool {
+    let mut answer = String::new();
+    if std::io::stdin().is_terminal() {
+        print_aside(&format!("{question} [y/N] "));
+        let _ = std::io::stdin().read_line(&mut answer);
+    }
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
 /// A live line on a terminal. Elsewhere, an announced step is one plain line.
 pub struct Progress(ProgressBar);
 

@@ -182,6 +182,11 @@ pub fn age(path: &Path) -> Option<Duration> {
     Some(SystemTime::now().duration_since(fs::symlink_metadata(path).ok()?.modified().ok()?).unwrap_or_default())
 }
 
+/// In seconds since the epoch.
+pub fn modified(path: &Path) -> Option<i64> {
+    Some(jiff::Timestamp::try_from(fs::symlink_metadata(path).ok()?.modified().ok()?).ok()?.as_second())
+}
+
 /// Size and modification time, which change when the content does.
 pub fn stamp(path: &Path) -> Option<(u64, Duration)> {
     let meta = fs::metadata(path).ok()?;
@@ -196,6 +201,15 @@ impl Lock {
         let file = open_to_append(path)?;
         file.lock_shared().at("lock", path)?;
         Ok(Self(file))
+    }
+
+    /// Waits for the right to update a user's file. It locks the folder, which leaves no lock file behind
+    /// and stays the same when the file is replaced.
+    pub fn beside(path: &Path) -> Result<Self> {
+        let target = follow_links(path);
+        let folder = folder_of(&target);
+        create_folder(folder)?;
+        File::open(folder).and_then(|held| held.lock().map(|()| Self(held))).at("lock", folder)
     }
 
     /// `None` if somebody else holds it.

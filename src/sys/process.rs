@@ -200,6 +200,16 @@ impl Process {
         output
     }
 
+    /// Hands the terminal to a command, such as an editor, until it ends.
+    pub fn attach(mut self) -> Result<()> {
+        self.command.stdout(if io::IsTerminal::is_terminal(&io::stdout()) {
+            Stdio::inherit()
+        } else {
+            io::stderr().into()
+        });
+        self.command.status().map(drop).map_err(|error| self.failure(&error))
+    }
+
     /// Starts a command that outlives preflight, and holds none of its streams.
     pub fn detach(mut self) -> Result<()> {
         unix::own_process_group(&mut self.command);

@@ -2,6 +2,8 @@
 
 pub mod decode;
 pub mod escape;
+pub mod outline;
+pub mod time;
 pub mod yaml;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -48,6 +50,11 @@ pub fn digest_bytes(bytes: &[u8]) -> String {
 pub fn digest(value: &impl Serialize) -> String {
     // Only a path that is not UTF-8 fails to serialise; a random key then makes the cache miss.
     digest_bytes(&serde_json::to_vec(value).unwrap_or_else(|_| fastrand::u128(..).to_le_bytes().to_vec()))
+}
+
+/// A regular expression that is part of the program.
+pub fn pattern(expression: &str) -> regex::Regex {
+    regex::Regex::new(expression).expect("a built-in pattern is valid")
 }
 
 /// Path patterns: `*` stays within a folder, `**` crosses folders, and a folder means all below it.

@@ -99,3 +99,22 @@ fn shards_with_a_job_that_publishes() {
     assert!(summary(&ran).contains("2 of 3 changes"));
     assert_eq!([1, 2, 3].map(|number| hub.states(number).concat()), ["failure", "failure", "success"]);
 }
+
+#[test]
+#[ignore = "run by ci/act-trial"]
+fn the_modes_that_only_report() {
+    let hub = Hub::new(library(&[("AGENTS.md", "[x](gone.md)"), ("forestry-state.json", "{}")]));
+    hub.repo.beside("home/bonfire").write(&[("idea/CHARTER.md", "")]);
+    for (mode, event, code, outputs, words) in [
+        ("dream", "pull_request", 1, "outputs: failed true", "gone.md"),
+        ("mycelium", "workflow_dispatch", 0, "outputs: passed false", "Season"),
+        ("sweep", "workflow_dispatch", 0, "outputs: passed false", "idea"),
+    ] {
+        let workflow =
+            example(&format!("{mode}.yml")).replace("runs-on: self-hosted", "runs-on: ubuntu-latest") + SHOW_OUTPUTS;
+        assert!(
+            summary(&act(&hub, event, &json!({}), &workflow).exits(code).says(outputs).says("suites: 1"))
+                .contains(words)
+        );
+    }
+}

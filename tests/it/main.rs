@@ -2,10 +2,13 @@
 
 mod act;
 mod bad_input;
+mod dream;
 mod environments;
 mod github;
 mod hooks;
+mod mycelium;
 mod repositories;
 mod support;
+mod sweep;
 mod verdicts;
 mod wave;
