@@ -18,6 +18,7 @@ mod mycelium;
 mod policy;
 mod python;
 mod report;
+mod research;
 mod scratch;
 mod sweep;
 mod sys;

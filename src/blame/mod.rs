@@ -7,7 +7,7 @@ pub mod finding;
 mod probe;
 pub mod run;
 mod search;
-mod silenced;
+pub mod silenced;
 #[cfg(test)]
 mod tests;
 mod waves;

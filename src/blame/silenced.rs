@@ -44,7 +44,7 @@ fn lost(
 }
 
 /// Tests that run on the base and not on the solo tree. One that moved is not among them.
-pub fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Vec<String>> {
+pub(super) fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Vec<String>> {
     let mut arrivals: HashMap<String, usize> = HashMap::new();
     for id in solo.exercised_ids().filter(|id| !base.tests.contains_key(*id)) {
         *arrivals.entry(portable_name(id)).or_default() += 1;
@@ -59,8 +59,16 @@ pub fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Vec<Strin
     })
 }
 
+/// The same, for a caller that has run nothing yet.
+pub fn by_change(lab: &mut dyn Lab, change: usize) -> crate::error::Result<Vec<String>> {
+    super::with_retry(lab, |lab| {
+        let (base, solo) = (lab.full(&[], 0)?, lab.full(&[change], 0)?);
+        by_candidate(lab, &base, &solo)
+    })
+}
+
 /// The groups of siblings in `tree` that stop tests of the solo tree from running.
-pub fn silencing_siblings(
+pub(super) fn silencing_siblings(
     lab: &mut dyn Lab,
     candidate: usize,
     tree: &[usize],

@@ -8,6 +8,8 @@ mod gate;
 mod hooks;
 mod mycelium;
 mod publish;
+mod research;
+mod research_flags;
 mod sweep;
 
 use std::ffi::OsString;
@@ -60,6 +62,9 @@ enum Command {
     Dream(dream::DreamArgs),
     /// Keep count of growth and pruning in forestry-state.json
     Mycelium(mycelium::MyceliumArgs),
+    /// Go from a goal to a measured improvement
+    #[command(subcommand)]
+    Research(research::Step),
     /// Build a small repository and watch the gate catch an interaction
     Demo(Output),
     /// Show or empty the cache
@@ -100,6 +105,7 @@ impl Command {
             Self::Sweep(args) => ("sweep", &mut args.output),
             Self::Dream(args) => ("dream", &mut args.output),
             Self::Mycelium(args) => ("mycelium", &mut args.output),
+            Self::Research(step) => ("research", step.output()),
             Self::Hook(_) | Self::Action(_) => return None,
         })
     }
@@ -122,6 +128,7 @@ impl Command {
             Self::Publish(args) => publish::run(args),
             Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
+            Self::Research(step) => research::run(step),
             Self::Sweep(args) => sweep::run(args),
             Self::Dream(args) => dream::run(args),
             Self::Mycelium(args) => mycelium::run(args),

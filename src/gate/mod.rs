@@ -4,7 +4,7 @@ pub mod base;
 pub mod change;
 pub mod check;
 pub mod governing;
-mod notes;
+pub mod notes;
 pub mod options;
 pub mod present;
 pub mod pulls;

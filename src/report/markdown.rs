@@ -91,6 +91,19 @@ fn pieces(block: &Block, heading: &str) -> Vec<String> {
             let body: Vec<String> = blocks.iter().map(|block| pieces(block, heading).join("\n")).collect();
             vec![format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", body.join("\n\n"))]
         }
+        Block::Chart { values, .. } if values.len() < 2 => Vec::new(),
+        Block::Chart { title, values } => {
+            let steps: Vec<_> = (0..values.len()).map(|step| step.to_string()).collect();
+            let line: Vec<_> = values.iter().map(f64::to_string).collect();
+            vec![escape::markdown_block(
+                "mermaid",
+                &format!(
+                    "xychart-beta\n  title \"{title}\"\n  x-axis [{}]\n  line [{}]",
+                    steps.join(", "),
+                    line.join(", ")
+                ),
+            )]
+        }
         Block::Graph(edges) if edges.is_empty() => Vec::new(),
         Block::Graph(edges) => vec![graph(edges)],
     }

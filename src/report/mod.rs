@@ -40,6 +40,11 @@ pub enum Block {
     Snippet(String),
     /// Of minor interest: folded away in markdown.
     Folded(Line, Vec<Block>),
+    /// A figure's course.
+    Chart {
+        title: &'static str,
+        values: Vec<f64>,
+    },
     /// Labelled links between names, drawn in markdown only.
     Graph(Vec<Edge>),
 }

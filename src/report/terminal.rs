@@ -48,6 +48,13 @@ fn table(header: &[&str], rows: &[Vec<Line>], out: &mut Vec<String>) {
     }
 }
 
+fn sparkline(values: &[f64]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let (low, high) =
+        values.iter().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(*value), high.max(*value)));
+    values.iter().map(|value| BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)]).collect()
+}
+
 fn write(block: &Block, out: &mut Vec<String>) {
     match block {
         Block::Headline(tone, line) => {
@@ -77,6 +84,7 @@ fn write(block: &Block, out: &mut Vec<String>) {
             write(&Block::Heading(title.clone()), out);
             blocks.iter().for_each(|block| write(block, out));
         }
+        Block::Chart { title, values } => out.push(format!("  {}  {}", paint(DIM, title), sparkline(values))),
         Block::Graph(_) => {}
     }
 }

@@ -154,7 +154,7 @@ impl<'a> Workshop<'a> {
     ) -> Result<std::result::Result<Stage, SetupFailure>> {
         let venvs = setup::Venvs::new(self, slot);
         venvs.put_away()?;
-        checkout::check_out(self.store, commit, &slot.tree, &slot.folder.join("index"))?;
+        checkout::check_out(self.store, commit, &slot.tree, &slot.index())?;
         self.carried.copy_into(&slot.tree)?;
         let mut stage = Stage { tree: slot.tree.clone(), beside: slot.folder.join("run"), overlay: None };
         files::remove(&stage.beside)?;
@@ -170,6 +170,12 @@ impl<'a> Workshop<'a> {
             stage.overlay = Some(Overlay::build(slot.folder.join("env"), environment, &slot.tree)?);
         }
         Ok(Ok(stage))
+    }
+}
+
+impl Slot {
+    pub fn index(&self) -> PathBuf {
+        self.folder.join("index")
     }
 }
 
