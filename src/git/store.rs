@@ -196,7 +196,7 @@ impl Store {
     }
 
     /// Remembered for each git binary, which saves a process in the commit hook.
-    fn git_version(&self) -> (u32, u32) {
+    pub fn git_version(&self) -> (u32, u32) {
         let binary = sys::process::find_program("git").map(|path| (files::stamp(&path), path));
         let memo = self.folder.join(format!("git-{}", text::digest(&binary)));
         let parse = |said: String| {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gix::ObjectId;
 
+use super::glance;
 use crate::error::Result;
 use crate::git::{Git, Repo, split_nul};
 use crate::sys::unix;
@@ -39,6 +40,13 @@ impl<'a> History<'a> {
                     .first()
                     .map_or(0, |(_, time)| *time))
             },
+        )
+    }
+
+    pub fn tree_of(&self, id: &str) -> Result<String> {
+        self.ask(
+            |repo| Some(repo.find_commit(object_id(id)?).ok()?.tree_id().ok()?.to_string()),
+            |_| Ok(self.repo.require(id)?.tree),
         )
     }
 
@@ -106,10 +114,14 @@ impl<'a> History<'a> {
             let is_change = |item: &&gix::status::Item| !matches!(item, gix::status::Item::IndexWorktree(item) if item.summary().is_none());
             Some(items.iter().filter(is_change).map(|item| unix::path_from_bytes(item.location())).collect::<Vec<_>>())
         };
-        let mut paths = self.ask(by_gix, |git| {
-            let listed = git.args(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]).bytes()?;
-            Ok(split_nul(&listed).filter_map(|entry| entry.get(3..)).map(unix::path_from_bytes).collect())
-        })?;
+        let mut paths = self.ask(
+            |repo| glance::dirty_paths(repo, &self.repo.root).or_else(|| by_gix(repo)),
+            |git| {
+                let listed =
+                    git.args(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]).bytes()?;
+                Ok(split_nul(&listed).filter_map(|entry| entry.get(3..)).map(unix::path_from_bytes).collect())
+            },
+        )?;
         paths.sort();
         paths.dedup();
         Ok(paths)

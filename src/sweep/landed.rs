@@ -10,11 +10,11 @@ use crate::git::Repo;
 const MOST_PATHS: usize = 200;
 
 pub fn has_landed(repo: &Repo, history: &History<'_>, tip: &str, default: &str) -> Result<bool> {
+    if history.only_on(default, &[tip.to_owned()], 1)?.is_empty() {
+        return Ok(history.tree_of(tip)? == history.tree_of(default)?);
+    }
     if merging_changes_nothing(repo, tip, default) == Some(true) {
         return Ok(true);
-    }
-    if history.only_on(default, &[tip.to_owned()], 1)?.is_empty() {
-        return Ok(false);
     }
     let Some(fork) = history.git().args(["merge-base", tip, default]).text_if_ok()? else { return Ok(false) };
     let paths = history.git().args(["diff-tree", "-r", "-z", "--name-only", &fork, tip]).fields()?;

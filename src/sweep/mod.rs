@@ -1,5 +1,6 @@
 //! `preflight sweep`: finds forgotten work in a folder of working copies. It only ever looks.
 
+mod glance;
 mod history;
 mod landed;
 mod observe;

@@ -79,6 +79,16 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.mode() & 0o111 != 0)
 }
 
+/// The owner's, which is the one that git records.
+pub fn has_execute_bit(meta: &fs::Metadata) -> bool {
+    meta.mode() & 0o100 != 0
+}
+
+/// Seconds and nanoseconds.
+pub fn status_changed(meta: &fs::Metadata) -> (i64, i64) {
+    (meta.ctime(), meta.ctime_nsec())
+}
+
 /// The mode of a new file, before the umask.
 pub fn new_file_mode(executable: bool) -> Permissions {
     Permissions::from_mode(if executable { 0o777 } else { 0o666 })

@@ -151,3 +151,35 @@ fn the_commit_hook_mentions_a_ghost_once_a_day() {
     assert_eq!(said, ["preflight sweep: ghost: lost\n", ""]);
     assert!(!repo.has("../home/bonfire/WALL.md"));
 }
+
+#[test]
+fn dirty_files_are_those_that_git_reports() {
+    let root = Folder::new();
+    let edits = [
+        "true",
+        "touch notes.txt",
+        "echo more >> notes.txt",
+        "printf '9\\n8\\n7\\n6\\n5\\n4\\n3\\n2\\n1\\n' > notes.txt",
+        "chmod +x notes.txt",
+        "rm notes.txt",
+        "echo a > new; echo b > a.log; mkdir out; echo c > out/c",
+        "mkdir -p a/b empty; touch a/b/c a/d",
+        "touch new; git add -N new",
+        "git mv notes.txt moved",
+        "git update-index --assume-unchanged notes.txt; echo x >> notes.txt",
+        "rm notes.txt; ln -s elsewhere notes.txt",
+    ];
+    let mut expected = Vec::new();
+    for (at, edit) in edits.into_iter().enumerate() {
+        let repo = stall(&root, &format!("{at:02}"), &[]);
+        repo.commit(&[(".gitignore", "*.log\nout/\n")]);
+        repo.run("sh", &["-c", edit]).exits(0);
+        expected.push(
+            repo.git(&["--no-optional-locks", "status", "--porcelain", "-uall", "--no-renames"])
+                .lines()
+                .count()
+                .to_string(),
+        );
+    }
+    assert_eq!(root.preflight(&["sweep", "--root", ".", "--json"]).rows("stalls", &["dirty_files"]), expected);
+}
