@@ -7,6 +7,7 @@ mod blame;
 mod cache;
 mod cli;
 mod demo;
+mod doctor;
 mod dream;
 mod error;
 mod gate;
@@ -16,6 +17,8 @@ mod hooks;
 mod lab;
 mod mycelium;
 mod policy;
+#[cfg(test)]
+mod properties;
 mod python;
 mod report;
 mod research;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod ci;
+mod doctor;
 mod dream;
 pub mod exit;
 mod gate;
@@ -15,7 +16,7 @@ mod sweep;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::report::output::Output;
@@ -26,7 +27,9 @@ const EXAMPLES: &str = "\
 Examples:
   preflight demo                        see it catch an interaction
   preflight                             check HEAD against the base and its siblings
-  preflight check topic --sibling 'pr/*'
+  preflight doctor                      see what that would use
+  preflight wave --sibling 'agent/*'    find which branches can land together
+  preflight hooks install               check every push
 
 Exit codes: 0 passed, 1 blocked, 2 no verdict.";
 
@@ -67,6 +70,13 @@ enum Command {
     Research(research::Step),
     /// Build a small repository and watch the gate catch an interaction
     Demo(Output),
+    /// Show what the gate would use, and what is wrong
+    Doctor(doctor::DoctorArgs),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  preflight completions bash > ~/.local/share/bash-completion/completions/preflight"
+    )]
+    Completions { shell: clap_complete::Shell },
     /// Show or empty the cache
     Cache(cache::CacheArgs),
     /// Runs a mode for action.yml, and sets the step's outputs
@@ -106,7 +116,8 @@ impl Command {
             Self::Dream(args) => ("dream", &mut args.output),
             Self::Mycelium(args) => ("mycelium", &mut args.output),
             Self::Research(step) => ("research", step.output()),
-            Self::Hook(_) | Self::Action(_) => return None,
+            Self::Doctor(args) => ("doctor", &mut args.output),
+            Self::Hook(_) | Self::Action(_) | Self::Completions { .. } => return None,
         })
     }
 
@@ -128,6 +139,8 @@ impl Command {
             Self::Publish(args) => publish::run(args),
             Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Completions { shell } => print_completions(*shell),
             Self::Research(step) => research::run(step),
             Self::Sweep(args) => sweep::run(args),
             Self::Dream(args) => dream::run(args),
@@ -137,6 +150,12 @@ impl Command {
             Self::Action(args) => args.command()?.execute(),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "preflight", &mut script);
+    crate::sys::console::print(&String::from_utf8_lossy(&script)).map(|()| Status::Passed)
 }
 
 /// The top of the repository; outside one, the current folder.

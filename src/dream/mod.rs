@@ -4,7 +4,7 @@ mod config_checks;
 pub mod due;
 mod file_checks;
 mod inventory;
-mod page;
+pub mod page;
 mod queue;
 mod references;
 mod renames;

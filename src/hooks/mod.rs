@@ -4,7 +4,7 @@ pub mod install;
 mod managers;
 pub mod post_commit;
 pub mod pre_push;
-mod pushed;
+pub mod pushed;
 pub mod warm;
 
 use crate::error::Result;

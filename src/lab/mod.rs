@@ -1,7 +1,7 @@
 //! The real [`Lab`]: merges a subset, runs the suite on it in a scratch tree, and remembers the result.
 
 mod discipline;
-mod junit_input;
+pub mod junit_input;
 mod pytest;
 pub mod suite;
 mod transcript;

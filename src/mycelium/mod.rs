@@ -1,8 +1,8 @@
 //! `preflight mycelium`: shared memory of how a project has been worked on, so that pruning is not forgotten.
 
-mod bank;
+pub mod bank;
 mod infer;
-mod json;
+pub mod json;
 pub mod report;
 pub mod season;
 mod state;

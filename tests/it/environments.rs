@@ -30,7 +30,7 @@ fn own_venv(repo: &Folder) -> Folder {
     repo.without("VIRTUAL_ENV")
 }
 
-fn installed(backend: &str, source: &str, pip: &[&str], extra: Files) -> Folder {
+pub fn installed(backend: &str, source: &str, pip: &[&str], extra: Files) -> Folder {
     let project = format!(
         "[build-system]\nrequires = []\nbuild-backend = '{backend}'\n[project]\nname = 'stock'\nversion = '1'\nscripts = {{stock = 'stock:main'}}\n[tool.setuptools.packages.find]\nwhere = ['{source}']\ninclude = ['stock*']\n"
     );

@@ -1,0 +1,218 @@
+//! `preflight doctor`: what the gate would use, and what is wrong. It runs no suite.
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::gate::base::Base;
+use crate::gate::governing::{Governing, project_directory};
+use crate::gate::{Gate, check, siblings};
+use crate::git::{self, Commit};
+use crate::github::site::Site;
+use crate::hooks::install;
+use crate::policy::{self, Policy, Source};
+use crate::report::output::Presentable;
+use crate::report::{Block, Case, CaseResult, Document, Tone, prose, text, toned};
+use crate::scratch::Workshop;
+use crate::text::{count, some_of};
+
+#[derive(Serialize)]
+struct Item {
+    topic: &'static str,
+    ok: bool,
+    detail: String,
+    fix: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Diagnosis {
+    items: Vec<Item>,
+}
+
+impl Diagnosis {
+    /// Records what was found or what went wrong, and gives the value for the topics that build on it.
+    fn examine<T>(&mut self, topic: &'static str, found: Result<T>, describe: impl FnOnce(&T) -> String) -> Option<T> {
+        self.items.push(match &found {
+            Ok(value) => Item { topic, ok: true, detail: describe(value), fix: None },
+            Err(error) => {
+                Item { topic, ok: false, detail: error.to_string(), fix: error.next_step().map(str::to_owned) }
+            }
+        });
+        found.ok()
+    }
+
+    fn state(&mut self, topic: &'static str, found: Result<String>) {
+        self.examine(topic, found, String::clone);
+    }
+
+    pub fn problems(&self) -> usize {
+        self.items.iter().filter(|item| !item.ok).count()
+    }
+}
+
+pub fn diagnose(gate: &Gate) -> Diagnosis {
+    let (mut diagnosis, repo, options) = (Diagnosis::default(), gate.repo(), &gate.options);
+    let (major, minor) = gate.store.git_version();
+    let too_old =
+        || Error::new(format!("git {major}.{minor} cannot merge in memory")).hint("install git 2.39 or later");
+    diagnosis.state("git", if (major, minor) >= (2, 39) { Ok(format!("{major}.{minor}")) } else { Err(too_old()) });
+    let base = Base::resolve(repo, options.base.as_deref(), options.offline);
+    let base = diagnosis.examine("base", base, |base| format!("`{}` at {}", base.name, git::short(&base.commit.id)));
+    let head = repo.find("HEAD").ok().flatten();
+    let policy = diagnosis
+        .examine("policy", governing(gate, base.as_ref(), head.as_ref()), |(_, words)| words.clone())
+        .map(|(policy, _)| policy)
+        .unwrap_or_default();
+    if let Some(base) = &base {
+        diagnosis.state("siblings", describe_siblings(gate, base, &policy));
+    }
+    if let Some(commit) = base.map(|base| base.commit).or(head) {
+        let workshop = project_directory(&gate.store, &commit, &policy).and_then(|directory| {
+            Workshop::open(&gate.store, &gate.cache, &policy, options.python.as_deref(), directory)
+        });
+        examine_python(&mut diagnosis, workshop, &policy);
+    }
+    diagnosis.state("hooks", describe_hooks(gate));
+    diagnosis.state("token", describe_token(gate));
+    diagnosis.state("cache", crate::cache::root().map(|root| format!("`{}`", root.display())));
+    diagnosis
+}
+
+fn governing(gate: &Gate, base: Option<&Base>, head: Option<&Commit>) -> Result<(Policy, String)> {
+    let (file, governing) =
+        (policy::FILE, Governing::read(&gate.store, base.map(|base| &base.commit), gate.options.config.as_deref())?);
+    // An edit that is not committed yet would only fail later.
+    let has_own = !matches!(governing, Governing::Given(_))
+        && Policy::in_folder(&gate.repo().root).map(|_| gate.repo().root.join(file).exists())?;
+    let chosen = head.map(|head| governing.for_candidate(&gate.store, head)).transpose()?;
+    Ok(match (&governing, chosen) {
+        (Governing::Given(policy), _) => (policy.clone(), "the file given with --config".into()),
+        (Governing::Base { policy, .. }, _) => (policy.clone(), format!("`{file}` as it is on the base")),
+        (_, Some(chosen)) if chosen.is_candidates_own => (chosen.policy, chosen.note.unwrap_or_default()),
+        _ if has_own => (governing.policy()?, format!("the defaults: `{file}` counts once it is committed")),
+        _ => (governing.policy()?, format!("the defaults: there is no `{file}`")),
+    })
+}
+
+fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String> {
+    let source = match siblings::source(gate, &policy.siblings)? {
+        _ if !gate.options.sibling.is_empty() => "--sibling".to_owned(),
+        Source::Github => format!("the open pull requests of {}", gate.site()?.repository),
+        Source::Worktrees => "the other worktrees".to_owned(),
+        Source::Auto | Source::None => return Ok("turned off".into()),
+    };
+    let mut candidate = check::local_candidate(gate, None, false).ok();
+    let found = siblings::gather(gate, base, &policy.siblings, candidate.as_mut(), &mut Vec::new())?;
+    let names: Vec<_> = found
+        .iter()
+        .map(|change| format!("`{}`{}", change.name, if change.reason_to_skip().is_some() { " (skipped)" } else { "" }))
+        .collect();
+    Ok(if names.is_empty() {
+        format!("none among {source}")
+    } else {
+        format!("{} from {source}: {}", names.len(), some_of(&names, 8))
+    })
+}
+
+fn examine_python(diagnosis: &mut Diagnosis, workshop: Result<Workshop<'_>>, policy: &Policy) {
+    let describe = |workshop: &Workshop<'_>| match (&policy.setup, &workshop.interpreter, &workshop.environment) {
+        (Some(command), ..) => format!("each tree's own `.venv`, built by `{command}`"),
+        (_, Some(interpreter), Some(environment)) => {
+            format!("{} at `{}`, from {}", environment.version_text(), interpreter.path.display(), interpreter.source)
+        }
+        _ => "none".to_owned(),
+    };
+    let Some(workshop) = diagnosis.examine("python", workshop, describe) else { return };
+    let version = workshop
+        .environment
+        .as_ref()
+        .and_then(|environment| environment.pytest.clone())
+        .map(|version| format!(" {version}"))
+        .unwrap_or_default();
+    let folder = if workshop.directory.is_empty() {
+        "the top of the repository".to_owned()
+    } else {
+        format!("`{}`", workshop.directory)
+    };
+    let pytest = if policy.pytest.is_off {
+        Ok(None)
+    } else {
+        workshop.require_pytest().map(|()| Some(format!("pytest{version}, run in {folder}")))
+    };
+    let disciplines = policy.disciplines.iter().map(|discipline| format!("the discipline `{}`", discipline.name));
+    diagnosis.state("tests", pytest.map(|pytest| pytest.into_iter().chain(disciplines).collect::<Vec<_>>().join("; ")));
+    if let Some(environment) = &workshop.environment {
+        let modules: Vec<_> =
+            environment.modules.iter().map(|(name, place)| format!("`{name}` from `{place}`")).collect();
+        let redirected = format!("redirected to the scratch tree: {}", some_of(&modules, 6));
+        diagnosis.state(
+            "imports",
+            Ok(if modules.is_empty() {
+                "the project is not installed, so pytest finds it in the tree".into()
+            } else {
+                redirected
+            }),
+        );
+    }
+    let carried: Vec<_> = workshop.carried.paths().map(|path| format!("`{path}`")).collect();
+    let missing = |pattern: &String| {
+        Error::new(format!("`carry` names `{pattern}`, which the checkout does not have"))
+            .hint("create the file, or take it out of the policy")
+    };
+    let listed = if carried.is_empty() { "none".to_owned() } else { some_of(&carried, 5) };
+    diagnosis.state("carried", workshop.carried.unmatched.first().map(missing).map_or(Ok(listed), Err));
+}
+
+fn describe_hooks(gate: &Gate) -> Result<String> {
+    let status = install::status(gate.repo())?;
+    let installed = status.hooks.iter().filter(|hook| hook.state != install::State::NotInstalled).count();
+    match (installed, status.owner) {
+        (0, Some(owner)) => {
+            Ok(format!("the folder {}; `preflight hooks install` prints the lines to add", owner.reason()))
+        }
+        (0, None) => Ok("not installed; `preflight hooks install` adds them".into()),
+        _ if installed < status.hooks.len() => {
+            Err(Error::new("only one of the two hooks is installed").hint("run `preflight hooks install`"))
+        }
+        _ => Ok(format!("installed in `{}`", status.folder.display())),
+    }
+}
+
+fn describe_token(gate: &Gate) -> Result<String> {
+    let Some(site) = Site::detect(Some(gate.repo()), false)? else {
+        return Ok("not needed: the remote is not on GitHub".into());
+    };
+    let anonymous =
+        "none, which allows 60 calls an hour on a public repository; set GITHUB_TOKEN or run `gh auth login`";
+    Ok(site
+        .token()?
+        .map_or_else(|| anonymous.to_owned(), |(_, source)| format!("from {source}, sent only to `{}`", site.api)))
+}
+
+impl Presentable for Diagnosis {
+    fn document(&self) -> Document {
+        let headline = match self.problems() {
+            0 => Block::Headline(Tone::Good, text("The gate is ready to run")),
+            number => Block::Headline(Tone::Bad, text(format!("{} to mend", count(number, "problem")))),
+        };
+        let fields = self.items.iter().flat_map(|item| {
+            let detail = if item.ok {
+                prose(&item.detail)
+            } else {
+                toned(Tone::Bad, "problem:").text(" ").then(prose(&item.detail))
+            };
+            [(item.topic, detail)].into_iter().chain(item.fix.as_ref().map(|fix| ("  fix", prose(fix))))
+        });
+        Document { blocks: vec![headline, Block::Fields(fields.collect())] }
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let result = |item: &Item| {
+            if item.ok {
+                CaseResult::Passed
+            } else {
+                CaseResult::Failure { kind: "problem".into(), message: item.detail.clone() }
+            }
+        };
+        self.items.iter().map(|item| Case::new("doctor", item.topic, result(item))).collect()
+    }
+}

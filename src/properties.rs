@@ -1,0 +1,178 @@
+//! Seeded properties of the parsers and escapers, on text made of the pieces that trouble them.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use pulldown_cmark::{Event, Parser};
+
+use crate::blame::run::Outcome;
+use crate::report::annotations::{self, Annotation};
+use crate::report::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
+use crate::research::program::Program;
+use crate::research::{command_line, hypothesis};
+use crate::text::decode::Text;
+use crate::text::{escape, outline};
+
+const PIECES: &[&str] = &[
+    "a",
+    "é",
+    "🔥",
+    " ",
+    "    ",
+    "\t",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "\r",
+    "\0",
+    "\x1b[31m",
+    "\u{202E}",
+    "\u{FFFE}",
+    "\u{a0}",
+    "`",
+    "```",
+    "*",
+    "**",
+    "_",
+    "~~",
+    "|",
+    "\\",
+    "<",
+    ">",
+    "&",
+    "&amp;",
+    "'",
+    "\"",
+    "[",
+    "]",
+    "(",
+    ")",
+    "](",
+    "]: ",
+    "![",
+    "{",
+    "}",
+    "$",
+    "#",
+    "## ",
+    "- ",
+    "1. ",
+    "=",
+    "---\n",
+    ":",
+    ": ",
+    "::",
+    "##[",
+    "]]>",
+    "<!--",
+    "<img src='x'>",
+    "@me",
+    "www.",
+    "%",
+    ",",
+    "-1e9",
+    "## Metric\n",
+    "- **Archived**: ",
+    "<testsuite>",
+    "<testcase name='a'",
+    "/>",
+];
+
+fn awkward() -> impl Strategy<Value = String> {
+    prop::collection::vec(prop::sample::select(PIECES), 0..14).prop_map(|pieces| pieces.concat())
+}
+
+/// The text of a markdown document, and the number of elements that it opens.
+fn read_markdown(source: &str) -> (String, usize) {
+    let (mut text, mut elements) = (String::new(), 0);
+    for event in Parser::new_ext(source, outline::EXTENSIONS) {
+        match event {
+            Event::Text(words) | Event::Code(words) => text.push_str(&words),
+            Event::End(_) => {}
+            _ => elements += 1,
+        }
+    }
+    (text.replace('\u{200B}', ""), elements)
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn markdown_shows_text_and_adds_no_element(text in awkward()) {
+        let shown = escape::one_line(&text);
+        prop_assume!(!shown.trim().is_empty());
+        for line in [report::text(&text), report::code(&text)] {
+            let table = Block::Table { header: vec!["h"], rows: vec![vec![line.clone()]] };
+            for (block, start, expected) in [(Block::Paragraph(line.clone()), "", 1), (Block::List(vec![line]), "", 2), (table, "h", 5)] {
+                let (read, elements) = read_markdown(&markdown::render(&Document { blocks: vec![block] }, usize::MAX));
+                prop_assert_eq!((read.strip_prefix(start).unwrap().trim(), elements), (shown.trim(), expected));
+            }
+        }
+        prop_assert_eq!(read_markdown(&escape::markdown_block("text", &text)).1, 1);
+    }
+
+    #[test]
+    fn markdown_keeps_to_its_limit(text in awkward(), limit in 200..600usize) {
+        let document = Document { blocks: vec![Block::List(vec![report::text(text); 40])] };
+        let (whole, cut) = (markdown::render(&document, usize::MAX), markdown::render(&document, limit));
+        prop_assert!(cut.len() <= limit && (cut == whole || cut.contains("left out")));
+    }
+
+    #[test]
+    fn no_text_becomes_a_command(one in awkward(), other in awkward()) {
+        let blocks = vec![Block::Paragraph(report::text(&one).code(&other)), Block::Quote(one.clone()), Block::Snippet(other.clone())];
+        let shown = anstream::adapter::strip_str(&terminal::render(&Document { blocks })).to_string();
+        prop_assert!(!shown.contains("##[") && !shown.contains(['\x1b', '\r']) && shown.lines().all(|line| !line.trim_start().starts_with("::")), "{}", shown);
+        let command = annotations::commands(&[Annotation { blocks: true, file: Some(one.clone()), line: None, title: one.clone(), message: other }]);
+        prop_assert!(command.lines().count() == 1 && command[2..].split_once("::").unwrap().0.matches(',').count() == 1);
+        let json = escape::json(&serde_json::to_string(&one).unwrap());
+        prop_assert!(!json.contains("##[") && serde_json::from_str::<String>(&json).unwrap() == one);
+    }
+
+    #[test]
+    fn a_shell_word_comes_back_whole(text in awkward()) {
+        prop_assert_eq!(shlex::split(&escape::shell(&text)), Some(vec![text]));
+    }
+
+    #[test]
+    fn junit_can_be_read_back(name in awkward(), message in awkward()) {
+        let xml = junit::render("s", vec![Case::new("c", &name, CaseResult::Failure { kind: "k".into(), message })]).unwrap();
+        let xml = String::from_utf8(xml).unwrap();
+        prop_assert!(!xml.contains(['\0', '\x1b', '\u{FFFE}']), "{}", xml);
+        let cases = crate::lab::junit_input::parse(&xml).unwrap();
+        prop_assert!(cases.len() == 1 && cases[0].name == escape::one_line(&name).trim() && matches!(cases[0].outcome, Outcome::Failed(_)));
+    }
+
+    #[test]
+    fn what_is_decoded_is_encoded_as_it_was(bytes in prop::collection::vec(prop::sample::select(&[0u8, 0x41, 0x0A, 0xEF, 0xBB, 0xBF, 0xFF, 0xFE, 0xD8, 0xC3, 0xA9][..]), 0..8)) {
+        prop_assert!(Text::decode(&bytes).ok().is_none_or(|text| text.encode(&text.raw) == bytes));
+    }
+
+    #[test]
+    fn a_planned_command_is_read_as_it_was_written(command in awkward()) {
+        prop_assume!(escape::visible(&command) == command && !command.trim().is_empty());
+        let mut program = Program::default();
+        program.metric.set("command", command.as_str());
+        let read = Program::parse(&program.render());
+        prop_assert_eq!((read.metric.text("command"), read.faults), (Some(command.trim().to_owned()), Vec::new()));
+    }
+
+    #[test]
+    fn hand_written_json_is_written_as_it_was(text in awkward(), number in "-?(0|[1-9][0-9]{0,24})(\\.[0-9]{1,3})?(e[0-9]{1,3})?") {
+        let source = format!("{{\n  {}: [\n    {number}\n  ]\n}}\n", serde_json::to_string(&text).unwrap());
+        prop_assert_eq!(crate::mycelium::json::render(&crate::mycelium::json::parse(&source).unwrap()).unwrap(), source);
+    }
+
+    #[test]
+    fn parsers_point_into_their_text_and_never_panic(start in awkward(), end in awkward()) {
+        let text = format!("{start}[x]({end})\n{start}\n## {end}\n- **Archived**: x\n");
+        prop_assert!(crate::dream::page::Page::parse(&text).links.iter().all(|link| outline::with_line_feeds(&text).get(link.place.clone()) == Some(&link.written)));
+        for entry in crate::mycelium::bank::entries(&text) {
+            prop_assert!(crate::mycelium::bank::strike(&text, &entry.name, "today").is_some());
+        }
+        let program = Program::parse(&format!("{start}\n## Config\n{end}").replace('\r', "\n"));
+        prop_assert!(program.faults.iter().all(|(line, _)| *line > 0));
+        let _ = (command_line::expand(&text, &program.config), command_line::last_number(&text), hypothesis::in_answer(&text));
+        let _ = (crate::policy::Policy::parse(start.as_bytes(), ""), crate::lab::junit_input::parse(&start), crate::hooks::pushed::from_stdin(&start), crate::github::site::Address::parse(&start));
+    }
+}
