@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{accept_arguments, doubt_about, doubt_about_debt};
+use super::check::{accept_arguments, doubt_about, doubt_about_debt, silenced_finding};
 use super::explain::Ledger;
 use super::finding::Finding;
-use super::{Lab, Step, Subset, contains_all, subset, with_retry, without};
+use super::{Lab, Step, Subset, contains_all, silenced, subset, with_retry, without};
 use crate::error::Result;
 
 /// Why a change is not in the batch.
@@ -26,21 +26,27 @@ pub struct Batch {
     pub suite_size: usize,
 }
 
-/// `changes` must each merge with the base, and be in ascending order. `also_due` are trees that the
-/// caller will want run afterwards.
-pub fn assemble(lab: &mut dyn Lab, changes: &[usize], also_due: Vec<Subset>) -> Result<Batch> {
+/// `changes` must each merge with the base, and be in ascending order. Those in `must_not_silence` are
+/// broken if they silence a test. `also_due` are trees that the caller will want run afterwards.
+pub fn assemble(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize], also_due: Vec<Subset>) -> Result<Batch> {
     let first = fill(lab, changes, &[])?.landable;
     lab.anticipate(&[vec![first], also_due].concat())?;
-    with_retry(lab, |lab| attempt(lab, changes))
+    with_retry(lab, |lab| attempt(lab, changes, must_not_silence))
 }
 
-fn attempt(lab: &mut dyn Lab, changes: &[usize]) -> Step<Batch> {
+fn attempt(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize]) -> Step<Batch> {
     let (mut ledger, mut culprit_sets) = (Ledger::default(), Vec::new());
+    for &change in must_not_silence {
+        let (base, solo) = (lab.full(&[], 0)?, lab.full(&[change], 0)?);
+        let ids = silenced::by_candidate(lab, &base, &solo)?;
+        ids.iter().for_each(|id| ledger.add(silenced_finding(id, change, &base, &solo)));
+        culprit_sets.extend(ids.first().map(|_| vec![change]));
+    }
     loop {
         let mut batch = fill(lab, changes, &culprit_sets)?;
         if !batch.landable.is_empty() {
             let run = lab.full(&batch.landable, 0)?;
-            if run.refusal.is_some() {
+            if run.refusal.is_some() && run.ran_no_test() {
                 accept_arguments(&*lab.full(&[], 0)?)?;
             }
             let accused = ledger.explain(lab, None, &batch.landable, &run)?;
@@ -48,6 +54,7 @@ fn attempt(lab: &mut dyn Lab, changes: &[usize]) -> Step<Batch> {
                 culprit_sets.extend(accused);
                 continue;
             }
+            accept_arguments(&run)?;
             if let Some(doubt) = doubt_about(&run).or_else(|| doubt_about_debt(&ledger.findings)) {
                 return Err(doubt.into());
             }

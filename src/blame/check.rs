@@ -55,6 +55,9 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
     }
     let is_blocked = |ledger: &Ledger| question.rules.verdict(&ledger.findings).blocks();
     let mut doubt = doubt_about(&solo);
+    if !question.edits_tests && solo.failures().next().is_some() && let Some(base) = lab.full_if_known(&[])? {
+        doubt = doubt.or_else(|| doubt_about_disciplines(&solo, &base));
+    }
     if question.edits_tests && !(question.fail_fast && is_blocked(&ledger)) {
         let base = lab.full(&[], 0)?;
         judgement.silenced = silenced::by_candidate(lab, &base, &solo)?;
@@ -73,7 +76,8 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
         if troublemakers.is_empty() {
             troublemakers = silenced::silencing_siblings(lab, candidate, &tree, &solo, &run)?;
         }
-        if troublemakers.is_empty() && run.not_run() > 0 {
+        let is_empty_unaccountably = run.ran_no_test() && run.failures().all(|(id, _)| solo.fault(id).is_some());
+        if troublemakers.is_empty() && (run.not_run() > 0 || is_empty_unaccountably) {
             doubt = doubt.or(doubt_about(&run));
         }
         planner.record(&tree, &troublemakers, tests_went_missing);
@@ -120,6 +124,12 @@ pub(super) fn doubt_about(run: &FullRun) -> Option<Error> {
     (run.not_run() > 0).then(|| stopped().hint(format!("mend the tests that crash, or raise --timeout{log}")))
 }
 
+/// One old failure gives the same exit code as a runner that stops half-way.
+fn doubt_about_disciplines(solo: &Run, base: &Run) -> Option<Error> {
+    let cause = format!("the report of `{}` ends before the base's does, so its runner may have stopped early", solo.discipline_cut_short(base)?);
+    Some(Error::new(cause).hint(format!("mend the cases that fail on the base, so that its exit code tells{}", see_log(solo.log.as_ref()))))
+}
+
 pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {
     let finding = findings.iter().find(|finding| finding.is_inconclusive())?;
     let remedy = match finding.fault.kind {
@@ -151,7 +161,7 @@ fn accuse_of_running_nothing(mut findings: Vec<Finding>, candidate: usize, solo:
     findings
 }
 
-fn silenced_finding(id: &str, candidate: usize, base: &Run, solo: &Run) -> Finding {
+pub(super) fn silenced_finding(id: &str, candidate: usize, base: &Run, solo: &Run) -> Finding {
     let file = id.split("::").next().filter(|file| file.ends_with(".py")).map(str::to_owned);
     Finding {
         id: id.to_owned(),

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::finding::{Class, Finding, classify};
 use super::probe::{Probe, Suspect};
-use super::run::{FaultKind, FullRun, Run, Seen, family_of, needs_whole_suite};
+use super::run::{FaultKind, FullRun, Run, Seen, needs_whole_suite, parent_of};
 use super::search::minimal_cause;
 use super::{Halt, Lab, Step, Subset, contains_all, without};
 
@@ -35,11 +35,8 @@ impl Ledger {
     }
 
     /// Whether a known cause of this failure is in the tree.
-    fn explains(&self, id: &str, tree: &[usize]) -> bool {
-        let family = family_of(id).unwrap_or_default();
-        self.of(id)
-            .chain(self.of(&family))
-            .any(|known| known.class != Class::Flaky && contains_all(tree, &known.culprits))
+    fn explains(&self, id: &str, kind: FaultKind, tree: &[usize]) -> bool {
+        self.of(id).any(|known| known.class != Class::Flaky && known.fault.kind.accounts_for(kind) && contains_all(tree, &known.culprits))
     }
 
     pub fn add(&mut self, finding: Finding) {
@@ -57,8 +54,8 @@ impl Ledger {
         tree: &[usize],
         run: &FullRun,
     ) -> Step<Vec<Subset>> {
-        let unexplained = run.failures().filter(|(id, _)| !self.explains(id, tree));
-        let suspects = unexplained.map(|(id, fault)| Suspect { id: id.clone(), fault: fault.clone() });
+        let unexplained = run.failures().filter(|(id, fault)| !self.explains(id, fault.kind, tree));
+        let suspects = unexplained.map(|(id, fault)| Suspect::new(id, fault));
         let (whole, single): (Vec<_>, Vec<_>) = suspects.partition(|suspect| needs_whole_suite(&suspect.id));
         // Kept apart, so that a hanging test does not slow the search for the others.
         let (hanging, ordinary) = single.into_iter().partition(|suspect| suspect.fault.kind == FaultKind::Timeout);
@@ -112,7 +109,7 @@ impl Inquiry<'_> {
             } else if is_whole {
                 need_context.push(suspect);
             } else {
-                let suspect = self.with_steady_id(suspect)?;
+                let suspect = suspect.with_steady_id(self.run, &*self.probe.alone(self.tree, 0)?);
                 let is_unsteady = self.probe.lab.is_unsteady(&suspect.id);
                 if handled.insert(suspect.id.clone()) && !self.blame_by_targeted_runs(&suspect, is_unsteady)? {
                     if is_unsteady { by_chance.push(suspect) } else { need_context.push(suspect) }
@@ -120,7 +117,12 @@ impl Inquiry<'_> {
             }
         }
         self.probe.focus(need_context.iter().map(|suspect| suspect.id.clone()).collect());
-        for suspect in need_context {
+        for mut suspect in need_context {
+            if parent_of(&suspect.id) != suspect.id {
+                // Only failing subtests are recorded, so a label may first show that it varies here.
+                let again = self.probe.in_context(self.tree, &suspect, 0)?;
+                suspect = suspect.with_steady_id(self.run, &again);
+            }
             if !self.persists(&suspect)? || !self.blame_by_full_runs(&suspect)? {
                 if !self.run.is_fresh {
                     return Err(Halt::Stale);
@@ -135,13 +137,7 @@ impl Inquiry<'_> {
         Ok(self.findings)
     }
 
-    /// An id with a random value in it never comes back, so its test is judged over all its parameters.
-    fn with_steady_id(&mut self, suspect: Suspect) -> Step<Suspect> {
-        let again = self.probe.alone(self.tree, 0)?;
-        let family = family_of(&suspect.id)
-            .filter(|family| again.seen(&suspect.id) == Seen::Absent && again.find(family).is_some());
-        Ok(Suspect { id: family.unwrap_or(suspect.id), ..suspect })
-    }
+    
 
     fn fails_alone(&mut self, tree: &[usize], suspect: &Suspect, attempts: Range<usize>) -> Step<bool> {
         for attempt in attempts {
@@ -224,6 +220,16 @@ impl Inquiry<'_> {
     /// Whether full runs placed the blame; if not, the test has passed on the failing tree after all.
     fn blame_by_full_runs(&mut self, suspect: &Suspect) -> Step<bool> {
         let (tree, candidate) = (self.tree, self.candidate);
+        if suspect.fault.kind == FaultKind::Timeout {
+            // A suite that is merely too slow runs out of time at whichever test it has reached.
+            let base = self.probe.full(&[], 0)?;
+            if let Some((id, fault)) = base.failures().find(|(_, fault)| fault.kind == FaultKind::Timeout) {
+                if !base.is_fresh {
+                    return Err(Halt::Stale);
+                }
+                return self.excuse(&Suspect::new(id, fault), Subset::new()).map(|()| true);
+            }
+        }
         let mut culprits =
             minimal_cause(tree, self.candidate, |part| Ok(suspect.fails_in(&*self.probe.full(part, 0)?)))?;
         let is_replayable =

@@ -1,9 +1,9 @@
 //! Experiments on a group of failing tests. Every run selects the whole group, so its tests share the cost.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::run::{Fault, FaultKind, FullRun, Run, Seen, Selection, TargetedRun, needs_whole_suite, parent_of};
+use super::run::{Fault, FullRun, Run, Seen, Selection, TargetedRun, family_of, needs_whole_suite, parent_of};
 use super::{Lab, Step, Subset};
 
 /// A failure that is waiting for its blame.
@@ -11,19 +11,50 @@ use super::{Lab, Step, Subset};
 pub struct Suspect {
     pub id: String,
     pub fault: Fault,
+    family: Option<Family>,
+}
+
+/// The members of a test whose ids differ from run to run.
+#[derive(Debug, Clone)]
+struct Family {
+    /// Members whose ids do come back. They are judged by themselves, so their debt excuses no other.
+    steady: HashSet<String>,
+    failing: usize,
+}
+
+impl Family {
+    fn failing_in(&self, run: &Run, id: &str) -> usize {
+        run.members(id).filter(|(_, member, result)| result.has_failed() && !self.steady.contains(*member)).count()
+    }
 }
 
 impl Suspect {
-    /// A hang is not the failure that a plain assertion is, so an old assertion cannot excuse it.
+    pub fn new(id: &str, fault: &Fault) -> Self {
+        Self { id: id.to_owned(), fault: fault.clone(), family: None }
+    }
+
+    /// An id with a random value in it never comes back, so the newcomers of a second run stand in for it.
+    pub fn with_steady_id(self, first: &Run, again: &Run) -> Self {
+        let has_newcomer = |id: &String| again.members(id).any(|(_, member, _)| !first.tests.contains_key(member));
+        let Some(id) = family_of(&self.id).filter(|id| again.find(&self.id).is_none() && has_newcomer(id)) else {
+            return self;
+        };
+        let returned = again.members(&id).map(|(_, member, _)| member.clone());
+        let mut family = Family { steady: returned.filter(|id| first.tests.contains_key(id)).collect(), failing: 0 };
+        family.failing = family.failing_in(first, &id).min(family.failing_in(again, &id)).max(1);
+        Self { id, family: Some(family), ..self }
+    }
+
     pub fn fails_in(&self, run: &Run) -> bool {
-        run.fault(&self.id)
-            .is_some_and(|fault| self.fault.kind != FaultKind::Timeout || fault.kind == FaultKind::Timeout)
+        run.fault(&self.id).is_some_and(|fault| fault.kind.accounts_for(self.fault.kind))
+ && self.family.as_ref().is_none_or(|family| family.failing_in(run, &self.id) >= family.failing)
     }
 
     /// A test must really pass; a file or an exit code only has to stop failing.
     pub fn seen_in(&self, run: &Run) -> Seen {
         match run.seen(&self.id) {
             Seen::Absent if !self.fault.kind.is_of_a_test() || needs_whole_suite(&self.id) => Seen::Passed,
+            Seen::Failed if self.family.is_some() && !self.fails_in(run) => Seen::Passed,
             seen => seen,
         }
     }

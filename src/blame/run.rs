@@ -1,5 +1,6 @@
 //! What a test run showed. Full and targeted runs are different types, because only a full one can excuse.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -30,6 +31,11 @@ impl FaultKind {
     /// Too coarse to be debt: an old cause would excuse every new one.
     pub fn is_coarse(self) -> bool {
         matches!(self, Self::Timeout | Self::Unexplained | Self::NothingRan)
+    }
+
+    /// A hang is not the failure that a plain assertion is, so an old assertion cannot excuse it.
+    pub fn accounts_for(self, other: Self) -> bool {
+        other != Self::Timeout || self == Self::Timeout
     }
 
     pub fn is_of_a_test(self) -> bool {
@@ -110,13 +116,16 @@ impl Run {
 
     /// The result that stands for an id: its own, or a failing or last one of its family.
     pub fn find(&self, id: &str) -> Option<(usize, &TestResult)> {
-        let Some(function) = id.strip_suffix(ANY_PARAMETERS) else {
+        if !id.ends_with(ANY_PARAMETERS) {
             return self.tests.get_full(id).map(|(at, _, result)| (at, result));
-        };
-        let members = self.tests.iter().enumerate().filter(|(_, (member, _))| function_of(member) == function);
-        members
-            .map(|(at, (_, result))| (at, result))
-            .max_by_key(|(_, result)| matches!(result.outcome, Outcome::Failed(_)))
+        }
+        self.members(id).map(|(at, _, result)| (at, result)).max_by_key(|(_, result)| result.has_failed())
+    }
+
+    /// The results of all parameters of a test, or of all its subtests.
+    pub fn members<'a>(&'a self, family: &str) -> impl Iterator<Item = (usize, &'a String, &'a TestResult)> {
+        let all = self.tests.iter().enumerate().map(|(at, (id, result))| (at, id, result));
+        all.filter(move |(_, id, _)| function_of(id) == function_of(family))
     }
 
     pub fn fault(&self, id: &str) -> Option<&Fault> {
@@ -193,12 +202,28 @@ impl Run {
         !self.principal().any(|(_, result)| is_tolerable(result))
     }
 
+    /// A discipline that failed a case, and whose report lacks everything that came after its last case in `whole`.
+    pub fn discipline_cut_short<'a>(&'a self, whole: &Self) -> Option<&'a str> {
+        let failing = self.tests.iter().filter(|(_, result)| result.process.is_none() && result.has_failed());
+        let names: BTreeSet<&str> = failing.filter_map(|(id, _)| Some(id.split_once("::")?.0)).collect();
+        names.into_iter().find(|name| {
+            let is_own = |id: &&String| id.split_once("::").is_some_and(|(start, _)| start == *name);
+            let is_missing_from = |run: &Self, id: &String| !run.tests.contains_key(id);
+            whole.tests.keys().rfind(is_own).is_some_and(|last| is_missing_from(self, last))
+                && !self.tests.keys().filter(is_own).any(|id| is_missing_from(whole, id))
+        })
+    }
+
     pub fn not_run(&self) -> usize {
         self.tests.values().filter(|result| result.outcome == Outcome::NotRun).count()
     }
 }
 
 impl TestResult {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Failed(_))
+    }
+
     fn is_exercised(&self) -> bool {
         match &self.outcome {
             Outcome::Failed(fault) => fault.kind.is_of_a_test(),
@@ -220,10 +245,11 @@ pub fn parent_of(id: &str) -> &str {
     id.split_once(SUBTEST).map_or(id, |(parent, _)| parent)
 }
 
-/// The id without its parameters.
+/// The id without its parameters, or a subtest's without its label.
 pub fn function_of(id: &str) -> &str {
     let name_start = id.find("::").unwrap_or(id.len());
-    id[name_start..].find('[').map_or(id, |at| &id[..name_start + at])
+    let label_start = id.find(SUBTEST).map_or(id.len(), |at| at + SUBTEST.len());
+    id[name_start..label_start].find('[').map_or(&id[..label_start], |at| &id[..name_start + at])
 }
 
 /// The id that stands for all parameters of this test, if it has any.

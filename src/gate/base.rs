@@ -47,14 +47,12 @@ impl Base {
     pub fn by_default(repo: &Repo, offline: bool) -> Result<Option<Self>> {
         let remote = Remote::of(repo)?;
         if let Some(remote) = &remote {
-            let recorded = remote.recorded_default_branch()?;
-            if let Some(base) =
-                recorded.map(|name| Self::on_remote(Some(remote), &name, offline)).transpose()?.flatten()
-            {
-                return Ok(Some(base));
+            // What a clone recorded goes stale, but a checkout's HEAD is only whatever its owner is working on.
+            let mut names = [if offline { None } else { remote.ask_default_branch()? }, remote.recorded_default_branch()?];
+            if remote.is_a_checkout()? {
+                names.reverse();
             }
-            let asked = if offline { None } else { remote.ask_default_branch()? };
-            for name in asked.as_deref().into_iter().chain(USUAL_NAMES) {
+            for name in names.iter().flatten().map(String::as_str).chain(USUAL_NAMES) {
                 if let Some(base) = Self::on_remote(Some(remote), name, offline)? {
                     return Ok(Some(base));
                 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::git::store::Merge;
 use crate::lab::{Bench, RunCounts};
-use crate::policy::{Blocking, Policy, Silenced};
+use crate::policy::{self, Blocking, Policy, Silenced};
 use crate::text;
 
 /// The candidate of `preflight check [REF] [--dirty]`.
@@ -52,8 +52,12 @@ impl<'a> Trial<'a> {
             }
         };
         let Chosen { policy, is_candidates_own, note } = self.governing.for_candidate(&self.gate.store, &solo)?;
+        if let Some(reason) = self.tests_out_of_reach(candidate, &policy)? {
+            let step = format!("choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config", policy::FILE);
+            return Err(Error::new(format!("this change {reason}")).hint(step));
+        }
         let placements = self.place_siblings(candidate, &solo)?;
-        let question = self.question(candidate, &solo, &policy, &placements)?;
+        let question = self.question(candidate, &policy, &placements)?;
         let mut own = None;
         let bench = match if is_candidates_own { &mut own } else { shared } {
             Some(bench) => bench,
@@ -163,7 +167,6 @@ impl<'a> Trial<'a> {
     fn question(
         &mut self,
         candidate: usize,
-        solo: &Commit,
         policy: &Policy,
         placements: &[Placement],
     ) -> Result<Question> {
@@ -185,9 +188,7 @@ impl<'a> Trial<'a> {
                 .collect(),
             silenced_blocks: policy.silenced == Silenced::Block,
         };
-        let edits = self.composer.edits(candidate)?;
-        let edits_tests =
-            self.landing != Landing::First && notes::could_silence(&self.gate.store, &self.base.commit, solo, edits)?;
+        let edits_tests = self.edits_tests(candidate)?;
         Ok(Question { candidate, siblings, rules, edits_tests, fail_fast: self.gate.options.fail_fast })
     }
 

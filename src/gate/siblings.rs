@@ -6,6 +6,7 @@ use super::change::Change;
 use super::pulls;
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::git::remote::{Remote, could_be_branch};
 use crate::github::site::Site;
 use crate::policy::{self, Source};
 use crate::text;
@@ -91,19 +92,25 @@ fn is_same(candidate: &Change, other: &Change) -> bool {
     }
 }
 
-/// The branch that a revision names, without its remote.
+/// The branch that a revision names, without its remote. On someone else's remote, the same name is another branch.
 pub fn branch_named(repo: &Repo, revision: &str) -> Result<Option<String>> {
     if matches!(revision, "HEAD" | "@") {
         return repo.current_branch();
     }
     let name = revision.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
-    if !crate::git::remote::could_be_branch(name) {
+    if !could_be_branch(name) {
         return Ok(None);
     }
     if repo.find(&format!("refs/heads/{name}"))?.is_some() {
         return Ok(Some(name.to_owned()));
     }
-    Ok(repo.find(&format!("refs/remotes/{name}"))?.and_then(|_| Some(name.split_once('/')?.1.to_owned())))
+    let Some((remote, branch)) = repo.find(&format!("refs/remotes/{name}"))?.and(name.split_once('/')) else {
+        return Ok(None);
+    };
+    let is_own = remote == "origin"
+        || Remote::of(repo)?.is_some_and(|usual| usual.name == remote)
+        || repo.config(&format!("branch.{branch}.remote"))?.is_some_and(|tracked| tracked == remote);
+    Ok(is_own.then(|| branch.to_owned()))
 }
 
 pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {

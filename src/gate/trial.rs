@@ -1,18 +1,20 @@
 //! A base and its changes, ready to be merged and run.
 
+use std::path::Path;
+
 use super::Gate;
 use super::base::Base;
 use super::change::Change;
 use super::governing::{Governing, project_directory};
 use super::report::{Failure, Named, Observation};
-use super::siblings;
+use super::{notes, siblings};
 use crate::blame::finding::Finding;
 use crate::error::Result;
 use crate::git::compose::Composer;
 use crate::lab::suite::Suite;
 use crate::lab::{Bench, Names};
 use crate::policy::Policy;
-use crate::scratch::Workshop;
+use crate::scratch::{Workshop, layout};
 use crate::text::escape;
 
 /// How the candidate meets the base.
@@ -74,8 +76,31 @@ impl<'a> Trial<'a> {
 
     pub fn workshop(&self, policy: &Policy) -> Result<Workshop<'a>> {
         let gate = self.gate;
-        let directory = project_directory(&gate.store, &self.base.commit, policy)?;
-        Workshop::open(&gate.store, &gate.cache, policy, gate.options.python.as_deref(), directory)
+        Workshop::open(&gate.store, &gate.cache, policy, gate.options.python.as_deref(), self.directory(policy)?)
+    }
+
+    fn directory(&self, policy: &Policy) -> Result<String> {
+        project_directory(&self.gate.store, &self.base.commit, policy)
+    }
+
+    /// Whether the change could stop an existing test from running.
+    pub(super) fn edits_tests(&mut self, change: usize) -> Result<bool> {
+        let Some(solo) = self.composer.compose(&[change])?.clean().filter(|_| self.landing != Landing::First) else {
+            return Ok(false);
+        };
+        notes::could_silence(&self.gate.store, &self.base.commit, &solo, self.composer.edits(change)?)
+    }
+
+    /// The project's folder is found on the base, so a change that puts tests elsewhere would pass without them.
+    pub(super) fn tests_out_of_reach(&mut self, change: usize, policy: &Policy) -> Result<Option<String>> {
+        let added = self.composer.edits(change)?.iter().filter(|edit| edit.status == 'A');
+        let tests: Vec<String> = added.map(|edit| edit.path.clone()).filter(|path| layout::is_test_module(path)).collect();
+        if tests.is_empty() || policy.pytest.directory.is_some() {
+            return Ok(None);
+        }
+        let directory = self.directory(policy)?;
+        let outside = tests.iter().find(|path| !Path::new(path).starts_with(&directory));
+        Ok(outside.map(|path| format!("puts `{path}` outside `{directory}`, the folder that pytest runs in")))
     }
 
     pub fn bench(&self, policy: &Policy) -> Result<Bench<'a>> {

@@ -11,7 +11,7 @@ use crate::blame::finding::Class;
 use crate::error::{Error, Result};
 use crate::git::store::Merge;
 use crate::lab::{Bench, RunCounts};
-use crate::policy;
+use crate::policy::{self, Policy, Silenced};
 use crate::text;
 
 /// One of several jobs that share the work of `--each`.
@@ -55,7 +55,7 @@ impl<'a> Trial<'a> {
             is_each: each.is_some(),
             ..WaveReport::default()
         };
-        let members = self.enter_changes(&mut report)?;
+        let members = self.enter_changes(&mut report, &policy)?;
         let pairs: Vec<_> = members
             .iter()
             .enumerate()
@@ -82,8 +82,15 @@ impl<'a> Trial<'a> {
         if !members.is_empty() {
             let bench = shared.insert(self.bench(&policy)?);
             let solos = judged.iter().filter(|change| members.contains(change)).map(|change| vec![*change]);
-            let batch = batch::assemble(bench, &members, solos.collect())?;
+            let mut must_not_silence = Vec::new();
+            for &change in members.iter().filter(|_| policy.silenced == Silenced::Block) {
+                must_not_silence.extend(self.edits_tests(change)?.then_some(change));
+            }
+            let batch = batch::assemble(bench, &members, &must_not_silence, solos.collect())?;
             self.enter_batch(&mut report, &batch, &conflicts);
+            if self.gate.options.strict || policy.strict {
+                report.hold_back_for_flaky_tests();
+            }
             let edits = notes::edits_by(&mut self.composer, &self.changes, &members)?;
             report.notes.extend(notes::about_environment(&bench.suite.workshop, &policy, &edits));
             report.notes.extend(notes::about_debt(&batch.findings, batch.suite_size));
@@ -97,7 +104,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Lists every change, and gives those that are in the running for the batch.
-    fn enter_changes(&mut self, report: &mut WaveReport) -> Result<Vec<usize>> {
+    fn enter_changes(&mut self, report: &mut WaveReport, policy: &Policy) -> Result<Vec<usize>> {
         let open: Vec<usize> =
             (0..self.changes.len()).filter(|change| self.changes[*change].reason_to_skip().is_none()).collect();
         self.composer.alone(&open)?;
@@ -113,6 +120,7 @@ impl<'a> Trial<'a> {
                     Merge::Clean(merged) if merged.tree == self.base.commit.tree => {
                         (ChangeStatus::AlreadyMerged, "adds nothing to the base".to_owned())
                     }
+                    Merge::Clean(_) if let Some(reason) = self.tests_out_of_reach(change, policy)? => (ChangeStatus::Skipped, reason),
                     Merge::Clean(merged) => match self.governing.for_candidate(&self.gate.store, &merged) {
                         Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
                         chosen => {

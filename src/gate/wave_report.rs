@@ -100,6 +100,17 @@ impl WaveReport {
         self.changes.iter().any(|entry| entry.status.is_held_back())
     }
 
+    /// Under `--strict` a flaky test blocks every change, as it does in `check`.
+    pub fn hold_back_for_flaky_tests(&mut self) {
+        for failure in self.failures.iter_mut().filter(|failure| failure.class == Class::Flaky) {
+            failure.blocks = true;
+            self.landable.clear();
+            for entry in self.changes.iter_mut().filter(|entry| entry.status == ChangeStatus::Landable) {
+                (entry.status, entry.detail) = (ChangeStatus::Broken, format!("{} is flaky, which `strict` blocks on", failure.id));
+            }
+        }
+    }
+
     /// The gravest verdict of `--each`.
     fn worst_verdict(&self) -> Verdict {
         self.changes.iter().filter_map(|entry| entry.verdict).min().unwrap_or(Verdict::Green)

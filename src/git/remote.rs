@@ -22,6 +22,11 @@ impl<'a> Remote<'a> {
         self.repo.config(&format!("remote.{}.url", self.name))
     }
 
+    pub fn is_a_checkout(&self) -> Result<bool> {
+        let has_work_tree = |url: String| self.repo.root.join(url.trim_start_matches("file://").trim_end_matches("/.git")).join(".git").exists();
+        Ok(self.url()?.is_some_and(has_work_tree))
+    }
+
     fn tracking_ref(&self, branch: &str) -> String {
         format!("refs/remotes/{}/{branch}", self.name)
     }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::policy::Discipline;
 use crate::scratch::Stage;
 use crate::sys::files;
+use crate::sys::process::Exit;
 use crate::text::decode::Text;
 
 const REPORT_LIMIT: u64 = 64 << 20;
@@ -34,8 +35,8 @@ pub fn run(discipline: &Discipline, stage: &Stage, timeout: u64, log: &Path, run
         None => {}
         Some(Err(error)) => problem = Some(format!("`{}` {}, but {error}", discipline.run, ended.exit)),
         Some(Ok(cases)) => {
-            let has_failure = cases.iter().any(|case| matches!(case.outcome, Outcome::Failed(_)));
-            if has_failure && !ended.exit.timed_out() {
+            let failures = cases.iter().filter(|case| matches!(case.outcome, Outcome::Failed(_))).count();
+            if is_explained(ended.exit, failures) {
                 problem = None;
             } else if cases.iter().all(|case| case.outcome == Outcome::Skipped) {
                 problem.get_or_insert_with(|| format!("`{}` ran no test", discipline.run));
@@ -60,6 +61,11 @@ pub fn run(discipline: &Discipline, stage: &Stage, timeout: u64, log: &Path, run
         );
     }
     Ok(())
+}
+
+/// From 126 up, a shell reports a missing command or a signal; some runners exit with their number of failures.
+fn is_explained(exit: Exit, failures: usize) -> bool {
+    failures > 0 && matches!(exit, Exit::Code(code) if code < 126 || code as usize <= failures)
 }
 
 fn read_report(path: &Path) -> Result<Vec<junit_input::Case>> {

@@ -130,6 +130,7 @@ impl Session<'_> {
             "narrow": narrow,
             "done": run.tests.keys().collect::<Vec<_>>(),
             "unloadable": unloadable,
+            "user_args": self.settings.user_args,
             // Coverage slows tests down, which is part of their context.
             "coverage": !narrow && run.tests.is_empty(),
         });
@@ -183,7 +184,11 @@ fn unexplained(ended: &Ended, transcript: &Transcript, is_partial: bool) -> Opti
         return Some(Fault::new(FaultKind::Unexplained, shortfall));
     }
     let is_explained = match ended.exit {
-        Exit::Code(1 | 2 | 4) if transcript.failures > 0 => true,
+        Exit::Code(1) => transcript.failures > 0 && transcript.has_finished,
+        // Stopped at a failure, as by `--stepwise`; the next start runs the rest.
+        Exit::Code(2) => transcript.failures > 0 && (1..transcript.collected().len()).contains(&transcript.results),
+        // A conftest.py that does not load.
+        USAGE_ERROR => transcript.failures > 0 && !transcript.is_configured,
         Exit::Code(0) => transcript.has_finished && (transcript.results > 0 || transcript.collected().is_empty()),
         exit => is_partial && exit == NO_TESTS,
     };

@@ -14,7 +14,7 @@ use crate::error::{IoContext, Result};
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Event {
-    Configured { root: Option<String> },
+    Configured { root: Option<String>, missing: Vec<String> },
     Collecting { id: String, file: Option<String> },
     Loaded { id: String },
     CollectError { id: String, message: String, file: Option<String>, line: Option<u32> },
@@ -51,6 +51,7 @@ pub struct Transcript {
     pub results: usize,
     pub failures: usize,
     pub has_started: bool,
+    pub is_configured: bool,
     pub has_finished: bool,
     pub shortfall: Option<String>,
     pub stray: Option<(String, String)>,
@@ -75,6 +76,7 @@ impl Transcript {
             results: 0,
             failures: 0,
             has_started: false,
+ is_configured: false,
             has_finished: false,
             shortfall: None,
             stray: None,
@@ -115,7 +117,10 @@ impl Transcript {
     fn apply(&mut self, event: Event, run: &mut Run) {
         self.has_started = true;
         match event {
-            Event::Configured { root } => self.root = root.unwrap_or_default(),
+            Event::Configured { root, missing } => {
+                (self.root, self.is_configured) = (root.unwrap_or_default(), true);
+                run.refusal = missing.first().map(|path| format!("file or directory not found: {path}"));
+            }
             Event::Collecting { id, file } => self.loading = Some((id, file)),
             Event::Loaded { id } => drop(self.loading.take_if(|(loading, _)| *loading == id)),
             Event::CollectError { id, message, file, line } => {

@@ -22,6 +22,7 @@ SUBTEST = "::subtest "
 TREE: str = redirect.LAYOUT["tree"]
 # pytest escapes what is not ASCII in an id.
 TREE_SPELLINGS = {TREE, TREE.encode("unicode_escape").decode()}
+LOADED_BY_PYTEST = frozenset(sys.modules)
 
 with open(os.environ["PREFLIGHT_REQUEST"], encoding="utf-8") as request_file:
     REQUEST: dict[str, Any] = loads(request_file.read())
@@ -78,7 +79,9 @@ def fault_of(report: Any, root: Path) -> dict[str, object]:
 
 def report_stray_modules(after_collection: bool) -> None:
     """Tells preflight if any of the project's code came from outside the scratch tree."""
-    sources = [redirect.in_tree(REQUEST["directory"], folder) for folder in ("", "src")]
+    # Where `src` is itself imported, what is in it has no top-level name.
+    folders = [""] if "src" in sys.modules else ["", "src"]
+    sources = [redirect.in_tree(REQUEST["directory"], folder) for folder in folders]
     sources = [folder for folder in sources if not os.path.exists(os.path.join(folder, "__init__.py"))]
     standard = os.path.dirname(os.__file__)
     for name, module in list(sys.modules.items()):
@@ -91,7 +94,8 @@ def report_stray_modules(after_collection: bool) -> None:
         is_shadowing = (
             after_collection
             and "." not in name
-            and os.path.dirname(os.path.dirname(file)) != standard
+            and name not in LOADED_BY_PYTEST
+            and standard not in (os.path.dirname(file), os.path.dirname(os.path.dirname(file)))
             and not redirect.is_below(os.path.realpath(file), TREE)
             and any(os.path.isfile(os.path.join(folder, name, "__init__.py")) for folder in sources)
         )
@@ -172,7 +176,9 @@ class Recorder:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.emit("collect_error", id=report.nodeid.partition("::")[0], **fault_of(report, self.root))
+            # Where xdist's workers disagree about the tests, it names whichever worker came second.
+            file = "" if re.fullmatch(r"gw\d+", report.nodeid) else report.nodeid.partition("::")[0]
+            self.emit("collect_error", id=file, **fault_of(report, self.root))
         elif "::" not in report.nodeid:
             self.emit("loaded", id=report.nodeid)
 
@@ -262,8 +268,17 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
         emit_once("collect_error", id=test_id, file=in_repository(path), line=None, message=portable(f"{type(cause).__name__}: {cause}"[:MESSAGE_LIMIT]))
 
 
+def drop_missing_paths(config: pytest.Config) -> list[str]:
+    """A file that the user names may be new in the candidate; the base must still run the others."""
+    named = [] if config.option.pyargs else [arg for arg in config.args if arg in REQUEST["user_args"]]
+    missing = [arg for arg in named if not os.path.exists(arg.partition("::")[0])]
+    config.args[:] = [arg for arg in config.args if arg not in missing]
+    return missing
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    missing = drop_missing_paths(config)
     config.pluginmanager.register(Selector(config.rootpath), "preflight-selector")
     if not hasattr(config, "workerinput"):
-        emit_once("configured", root=in_repository(config.rootpath))
+        emit_once("configured", root=in_repository(config.rootpath), missing=missing)
         config.pluginmanager.register(Recorder(config.rootpath), "preflight-recorder")

@@ -47,6 +47,12 @@ def is_package(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
+def is_copy(installed: str, source: str) -> bool:
+    """Whether this is some version of the package, and not a library that happens to share its name."""
+    theirs, ours = ({name for name in listing(folder) if name[0] not in "_."} for folder in (installed, source))
+    return is_package(source) and (2 * len(theirs & ours) >= len(ours) if ours else not theirs)
+
+
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
@@ -151,7 +157,7 @@ class Project:
             return
         source = self.source_of(name, folder)
         is_standard = os.path.dirname(os.path.realpath(installed)) == self.foreign[-1]
-        if source and not is_standard and (is_own or is_package(os.path.join(self.home, source))):
+        if source and not is_standard and (is_own or is_copy(installed, os.path.join(self.home, source))):
             self.add_module(name, source)
             self.note_built_files(installed, source)
 

@@ -10,7 +10,9 @@ use crate::sys::files;
 use crate::text;
 
 /// What tools leave behind. Copying it would be slow, or would bring stale bytecode.
-const LITTER_FOLDERS: [&str; 7] = ["__pycache__", "node_modules", "htmlcov", "build", "dist", "target", "venv"];
+const LITTER_FOLDERS: [&str; 3] = ["__pycache__", "node_modules", "htmlcov"];
+/// The files by which an environment, or a compiler's cache such as Cargo's `target`, is known.
+const LITTER_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 const LITTER_ENDINGS: [&str; 9] = [".pyc", ".pyo", ".log", ".orig", ".rej", ".swp", ".o", ".egg-info", "~"];
 /// Larger files are told apart by size and time, so that a repeat check stays fast.
 const HASHED_SIZE: u64 = 1 << 20;
@@ -154,6 +156,6 @@ fn package_of(home: &Path, entry: &str, environment: &Environment) -> Option<Str
         .find(is_package)
         .or_else(|| Some(folder).filter(|folder| is_root(folder) && entry.ends_with(".so")))?;
     let is_clean = !path.strip_prefix(package).ok()?.iter().any(|name| is_litter(&name.to_string_lossy()))
-        && !home.join(path).join("pyvenv.cfg").exists();
+        && !LITTER_MARKS.iter().any(|mark| home.join(path).join(mark).exists());
     is_clean.then(|| package.to_string_lossy().into_owned())
 }

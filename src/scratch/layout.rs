@@ -43,6 +43,19 @@ pub fn is_native_source(path: &str) -> bool {
     NATIVE_ENDINGS.contains(&ending(path))
 }
 
+/// What an installer makes from dependency files and native sources alone.
+pub fn is_install_product(path: &str) -> bool {
+    let is_its_folder = |folder: &str| {
+        matches!(folder, "node_modules" | ".eggs") || folder.ends_with(".egg-info") || folder.ends_with(".dist-info")
+    };
+    path.split('/').any(is_its_folder)
+        || ["build/lib", "build/temp", "build/bdist", "target/"].iter().any(|start| path.starts_with(start) || path.contains(&format!("/{start}")))
+        || matches!(ending(path), "so" | "dylib" | "o")
+        || matches!(file_name(path), "_version.py" | "version.py" | "__version__.py")
+        || is_dependency_file(path)
+        || is_native_source(path)
+}
+
 pub fn is_test_module(path: &str) -> bool {
     let name = file_name(path);
     ending(path) == "py" && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")

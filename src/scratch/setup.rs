@@ -1,5 +1,8 @@
 //! The policy's `setup`: a tree's own `.venv`, built once for each state of its dependency files.
+//!
+//! Other files that it generates may come from any source, so they serve only the tree that they were made on.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{SetupFailure, Slot, Stage, Workshop, layout};
@@ -60,61 +63,65 @@ impl<'a> Venvs<'a> {
                 layout::is_dependency_file(path) || layout::is_native_source(path) || command.contains(path)
             })
         };
-        let state = text::digest(&(command, entries.iter().filter(is_input).collect::<Vec<_>>()));
-        let saved = self.shelf.join(&state);
-        if !self.restore(&saved, &state)? {
+        let shared = text::digest(&(command, entries.iter().filter(is_input).collect::<Vec<_>>()));
+        let own = text::digest(&(command, &commit.tree));
+        let mut state = if self.shelf.join(&own).exists() { &own } else { &shared };
+        if !self.restore(state)? {
             let _progress = Progress::start(&format!("setup: {command}"), true);
             let ended = stage.shell(command).without("VIRTUAL_ENV").supervise(timeout, log, || {})?;
             if !ended.exit.success() {
                 return Ok(Err(SetupFailure(format!("`{command}` {}\n{}", ended.exit, ended.last_words()))));
             }
-            self.save(&saved)?;
-            files::write(&self.marker, &state)?;
+            let products = self.products()?;
+            state = if products.iter().all(|path| layout::is_install_product(path)) { &shared } else { &own };
+            self.save(&self.shelf.join(state), &products)?;
+            files::write(&self.marker, state)?;
         }
         let python = self
             .places()
             .into_iter()
             .map(|(place, _)| place.join("bin/python"))
             .find(|python| unix::is_executable(python));
-        let notes = crate::cache::Shelf::at(saved.join("notes"));
+        let notes = crate::cache::Shelf::at(self.shelf.join(state).join("notes"));
         let probe = |python: PathBuf| {
             Environment::of(&python, std::slice::from_ref(&self.slot.tree), &self.workshop.directory, &notes)
         };
         python.map(probe).transpose().map(Ok)
     }
 
-    fn restore(&self, saved: &Path, state: &str) -> Result<bool> {
+    fn restore(&self, state: &str) -> Result<bool> {
+        let saved = self.shelf.join(state);
         let Ok(manifest) = std::fs::read_to_string(saved.join(MANIFEST)) else { return Ok(false) };
         files::write(&self.marker, state)?;
         for (place, name) in self.places().into_iter().filter(|(_, name)| saved.join(name).exists()) {
             files::remove(&place)?;
             std::fs::rename(saved.join(name), &place).at("restore", &place)?;
         }
-        for path in manifest
-            .split('\0')
-            .filter(|path| !path.is_empty() && self.slot.tree.join(path).symlink_metadata().is_err())
-        {
+        // A product that other trees share never replaces a file of theirs.
+        let is_wanted = |path: &&str| !layout::is_install_product(path) || self.slot.tree.join(path).symlink_metadata().is_err();
+        for path in manifest.split_terminator('\0').filter(is_wanted) {
+            files::remove(&self.slot.tree.join(path))?;
             copy_product(&saved.join("files").join(path), &self.slot.tree.join(path))?;
         }
         files::save(&saved.join(MANIFEST), manifest)?;
         Ok(true)
     }
 
-    /// Keeps the other products of the build, such as `_version.py`, which cleaning the tree would remove.
-    fn save(&self, saved: &Path) -> Result<()> {
+    /// What the build left beside the venv, such as `_version.py`, which cleaning the tree would remove.
+    fn products(&self) -> Result<Vec<String>> {
+        let git = self.workshop.store.repo.git_at(&self.slot.tree);
+        let mut made = git.args(["ls-files", "-z", "--others", "--modified", "-x", ".venv", "-x", "__pycache__"]).fields()?;
+        let carried: HashSet<&str> = self.workshop.carried.paths().collect();
+        made.retain(|path| !path.ends_with('/') && !carried.contains(path.as_str()) && self.slot.tree.join(path).symlink_metadata().is_ok());
+        Ok(made)
+    }
+
+    fn save(&self, saved: &Path, products: &[String]) -> Result<()> {
         files::remove(saved)?;
         let mut older = files::children(&self.shelf);
         older.sort_by_key(|folder| files::age(&folder.join(MANIFEST)));
         older.iter().skip(MOST_KEPT - 1).try_for_each(|folder| files::remove(folder))?;
-        let untracked = self
-            .workshop
-            .store
-            .repo
-            .git_at(&self.slot.tree)
-            .args(["ls-files", "-z", "--others", "-x", ".venv", "-x", "__pycache__"])
-            .fields()?;
-        let products: Vec<_> = untracked.into_iter().filter(|path| !path.ends_with('/')).collect();
-        for path in &products {
+        for path in products {
             copy_product(&self.slot.tree.join(path), &saved.join("files").join(path))?;
         }
         files::save(&saved.join(MANIFEST), products.join("\0"))

@@ -124,11 +124,11 @@ fn setup_runs_once_for_each_state_of_the_dependency_files() {
     let repo = library(&[]);
     let site = "import site; print(site.getsitepackages()[0])";
     let build = format!(
-        "echo x >> '{}'\npython -m venv --without-pip .venv\npython -c '{site}' > \"$(.venv/bin/python -c '{site}')/tools.pth\"\ncp requirements.txt lending/built.py",
+        "echo x >> '{}'\npython -m venv --without-pip .venv\npython -c '{site}' > \"$(.venv/bin/python -c '{site}')/tools.pth\"\ncp requirements.txt lending/_version.py",
         repo.outside("setups").display()
     );
     repo.script("build", &build);
-    let test = "def test_built():\n    from lending import built\n    assert built.OK\n";
+    let test = "def test_built():\n    from lending import _version\n    assert _version.OK\n";
     repo.commit(&[
         (".preflight.yml", "setup: ./build\n"),
         ("requirements.txt", "OK = 1\n"),
@@ -164,4 +164,39 @@ fn a_project_in_a_subfolder_needs_no_configuration() {
     assert_eq!(repo.check(&[]).rows("failures", &["id", "file"]), [format!("{FINE} services/api/tests/test_loans.py")]);
     fill(repo.at("services/web"), &[]);
     repo.check(&[]).refuses("services/api, services/web");
+}
+
+#[test]
+fn what_setup_generates_from_other_sources_serves_one_tree() {
+    let policy = "setup: sh generate\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made && grep good tracked'}]\n";
+    let base = [(".preflight.yml", policy), ("generate", "cp schema made; cp schema tracked"), ("schema", "good"), ("tracked", "")];
+    let repo = with_change(&base, &[("schema", "bad")]);
+    repo.preflight(&["check", "main"]).exits(0);
+    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);
+}
+
+#[test]
+fn built_assets_inside_a_package_are_carried() {
+    let test = "import os\n\n\ndef test_assets():\n    assert os.listdir('lending/static') == ['dist'] and not os.path.exists('lending/target')\n";
+    let repo = with_change(&[(".gitignore", "dist/\ntarget/\n"), ("tests/test_assets.py", test)], &[HARMLESS]);
+    repo.write(&[("lending/static/dist/app.js", ""), ("lending/target/CACHEDIR.TAG", "")]);
+    assert_eq!(repo.check(&[]).verdict(), "green");
+}
+
+#[test]
+fn a_folder_in_src_may_share_its_name_with_a_library() {
+    let test = "import queue\n\nfrom packaging import version\n\nfrom src.packaging import boxes\n";
+    let base = [("src/queue/__init__.py", ""), ("src/packaging/__init__.py", ""), ("src/packaging/boxes.py", "")];
+    let repo = with_change(&base, &[("tests/test_names.py", test)]);
+    assert_eq!(repo.check(&[]).verdict(), "green");
+    repo.preflight(&["check", "main"]).exits(0);
+}
+
+#[test]
+fn tests_outside_the_detected_folder_give_no_verdict() {
+    let repo = Folder::new().init();
+    fill(repo.at("backend"), &[]);
+    repo.branch("mine", &[("e2e/test_all.py", "assert False\n")]);
+    repo.check(&[]).refuses("puts `e2e/test_all.py` outside `backend`");
+    assert_eq!(repo.preflight(&["wave", "--sibling", "mine", "--json"]).rows("changes", &["status"]), ["skipped"]);
 }

@@ -62,6 +62,7 @@ fn a_submodule_is_present_at_the_merged_commit() {
     repo.git(&["update-index", "--cacheinfo", &format!("160000,{newer},vendor/rates")]);
     repo.git(&["commit", "-qm", "bump"]);
     assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug tests/test_rate.py::test_rate mine"]);
+    repo.write(&[("vendor/rates/rate.txt", "4")]).preflight(&["--dirty"]).refuses("submodule vendor/rates has uncommitted");
 }
 
 #[test]
@@ -98,4 +99,25 @@ fn the_base_is_fetched_from_upstream_unless_offline() {
     repo.check(&[]).exits(1);
     std::fs::remove_dir_all(&upstream.path).unwrap();
     repo.check(&[]).refuses("--offline");
+}
+
+#[test]
+fn a_branch_of_the_same_name_on_another_remote_is_a_sibling() {
+    let repo = library(&[]);
+    with_clashing_branches(&repo);
+    repo.add_origin();
+    for name in ["alice/mine", "alice/main"] {
+        repo.git(&["update-ref", &format!("refs/remotes/{name}"), "notice"]);
+        assert_clash(&repo, name);
+    }
+}
+
+#[test]
+fn the_default_branch_is_the_one_that_the_remote_has_now() {
+    let repo = library(&[]);
+    with_clashing_branches(&repo);
+    let origin = repo.add_origin();
+    repo.git(&["push", "-q", "origin", "notice"]);
+    repo.git(&["-C", &origin["file://".len()..], "symbolic-ref", "HEAD", "refs/heads/notice"]);
+    assert_eq!(repo.check(&[]).exits(1).json()["base"]["name"], "notice");
 }

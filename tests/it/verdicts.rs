@@ -242,3 +242,64 @@ fn reports_keep_a_tests_text_as_text() {
         .says("[('test_due', 0), ('test_fine', 0), ('test_loud', 1)]");
     assert!(repo.read("../new/summary.md").contains("````text\nValueError: \\x1b[2J\\x00 ]]> <script>"));
 }
+
+#[test]
+fn a_subtest_whose_label_varies_is_not_taken_for_flaky() {
+    let test = "import uuid\n\nfrom lending import fines\n\n\ndef test_z(subtests):\n    with subtests.test(id=uuid.uuid4().hex):\n        assert fines.EXTRA == 0\n";
+    let base = [("tests/test_z.py", test), ("lending/fines.py", "PER_DAY = 2\nEXTRA = 0\n")];
+    let pollutes = "def test_a():\n    from lending import fines\n    fines.EXTRA = 1\n";
+    for change in [("lending/fines.py", "PER_DAY = 2\nEXTRA = 1\n"), ("tests/test_a.py", pollutes)] {
+        let ran = with_change(&base, &[change]).check(&[]);
+        assert_eq!(ran.failures(), [format!("{OWN} tests/test_z.py::test_z::subtest [<any>] mine")]);
+    }
+}
+
+#[test]
+fn debt_in_one_parameter_does_not_excuse_a_random_one() {
+    let test = "import random\n\nimport pytest\n\nfrom lending import loans\n\n\n@pytest.mark.parametrize('limit', [0, 15 + random.random()])\ndef test_it(limit):\n    assert loans.DAYS < limit\n";
+    let ran = with_change(&[("tests/test_ids.py", test)], &[LONGER_LOANS]).check(&[]);
+    assert_eq!(ran.failures(), [format!("{OWN} tests/test_ids.py::test_it[<any>] mine"), "pre_existing_debt tests/test_ids.py::test_it[0]".into()]);
+}
+
+#[test]
+fn debt_does_not_account_for_an_abnormal_exit() {
+    for end in ["pytest.exit('leak', returncode=2)", "os._exit(1)"] {
+        let hook = format!("import os\n\nimport pytest\n\n\ndef pytest_sessionfinish():\n    {end}\n");
+        let ran = with_change(&[BREAK_FINE], &[("conftest.py", &hook)]).check(&[]);
+        assert_eq!(ran.failures(), [format!("{OWN} <suite> mine"), format!("pre_existing_debt {FINE}")], "{end}");
+    }
+}
+
+#[test]
+fn an_old_assertion_does_not_excuse_a_hang_with_a_sibling() {
+    let test = "import os, time\n\n\ndef test_old():\n    time.sleep(99 * (os.path.exists('a') and os.path.exists('b')))\n    assert False\n";
+    let repo = with_change(&[("tests/test_old.py", test)], &[("a", "")]);
+    repo.branch("other", &[("b", "")]);
+    assert_eq!(repo.check(&["--sibling", "other", "--timeout", "4"]).verdict(), "cross_wave_interaction");
+}
+
+#[test]
+fn a_suite_that_is_too_slow_everywhere_accuses_nobody() {
+    // Stands for a clock that runs out after two tests, whichever they are.
+    let hook = "import time\n\nstarted = []\n\n\ndef pytest_runtest_call(item):\n    started.append(item)\n    time.sleep(99 * (len(started) == 2))\n";
+    let repo = with_change(&[("conftest.py", hook)], &[("tests/test_a.py", "def test_a():\n    assert True\n")]);
+    repo.check(&["--timeout", "4"]).refuses("raise --timeout");
+}
+
+#[test]
+fn pytests_arguments_may_name_a_file_that_the_change_adds() {
+    let repo = with_change(&[BREAK_FINE], &[ADD_NOTICE]);
+    let ran = repo.check(&["--", "tests/test_loans.py", ADD_NOTICE.0]).exits(0);
+    assert_eq!(ran.failures(), [format!("pre_existing_debt {FINE}")]);
+    repo.check(&["--", "tests/test_loans.py", "tests/typo.py"]).refuses("tests/typo.py");
+    repo.check(&["--", "tests/typo.py"]).refuses("tests/typo.py");
+}
+
+#[test]
+fn dirty_sees_files_that_git_was_told_to_overlook() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let repo = library(&[]);
+        repo.git(&["update-index", flag, BREAK_FINE.0]);
+        assert_eq!(repo.write(&[BREAK_FINE]).preflight(&["--dirty", "--json"]).verdict(), OWN, "{flag}");
+    }
+}
