@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Component, Path};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::sys::files;
+use crate::sys::{console, files};
 use crate::text::decode::Text;
 use crate::text::{self, yaml};
 
@@ -151,6 +153,8 @@ pub struct Research {
     pub colab: Option<String>,
 }
 
+static NEGATED_COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|setup|proposer|codex|colab):[ \t]+![^!]"));
 const KEYWORD_KEYS: [&str; 3] = ["source", "blocking", "silenced"];
 const FLAG_KEYS: [&str; 8] = ["pytest", "strict", "drafts", "forks", "allow_debt", "warm", "dream", "sweep"];
 const TEXT_KEYS: [&str; 7] = ["args", "run", "setup", "name", "directory", "proposer", "forbidden"];
@@ -158,7 +162,22 @@ const TEXT_KEYS: [&str; 7] = ["args", "run", "setup", "name", "directory", "prop
 impl Policy {
     /// `origin` names the file in messages.
     pub fn parse(bytes: &[u8], origin: &str) -> Result<Self> {
-        let parse = || Self::from_value(yaml::parse(&Text::decode(bytes)?.normalized())?);
+        Self::parse_keys(bytes, origin, |_| true)
+    }
+
+    fn parse_keys(bytes: &[u8], origin: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let parse = || {
+            let text = Text::decode(bytes)?.normalized();
+            let mut value = yaml::parse(&text)?;
+            value.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| is_wanted(key)));
+            if let Some(found) =
+                (text.contains('!') && is_wanted("disciplines")).then(|| NEGATED_COMMAND.find(&text)).flatten()
+            {
+                let line = text::outline::line_at(&text, found.start());
+                return Err(Error::new(format!("line {line}: YAML drops a leading `!`, so put the command in quotes")));
+            }
+            Self::from_value(value)
+        };
         parse().map_err(|error| error.within(origin).hint("correct the file; docs/policy.md lists the keys"))
     }
 
@@ -167,6 +186,23 @@ impl Policy {
         let path = folder.join(FILE);
         files::read(&path, files::TEXT_LIMIT)?
             .map_or_else(|| Ok(Self::default()), |bytes| Self::parse(&bytes, &path.to_string_lossy()))
+    }
+
+    /// A fault under another key is only a warning here.
+    pub fn dream_in(folder: &Path) -> Result<Dream> {
+        let path = folder.join(FILE);
+        let (bytes, origin) = (files::read(&path, files::TEXT_LIMIT)?.unwrap_or_default(), path.to_string_lossy());
+        let own_key = |fault: Error| {
+            Self::parse_keys(&bytes, &origin, |key| key.eq_ignore_ascii_case("dream"))
+                .inspect(|_| console::warn(fault.to_string()))
+        };
+        let dream = Self::parse(&bytes, &origin).or_else(own_key)?.dream;
+        dream
+            .roots
+            .iter()
+            .try_for_each(|root| require_inside("dream.roots", root))
+            .map_err(|error| error.within(&origin).hint("correct the file"))?;
+        Ok(dream)
     }
 
     fn from_value(value: Value) -> Result<Self> {
@@ -195,11 +231,7 @@ impl Policy {
             .iter()
             .map(|path| ("pytest.directory", path))
             .chain(self.carry.iter().map(|path| ("carry", path)));
-        for (key, path) in paths.chain(reports) {
-            if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-                return Err(Error::new(format!("{key}: `{path}` must be a relative path inside the repository")));
-            }
-        }
+        paths.chain(reports).try_for_each(|(key, path)| require_inside(key, path))?;
         for (at, discipline) in self.disciplines.iter().enumerate() {
             let name = &discipline.name;
             if name.trim().is_empty()
@@ -221,6 +253,13 @@ impl Policy {
             .iter()
             .try_for_each(|pattern| text::name_glob(pattern).map(drop).map_err(|error| error.within("hooks.ignore")))
     }
+}
+
+fn require_inside(key: &str, path: &str) -> Result<()> {
+    if Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        return Ok(());
+    }
+    Err(Error::new(format!("{key}: `{path}` must be a relative path inside the repository")))
 }
 
 /// Forgives letter case in keys and keywords, `yes` and `no`, unquoted numbers, and keys left empty.

@@ -28,7 +28,12 @@ pub struct Batch {
 
 /// `changes` must each merge with the base, and be in ascending order. Those in `must_not_silence` are
 /// broken if they silence a test. `also_due` are trees that the caller will want run afterwards.
-pub fn assemble(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize], also_due: Vec<Subset>) -> Result<Batch> {
+pub fn assemble(
+    lab: &mut dyn Lab,
+    changes: &[usize],
+    must_not_silence: &[usize],
+    also_due: Vec<Subset>,
+) -> Result<Batch> {
     let first = fill(lab, changes, &[])?.landable;
     lab.anticipate(&[vec![first], also_due].concat())?;
     with_retry(lab, |lab| attempt(lab, changes, must_not_silence))

@@ -55,7 +55,10 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
     }
     let is_blocked = |ledger: &Ledger| question.rules.verdict(&ledger.findings).blocks();
     let mut doubt = doubt_about(&solo);
-    if !question.edits_tests && solo.failures().next().is_some() && let Some(base) = lab.full_if_known(&[])? {
+    if !question.edits_tests
+        && solo.failures().next().is_some()
+        && let Some(base) = lab.full_if_known(&[])?
+    {
         doubt = doubt.or_else(|| doubt_about_disciplines(&solo, &base));
     }
     if question.edits_tests && !(question.fail_fast && is_blocked(&ledger)) {
@@ -126,8 +129,14 @@ pub(super) fn doubt_about(run: &FullRun) -> Option<Error> {
 
 /// One old failure gives the same exit code as a runner that stops half-way.
 fn doubt_about_disciplines(solo: &Run, base: &Run) -> Option<Error> {
-    let cause = format!("the report of `{}` ends before the base's does, so its runner may have stopped early", solo.discipline_cut_short(base)?);
-    Some(Error::new(cause).hint(format!("mend the cases that fail on the base, so that its exit code tells{}", see_log(solo.log.as_ref()))))
+    let cause = format!(
+        "the report of `{}` ends before the base's does, so its runner may have stopped early",
+        solo.discipline_cut_short(base)?
+    );
+    Some(Error::new(cause).hint(format!(
+        "mend the cases that fail on the base, so that its exit code tells{}",
+        see_log(solo.log.as_ref())
+    )))
 }
 
 pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {

@@ -36,7 +36,9 @@ impl Ledger {
 
     /// Whether a known cause of this failure is in the tree.
     fn explains(&self, id: &str, kind: FaultKind, tree: &[usize]) -> bool {
-        self.of(id).any(|known| known.class != Class::Flaky && known.fault.kind.accounts_for(kind) && contains_all(tree, &known.culprits))
+        self.of(id).any(|known| {
+            known.class != Class::Flaky && known.fault.kind.accounts_for(kind) && contains_all(tree, &known.culprits)
+        })
     }
 
     pub fn add(&mut self, finding: Finding) {
@@ -136,8 +138,6 @@ impl Inquiry<'_> {
         }
         Ok(self.findings)
     }
-
-    
 
     fn fails_alone(&mut self, tree: &[usize], suspect: &Suspect, attempts: Range<usize>) -> Step<bool> {
         for attempt in attempts {

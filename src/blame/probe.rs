@@ -47,7 +47,7 @@ impl Suspect {
 
     pub fn fails_in(&self, run: &Run) -> bool {
         run.fault(&self.id).is_some_and(|fault| fault.kind.accounts_for(self.fault.kind))
- && self.family.as_ref().is_none_or(|family| family.failing_in(run, &self.id) >= family.failing)
+            && self.family.as_ref().is_none_or(|family| family.failing_in(run, &self.id) >= family.failing)
     }
 
     /// A test must really pass; a file or an exit code only has to stop failing.

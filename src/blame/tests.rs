@@ -266,7 +266,8 @@ fn a_green_check_costs_two_runs_and_a_green_wave_one() {
 #[test]
 fn the_batch_is_what_a_queue_with_full_runs_would_land() {
     for world in worlds(true, false) {
-        let batch = batch::assemble(&mut MemoryLab::new(&world, 0), &subset(0..world.changes), &[], Vec::new()).unwrap();
+        let batch =
+            batch::assemble(&mut MemoryLab::new(&world, 0), &subset(0..world.changes), &[], Vec::new()).unwrap();
         let is_green =
             |tree: &[usize]| (0..world.tests.len()).all(|test| !world.fails(test, tree) || world.fails(test, &[]));
         let mut queue = Subset::new();

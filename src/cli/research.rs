@@ -62,6 +62,18 @@ impl Step {
         flags
     }
 
+    fn refuse_foreign_flags(&self) -> Result<()> {
+        match self {
+            Self::Judge(args) | Self::Run(args) if args.flags.out.is_some() => {
+                Err(Error::new("--out is for `plan` and `sweep`").hint("name the program without a flag"))
+            }
+            Self::Plan(_) | Self::Judge(_) if self.flags().resume => {
+                Err(Error::new("--resume is for `run` and `sweep`").hint("use `preflight research run --resume`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn output(&mut self) -> &mut Output {
         let (Self::Sweep(FromGoal { flags, .. })
         | Self::Plan(FromGoal { flags, .. })
@@ -85,11 +97,16 @@ impl FromGoal {
 pub fn run(step: &Step) -> Result<Status> {
     let flags = step.flags();
     flags.refuse_contradictions()?;
+    step.refuse_foreign_flags()?;
     let gate = open_gate(&Options { python: flags.python.clone(), ..Options::default() })?;
     let (root, policy) = (&gate.repo().root, Policy::in_folder(&gate.repo().root)?);
-    if flags.resume && matches!(step, Step::Sweep(_) | Step::Run(_)) {
+    if flags.resume {
         let (record, state) = Record::latest_unfinished(root)?;
-        console::say(format!("research: resuming {} at iteration {}", state.run_id, state.iterations.len()));
+        console::say(format!(
+            "research: resuming {} at iteration {}, with the settings that it began with",
+            state.run_id,
+            state.iterations.len()
+        ));
         let report = run::carry_on(&Site::open(&gate, &policy, state.start.clone())?, &record, state)?;
         return flags.output.deliver("research", &report, false).map(|()| Status::Passed);
     }

@@ -23,7 +23,7 @@ const PROPOSER_TIME_FACTOR: u64 = 5;
 pub struct Flags {
     /// Where the program goes [default: program.md at the project's root]
     #[arg(long, value_name = "PATH")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// A command whose last number on stdout is the metric
     #[arg(long, value_name = "CMD")]
     metric_cmd: Option<String>,

@@ -78,13 +78,20 @@ fn project_files(workspace: &Workspace) -> Vec<String> {
     paths
 }
 
-pub fn brand(workspace: &Workspace) -> Result<Vec<Issue>> {
+pub fn brand(workspace: &Workspace, notes: &mut Vec<String>) -> Result<Vec<Issue>> {
     let brand = &workspace.policy.brand;
     if brand.forbidden.is_empty() {
         return Ok(Vec::new());
     }
     let globs = |patterns| text::path_globs(patterns).map_err(|error| error.within("dream.brand"));
     let (wanted, excepted) = (globs(&brand.paths)?, globs(&brand.except)?);
+    let paths = project_files(workspace);
+    for pattern in &brand.paths {
+        let glob = text::path_globs(&[pattern])?;
+        if !paths.iter().any(|path| glob.is_match(path)) {
+            notes.push(format!("`dream.brand.paths` has `{pattern}`, which matches no file."));
+        }
+    }
     // The policy and earlier reports quote the forbidden strings.
     let is_checked = |path: &&String| {
         (brand.paths.is_empty() || wanted.is_match(path))
@@ -113,7 +120,7 @@ pub fn brand(workspace: &Workspace) -> Result<Vec<Issue>> {
         uses.map(|(line, word)| Issue::new(Check::Brand, path, Some(line), format!("uses the forbidden `{word}`")))
             .collect()
     };
-    Ok(project_files(workspace)
+    Ok(paths
         .par_iter()
         .filter(is_checked)
         .filter(|path| workspace.root.join(path).is_file())
@@ -173,10 +180,30 @@ fn version_in(source: &VersionSource, content: &str) -> Result<Option<String>> {
         .find_map(|table| key.split('.').try_fold(table, |value, part| yaml::field(value.as_object()?, part)))
     {
         // As a number, 1.10 would be 1.1.
-        Some(Value::Number(_)) => first_match(&format!(
-            r#"(?i)\b{}"?\s*[:=]\s*([\d.]+)"#,
-            regex::escape(key.rsplit('.').next().unwrap_or(key))
-        )),
+        Some(Value::Number(number)) => {
+            let name = regex::escape(key.rsplit('.').next().unwrap_or(key));
+            let uses = Regex::new(&format!(r#"(?im)(?:^|[\s"{{,]){name}"?\s*[:=]\s*([\d.]+)"#))
+                .map_err(|error| bad(error.to_string()))?;
+            let written = uses
+                .captures_iter(content)
+                .map(|found| found[1].to_owned())
+                .find(|digits| digits.parse().ok() == number.as_f64());
+            Ok(written.or_else(|| Some(number.to_string())))
+        }
         value => Ok(value.and_then(Value::as_str).map(str::to_owned)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_version_that_is_a_number_is_read_from_its_own_key() {
+        for (file, content) in [
+            ("a.json", r#"{"api-version": 1.1, "old": {"version": 3}, "version": 1.10}"#),
+            ("a.yml", "api-version: 2\nversion: 1.10"),
+        ] {
+            let source = super::VersionSource { file: file.into(), key: Some("version".into()), pattern: None };
+            assert_eq!(super::version_in(&source, content).unwrap().unwrap(), "1.10");
+        }
     }
 }

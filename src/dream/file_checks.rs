@@ -19,7 +19,7 @@ const SHORTEST_BODY: usize = 40;
 /// A letter counts where it is a label ("Step A", "step b: test"), not a word ("Process a file", "Process I/O").
 static WORKFLOW_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?i:workflow|procedure|process)$|^(?i:workflow|procedure|process|phase|step|stage)(?:\s*\d|\s+[A-Za-z](?:$|[:.)]|\s+[-–—(])|\s+[B-Zb-z]\s)|^(?i:phase|step)\s+[Aa]\s",
+        r"^(?i:workflow|procedure|process)$|^(?i:workflow|procedure|process|phase|step|stage)(?:\s*\d|\s+[A-Za-z](?:$|[:.)]|\s+[-–—(])|\s+[A-Zb-z]\s)|^(?i:phase|step)\s+a\s",
     )
 });
 
@@ -164,6 +164,7 @@ mod tests {
             "Procedure 10b",
             "Step A Set up",
             "Process B in full",
+            "Stage A setup",
         ] {
             assert!(WORKFLOW_HEADING.is_match(heading), "{heading}");
         }
@@ -175,7 +176,6 @@ mod tests {
             "Step by step",
             "Process a file",
             "Process I/O",
-            "Stage A Change",
             "Our process",
             "Phase out",
         ] {

@@ -37,7 +37,7 @@ impl Workspace {
         }
         let root =
             root.canonicalize().map_err(|error| Error::new(format!("cannot read {}: {error}", root.display())))?;
-        Ok(Self { policy: Policy::in_folder(&root)?.dream, root })
+        Ok(Self { policy: Policy::dream_in(&root)?, root })
     }
 
     /// A workspace need not be a repository, so git's failure is no answer, not an error.
@@ -67,7 +67,10 @@ impl Workspace {
         references::excuse_generated(self, &mut broken);
         issues.extend(broken);
         issues.extend(config_checks::references(&self.root));
-        issues.extend(config_checks::brand(self)?);
+        let missing = self.policy.roots.iter().filter(|folder| !self.root.join(folder).is_dir());
+        let mut notes: Vec<_> =
+            missing.map(|folder| format!("`dream.roots` names `{folder}`, which is not a folder here.")).collect();
+        issues.extend(config_checks::brand(self, &mut notes)?);
         issues.extend(config_checks::versions(self)?);
         let review_queue = queue::read(self, now, &mut issues);
         sys::interrupt::check()?;
@@ -77,11 +80,9 @@ impl Workspace {
         ];
         let not_configured =
             unconfigured.into_iter().filter(|(_, is_unset)| *is_unset).map(|(check, _)| check).collect();
-        Ok(Snapshot {
-            not_configured,
-            shared_memory: self.shared_memory(),
-            ..Snapshot::new(&self.root, now, &memories, issues, review_queue)
-        })
+        let mut snapshot = Snapshot::new(&self.root, now, &memories, issues, review_queue);
+        snapshot.notes.extend(notes);
+        Ok(Snapshot { not_configured, shared_memory: self.shared_memory(), ..snapshot })
     }
 
     fn shared_memory(&self) -> Option<SharedMemory> {

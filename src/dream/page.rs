@@ -11,9 +11,14 @@ use serde_json::{Map, Value};
 use crate::text::outline::{self, Heading, Headings};
 use crate::text::{pattern, yaml};
 
-static HTML_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?is)<!--.*?(?:-->|\z)|<(a|img|\w+)\b[^<>]*?\s(href|src|id|name)\s*=\s*["']([^"']*)["']"#)
+/// A tag's name and attributes; or a comment or code, in which nothing counts.
+static HTML_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?is)<!--.*?(?:-->|\z)|<(?:pre|code|script|style)\b.*?(?:</(?:pre|code|script|style)>|\z)|<(\w+)(\s[^<>]*)",
+    )
 });
+static HTML_ATTRIBUTE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#));
 
 pub struct Page {
     /// The error says what is wrong with it.
@@ -143,24 +148,23 @@ impl Page {
     }
 
     fn read_html(&mut self, body: &str, range: Range<usize>) {
-        let html = &body[range.clone()];
-        let is_code = ["<pre", "<code", "<script", "<style"].iter().any(|tag| html.trim_start().starts_with(tag));
-        for found in HTML_ATTRIBUTE.captures_iter(html).filter(|_| !is_code) {
-            let (Some(tag), Some(attribute), Some(value)) = (found.get(1), found.get(2), found.get(3)) else {
-                continue;
-            };
-            match (tag.as_str().to_lowercase().as_str(), attribute.as_str().to_lowercase().as_str()) {
-                ("a", "href") | ("img", "src") => {
-                    let place = range.start + value.start()..range.start + value.end();
-                    self.links.push(Link {
-                        target: value.as_str().to_owned(),
-                        written: value.as_str().to_owned(),
-                        place,
-                        line: 0,
-                    });
+        for tag in HTML_TAG.captures_iter(&body[range.clone()]) {
+            let (Some(name), Some(attributes)) = (tag.get(1), tag.get(2)) else { continue };
+            for found in HTML_ATTRIBUTE.captures_iter(attributes.as_str()) {
+                let Some(value) = found.iter().skip(2).flatten().next() else { continue };
+                let (start, written) = (range.start + attributes.start() + value.start(), value.as_str().to_owned());
+                match (name.as_str().to_lowercase().as_str(), found[1].to_lowercase().as_str()) {
+                    ("a", "href") | ("img", "src") => {
+                        self.links.push(Link {
+                            target: written.clone(),
+                            place: start..start + written.len(),
+                            written,
+                            line: 0,
+                        });
+                    }
+                    (_, "id" | "name") => self.anchors.push(written.to_lowercase()),
+                    _ => {}
                 }
-                (_, "id" | "name") => self.anchors.push(value.as_str().to_lowercase()),
-                _ => {}
             }
         }
     }
@@ -168,7 +172,8 @@ impl Page {
 
 /// The place of the destination that follows `start`. The parser only gives it with its backslashes resolved.
 fn destination(body: &str, start: usize) -> Range<usize> {
-    let start = body.len() - body[start..].trim_start().len();
+    // On a new line, it may follow the marks of a block quote.
+    let start = body.len() - body[start..].trim_start_matches(|c: char| c.is_whitespace() || c == '>').len();
     if let Some(inner) = body[start..].strip_prefix('<') {
         return start + 1..start + 1 + inner.find('>').unwrap_or(0);
     }

@@ -17,19 +17,22 @@ use crate::text::pattern;
 /// A URL, a path outside any workspace, or a hole for the reader to fill in.
 static NOT_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?:[A-Za-z][A-Za-z0-9+-]*:|//|~|www\.|#\w+:)",
-        r"|[{}<>*$…]|\[.*\]|(?:^|/)\.\.\.(?:/|$)|(?i:^(?:\./|/)?path/to/)",
+        r"^(?:[A-Za-z][A-Za-z0-9+-]*:|//|~/|~$|www\.|#\w+:)",
+        r"|[{}<>*…]|(?:^|/)\.\.\.(?:/|$)|(?i:^(?:\./|/)?path/to/)",
         r"|(?i:^(?:[a-z]+[-_])*(?:url|uri|link|href|path)\d?$)",
         r"|^(?:\.\./){2,}(?:issues|pulls?|wiki|discussions|releases|actions|security|compare|commits?|blob|tree)(?:[/?]|$)",
     ))
 });
+/// Also a hole, unless the file is code: web frameworks name routes `[id]/page.tsx` and `$id.tsx`.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[.*\]|\$"));
+static ROUTE_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^$].*\.(?:[jt]sx|vue|svelte|astro)$"));
 /// `file.py:12` names a line, in editors' terminals.
 static LINE_SUFFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?::\d+(?:-\d+)?){1,2}$"));
 /// Fragments that need no heading.
 static BUILT_IN_FRAGMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:|top|readme|l\d+(?:[-c]l?\d+)*)$"));
 
 pub fn is_placeholder(target: &str) -> bool {
-    NOT_A_PATH.is_match(target)
+    NOT_A_PATH.is_match(target) || (VARIABLE.is_match(target) && !ROUTE_FILE.is_match(target))
 }
 
 /// The path of a link's target, and the query or fragment that follows it.

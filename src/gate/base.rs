@@ -48,7 +48,8 @@ impl Base {
         let remote = Remote::of(repo)?;
         if let Some(remote) = &remote {
             // What a clone recorded goes stale, but a checkout's HEAD is only whatever its owner is working on.
-            let mut names = [if offline { None } else { remote.ask_default_branch()? }, remote.recorded_default_branch()?];
+            let mut names =
+                [if offline { None } else { remote.ask_default_branch()? }, remote.recorded_default_branch()?];
             if remote.is_a_checkout()? {
                 names.reverse();
             }

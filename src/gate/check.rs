@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::governing::Chosen;
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, tree_cases};
-use super::trial::{Landing, Trial};
+use super::trial::Trial;
 use super::{Gate, notes, siblings, verdict_cache};
 use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::{Class, Rules, Verdict};
@@ -53,7 +53,10 @@ impl<'a> Trial<'a> {
         };
         let Chosen { policy, is_candidates_own, note } = self.governing.for_candidate(&self.gate.store, &solo)?;
         if let Some(reason) = self.tests_out_of_reach(candidate, &policy)? {
-            let step = format!("choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config", policy::FILE);
+            let step = format!(
+                "choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config",
+                policy::FILE
+            );
             return Err(Error::new(format!("this change {reason}")).hint(step));
         }
         let placements = self.place_siblings(candidate, &solo)?;
@@ -164,12 +167,7 @@ impl<'a> Trial<'a> {
         Ok(placements)
     }
 
-    fn question(
-        &mut self,
-        candidate: usize,
-        policy: &Policy,
-        placements: &[Placement],
-    ) -> Result<Question> {
+    fn question(&mut self, candidate: usize, policy: &Policy, placements: &[Placement]) -> Result<Question> {
         let siblings: Vec<usize> = placements
             .iter()
             .filter(|placement| placement.status.is_none())

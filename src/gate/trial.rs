@@ -94,7 +94,8 @@ impl<'a> Trial<'a> {
     /// The project's folder is found on the base, so a change that puts tests elsewhere would pass without them.
     pub(super) fn tests_out_of_reach(&mut self, change: usize, policy: &Policy) -> Result<Option<String>> {
         let added = self.composer.edits(change)?.iter().filter(|edit| edit.status == 'A');
-        let tests: Vec<String> = added.map(|edit| edit.path.clone()).filter(|path| layout::is_test_module(path)).collect();
+        let tests: Vec<String> =
+            added.map(|edit| edit.path.clone()).filter(|path| layout::is_test_module(path)).collect();
         if tests.is_empty() || policy.pytest.directory.is_some() {
             return Ok(None);
         }

@@ -120,7 +120,9 @@ impl<'a> Trial<'a> {
                     Merge::Clean(merged) if merged.tree == self.base.commit.tree => {
                         (ChangeStatus::AlreadyMerged, "adds nothing to the base".to_owned())
                     }
-                    Merge::Clean(_) if let Some(reason) = self.tests_out_of_reach(change, policy)? => (ChangeStatus::Skipped, reason),
+                    Merge::Clean(_) if let Some(reason) = self.tests_out_of_reach(change, policy)? => {
+                        (ChangeStatus::Skipped, reason)
+                    }
                     Merge::Clean(merged) => match self.governing.for_candidate(&self.gate.store, &merged) {
                         Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
                         chosen => {

@@ -106,7 +106,8 @@ impl WaveReport {
             failure.blocks = true;
             self.landable.clear();
             for entry in self.changes.iter_mut().filter(|entry| entry.status == ChangeStatus::Landable) {
-                (entry.status, entry.detail) = (ChangeStatus::Broken, format!("{} is flaky, which `strict` blocks on", failure.id));
+                (entry.status, entry.detail) =
+                    (ChangeStatus::Broken, format!("{} is flaky, which `strict` blocks on", failure.id));
             }
         }
     }

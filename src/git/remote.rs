@@ -23,7 +23,9 @@ impl<'a> Remote<'a> {
     }
 
     pub fn is_a_checkout(&self) -> Result<bool> {
-        let has_work_tree = |url: String| self.repo.root.join(url.trim_start_matches("file://").trim_end_matches("/.git")).join(".git").exists();
+        let has_work_tree = |url: String| {
+            self.repo.root.join(url.trim_start_matches("file://").trim_end_matches("/.git")).join(".git").exists()
+        };
         Ok(self.url()?.is_some_and(has_work_tree))
     }
 

@@ -108,15 +108,20 @@ impl Store {
         // `git add` passes over the files that git was told not to look at.
         let entries = git().args(["ls-files", "-v", "-z"]).fields()?;
         let unwatched = entries.iter().filter_map(|entry| entry.strip_prefix(['h', 's', 'S'])?.strip_prefix(' '));
-        let present: String = unwatched.filter(|path| self.repo.root.join(path).exists()).flat_map(|path| [path, "\0"]).collect();
+        let present: String =
+            unwatched.filter(|path| self.repo.root.join(path).exists()).flat_map(|path| [path, "\0"]).collect();
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !present.is_empty()) {
             git().args(["update-index", flag, "-z", "--stdin"]).input(present.clone()).bytes()?;
         }
         git().args(["add", "-A"]).bytes()?;
         if self.repo.root.join(".gitmodules").exists()
-            && let Some(path) = git().args(["diff-files", "--name-only", "-z", "--ignore-submodules=untracked"]).fields()?.first()
+            && let Some(path) =
+                git().args(["diff-files", "--name-only", "-z", "--ignore-submodules=untracked"]).fields()?.first()
         {
-            return Err(Error::new(format!("the submodule {path} has uncommitted edits, which --dirty cannot take in")).hint("commit them inside the submodule"));
+            return Err(Error::new(format!(
+                "the submodule {path} has uncommitted edits, which --dirty cannot take in"
+            ))
+            .hint("commit them inside the submodule"));
         }
         self.commit(&git().args(["write-tree"]).text()?, &[&head.id], "Uncommitted work")
     }

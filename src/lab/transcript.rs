@@ -76,7 +76,7 @@ impl Transcript {
             results: 0,
             failures: 0,
             has_started: false,
- is_configured: false,
+            is_configured: false,
             has_finished: false,
             shortfall: None,
             stray: None,

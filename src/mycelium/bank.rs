@@ -28,6 +28,8 @@ const LABELS: [&str; 5] = ["was connected to", "why suspect not dead", "revival 
 
 static LABELLED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?s)^[-*+][ \t]+(?:\*\*|__)(.+?):?(?:\*\*|__)[ \t]*:?(.*)"));
+/// Code, bold and escapes. Any other backslash is part of a path.
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"`([^`]*)`|\*\*`?([^*/`][^*`]*)`?\*\*|\\([_*#<>\[\]])"));
 static INNER_BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\r\n][ \t]+(?:[-*+]|[0-9]+[.)])[ \t]+"));
 
 pub struct Entry {
@@ -86,7 +88,7 @@ pub fn entries(bank: &str) -> Vec<Entry> {
         if heading.level == 2 && has_label && !is_struck && !heading.source.is_empty() {
             // From the source, in which `__init__.py` is not bold.
             entries.push(Entry {
-                name: heading.source.replace(['`', '\\'], "").trim().to_owned(),
+                name: MARKUP.replace_all(&heading.source, "$1$2$3").trim().to_owned(),
                 place: heading.source_range.clone(),
                 values,
             });
@@ -102,4 +104,19 @@ pub fn strike(bank: &str, name: &str, date: &str) -> Option<String> {
         struck.replace_range(entry.place.clone(), &format!("~~{}~~ → PROMOTED {date}", &bank[entry.place]));
     }
     (struck != bank).then_some(struck)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_loses_its_markup_and_nothing_else() {
+        for (heading, name) in [
+            (r"old\a.py", r"old\a.py"),
+            ("**`a.py`**", "a.py"),
+            (r"\_\_x\_\_.py", "__x__.py"),
+            (r"`a\_b` + a/**/b/**", r"a\_b + a/**/b/**"),
+        ] {
+            assert_eq!(super::entries(&format!("## {heading}\n- **Archived**: today\n"))[0].name, name);
+        }
+    }
 }

@@ -54,3 +54,8 @@ pub fn render(value: &impl serde::Serialize) -> Result<String> {
 pub fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim_start_matches(KEPT_NUMBER).trim().parse().ok())
 }
+
+/// A value as a person wrote it, a string without its quotes.
+pub fn plain(value: &Value) -> String {
+    STAND_IN.replace_all(&crate::text::yaml::plain(value), "$1").replace(KEPT_NUMBER, "")
+}

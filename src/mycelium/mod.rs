@@ -51,8 +51,10 @@ impl Forest {
         let path = self.root.join(STATE_FILE);
         let _updating =
             if matches!(action, Action::Status | Action::Revivals) { None } else { Some(Lock::beside(&path)?) };
-        let (saved, mut state) =
-            if matches!(action, Action::Init) { (Text::default(), State::new()) } else { self.load(&path)? };
+        let (saved, mut state) = match action {
+            Action::Init => (files::read_text(&path).ok().flatten().unwrap_or_default(), State::new()),
+            _ => self.load(&path)?,
+        };
         let before = state.clone();
         let in_state = |error: Error| error.within(STATE_FILE).hint("correct the file by hand; it was left as it is");
         let mut tally = state.tally().map_err(in_state)?;

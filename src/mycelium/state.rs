@@ -46,7 +46,7 @@ impl State {
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key).map(yaml::plain).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        self.get(key).map(json::plain).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
     /// Under the spelling that the file already has.

@@ -16,7 +16,7 @@ fn field<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 
 /// A suspect is an object, or just its name.
 pub fn name_of(suspect: &Value) -> String {
-    yaml::plain(field(suspect, "name").unwrap_or(suspect)).trim().to_owned()
+    json::plain(field(suspect, "name").unwrap_or(suspect)).trim().to_owned()
 }
 
 pub fn add(state: &mut State, bank: &Text, name: Option<&str>) -> Result<Vec<String>> {
@@ -73,7 +73,7 @@ fn holds(condition: &Value, state: &State) -> Option<bool> {
         "exists" => actual.is_some() == (*wanted != Value::Bool(false)),
         "eq" => {
             order() == Some(Ordering::Equal)
-                || yaml::plain(actual.unwrap_or(&Value::Null)).eq_ignore_ascii_case(&yaml::plain(wanted))
+                || json::plain(actual.unwrap_or(&Value::Null)).eq_ignore_ascii_case(&json::plain(wanted))
         }
         "gte" => order().is_some_and(Ordering::is_ge),
         "lte" => order().is_some_and(Ordering::is_le),
@@ -95,7 +95,7 @@ pub fn revivals(state: &State) -> Vec<String> {
             ["key", "op", "value"]
                 .iter()
                 .filter_map(|key| field(condition, key))
-                .map(yaml::plain)
+                .map(json::plain)
                 .collect::<Vec<_>>()
                 .join(" ")
         };
@@ -107,7 +107,7 @@ pub fn revivals(state: &State) -> Vec<String> {
             ));
         }
         in_words
-            .extend(words.into_iter().map(|condition| format!("  {}: {}", name_of(suspect), yaml::plain(condition))));
+            .extend(words.into_iter().map(|condition| format!("  {}: {}", name_of(suspect), json::plain(condition))));
     }
     let lead = if ready.is_empty() { "No suspect's checkable conditions hold." } else { "Ready for revival:" };
     let judgment = in_words.first().map(|_| "For a person to judge:".to_owned());

@@ -1,4 +1,4 @@
-//! Changes that improve the number without improving the project.
+//! Changes that improve the number by running fewer tests.
 
 use std::sync::LazyLock;
 
@@ -15,51 +15,9 @@ use crate::research::compute::Place;
 use crate::scratch::layout;
 use crate::text::{pattern, some_of};
 
-const INTERPRETERS: [&str; 12] =
-    ["python", "pypy", "sh", "bash", "zsh", "node", "ruby", "perl", "Rscript", "source", ".", "run"];
-const PREFIXES: [&str; 5] = ["env", "time", "exec", "nice", "uv"];
-
 static TEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"\b(?:def|fn|func)\s+((?i:test)\w*)|#\[test\]\s*fn\s+(\w+)|\b(?:it|test)\(\s*['"`]([^'"`]+)"#)
 });
-
-/// The files that a command line runs, as opposed to those that it only reads. They need not exist.
-pub fn scripts_of(command: &str) -> Vec<String> {
-    let (mut scripts, mut folder) = (Vec::new(), String::new());
-    for part in command.split([';', '|', '&', '\n', '(', ')', '`']) {
-        let words = shlex::split(part).unwrap_or_else(|| part.split_whitespace().map(str::to_owned).collect());
-        let is_launcher = |word: &str| {
-            !word.starts_with("./")
-                && INTERPRETERS.contains(
-                    &layout::file_name(word)
-                        .trim_end_matches(|c: char| c.is_ascii_digit() || (c == '.' && word != ".")),
-                )
-        };
-        let program = words.iter().position(|word| {
-            !word.contains('=') && !word.starts_with('-') && !PREFIXES.contains(&word.as_str()) && !is_launcher(word)
-        });
-        let Some(at) = program else { continue };
-        let found = match (words[at].as_str(), at.checked_sub(1).map(|before| words[before].as_str())) {
-            ("cd", _) => {
-                folder = words
-                    .get(at + 1)
-                    .map(|name| format!("{}/", name.trim_matches('/').trim_start_matches("./")))
-                    .unwrap_or_default();
-                continue;
-            }
-            ("make", _) => vec!["Makefile".to_owned()],
-            (module, Some("-m")) => ["", "src/"]
-                .iter()
-                .flat_map(|root| {
-                    [".py", "/__main__.py"].map(|ending| format!("{root}{}{ending}", module.replace('.', "/")))
-                })
-                .collect(),
-            (file, _) => vec![file.trim_start_matches("./").to_owned()],
-        };
-        scripts.extend(found.into_iter().map(|script| format!("{folder}{script}")));
-    }
-    scripts
-}
 
 /// The tests of the baseline that the change removes or stops from counting.
 pub fn lost_tests(site: &Site<'_>, runner: &Runner, change: &Change) -> Result<Option<String>> {
@@ -109,21 +67,4 @@ fn by_running(site: &Site<'_>, runner: &Runner, change: &Change) -> Result<Optio
         return Ok(None);
     }
     silenced::by_change(&mut bench, 0).map(Some)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_script_is_what_runs_and_not_what_is_read() {
-        for (command, script) in [
-            ("python3.12 -u ./bench.py data.csv", "bench.py"),
-            ("cd ml && A=1 uv run python -m tools.eval", "ml/tools/eval.py"),
-            ("make x | tail -1", "Makefile"),
-            ("./run", "run"),
-        ] {
-            let scripts = super::scripts_of(command);
-            assert!(scripts.contains(&script.to_owned()) && !scripts.contains(&"data.csv".to_owned()), "{scripts:?}");
-        }
-        assert_eq!(super::scripts_of("wc -l big.py"), ["wc"]);
-    }
 }

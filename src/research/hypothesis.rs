@@ -67,7 +67,7 @@ impl Hypothesis {
             files::require_text(
                 &Some(folder.join(&name)).filter(|beside| beside.exists()).unwrap_or_else(|| name.into()),
             )
-            .map(|text| text.raw)
+            .map(|text| as_git_wrote_it(&text.raw))
         };
         let patch = text("patch")?.filter(|_| is_feasible).map(read).transpose()?;
         if command.is_some() && patch.is_some() {
@@ -82,6 +82,13 @@ impl Hypothesis {
             patch,
         }))
     }
+}
+
+/// Where a file's header ends in CRLF, an editor converted the patch; elsewhere a CR is content.
+fn as_git_wrote_it(patch: &str) -> String {
+    let was_converted = patch.split('\n').any(|line| line.starts_with("+++ ") && line.ends_with('\r'));
+    let patch = if was_converted { patch.replace("\r\n", "\n") } else { patch.to_owned() };
+    if patch.ends_with('\n') { patch } else { patch + "\n" }
 }
 
 /// Every line must be a hypothesis that can be tried. `first_line` is the number of the text's first line.

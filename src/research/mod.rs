@@ -12,6 +12,7 @@ pub mod plan;
 pub mod program;
 mod report;
 pub mod run;
+mod scripts;
 pub mod site;
 pub mod state;
 mod trial;

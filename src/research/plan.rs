@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::command_line;
 use super::program::{DEFAULT_ITERATIONS, Direction, NO_GUARD, NO_METRIC, Program};
 use crate::report::wire_name;
 use crate::scratch::layout;
@@ -12,6 +13,8 @@ const TESTS: &[&str] = &["tests/**/*.py", "test/**/*.py", "testing/**/*.py", "**
 const SPEED: &[&str] = &["fast", "speed", "slow", "quick", "time", "runtime", "duration", "latency", "perf", "memory"];
 const QUALITY: &[&str] = &["accura", "precision", "recall", "f1", "score", "auc", "bleu", "quality"];
 const LOSS: &[&str] = &["loss", "perplexity", "rmse", "mse"];
+const DOWN: &[&str] = &["reduc", "lower", "minimi", "decreas", "fewer", "less", "shrink", "cut", "smaller"];
+const UP: &[&str] = &["increas", "raise", "maximi", "higher", "more", "boost"];
 
 /// The starts of words in a goal, and the files that they suggest.
 const SCOPES: [(&[&str], &[&str]); 6] = [
@@ -46,21 +49,15 @@ impl Goal {
         self.0.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
     }
 
+    /// The first word that names a direction decides: "lower the Brier score", "more accuracy from less data".
     fn direction(&self) -> Option<Direction> {
-        match () {
-            () if self.mentions(&["throughput"]) || self.mentions(QUALITY) => Some(Direction::Higher),
-            () if self.mentions(SPEED)
-                || self.mentions(LOSS)
-                || self.mentions(&[
-                    "reduc", "lower", "minimi", "decreas", "fewer", "less", "shrink", "cut", "smaller",
-                ]) =>
-            {
-                Some(Direction::Lower)
-            }
-            () => {
-                self.mentions(&["increas", "raise", "maximi", "higher", "more", "boost"]).then_some(Direction::Higher)
-            }
-        }
+        let of_word = |word: &String| {
+            let is_among = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+            let higher = (is_among(QUALITY) || word == "throughput").then_some(Direction::Higher);
+            higher.or((is_among(DOWN) || is_among(LOSS)).then_some(Direction::Lower))
+        };
+        let by_speed = self.mentions(SPEED).then_some(Direction::Lower);
+        self.0.iter().find_map(of_word).or(by_speed).or(self.mentions(UP).then_some(Direction::Higher))
     }
 }
 
@@ -180,9 +177,7 @@ impl Survey {
 /// `guard` overrides the detected one, also in a metric that times it.
 pub fn plan(goal_text: &str, survey: &Survey, guard: Option<&str>) -> Program {
     let goal = Goal(goal_text.to_lowercase().split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect());
-    let guard = guard
-        .map(str::to_owned)
-        .or_else(|| survey.guard().map(|command| command.replace('{', "{{").replace('}', "}}").replace("${{", "${")));
+    let guard = guard.map(str::to_owned).or_else(|| survey.guard().map(|command| command_line::literal(&command)));
     let (command, direction, target) =
         survey.metric(&goal, guard.as_deref()).unwrap_or_else(|| (NO_METRIC.to_owned(), goal.direction(), None));
     let goal_line = goal_text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -217,14 +212,27 @@ pub fn mend(program: &mut Program, findings: &[super::judge::Finding], survey: &
     }
     // A planned program has no keys of its own, so such braces can only be the command's, as in `awk '{print}'`.
     for block in [&mut program.metric, &mut program.guard].into_iter().filter(|_| has("substitution")) {
-        let command = block.text("command").unwrap_or_default();
-        let names: BTreeSet<String> = super::command_line::expand(&command, &program.config).1.into_iter().collect();
-        block.set(
-            "command",
-            names
-                .iter()
-                .fold(command, |command, name| command.replace(&format!("{{{name}}}"), &format!("{{{{{name}}}}}"))),
-        );
+        let (command, _) = command_line::expand(&block.text("command").unwrap_or_default(), &program.config);
+        block.set("command", command_line::literal(&command));
     }
     program.render() != before
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Direction::*, Goal};
+
+    #[test]
+    fn the_direction_follows_the_first_word_that_has_one() {
+        for (goal, direction) in [
+            ("lower the brier score", Some(Lower)),
+            ("improve the mse score", Some(Lower)),
+            ("more accuracy from less data", Some(Higher)),
+            ("speed up the throughput", Some(Higher)),
+            ("increase the speed", Some(Lower)),
+            ("make it nice", None),
+        ] {
+            assert_eq!(Goal(goal.split(' ').map(str::to_owned).collect()).direction(), direction, "{goal}");
+        }
+    }
 }

@@ -79,7 +79,12 @@ impl Program {
     /// `text` has `\n` for its line endings.
     pub fn parse(text: &str) -> Self {
         let (mut program, mut seen) = (Self::default(), Vec::new());
-        let headings: Vec<_> = outline::headings(text).into_iter().filter(|heading| heading.level <= 2).collect();
+        let mut headings = outline::headings(text);
+        // A rule right under a line of text makes a heading of it, which was seldom meant.
+        headings.retain(|heading| {
+            heading.level <= 2
+                && (text[heading.line_start..].trim_start().starts_with('#') || !heading.text.contains([' ', ':', '.']))
+        });
         for (at, heading) in headings.iter().enumerate() {
             let body = &text[heading.end..headings.get(at + 1).map_or(text.len(), |next| next.line_start)];
             let (name, line) =
@@ -174,10 +179,19 @@ fn read_block(section: &str, line: usize, faults: &mut Vec<(usize, String)>) -> 
         .ok()
         .and_then(|value| value.as_object().cloned())
         .filter(|keys| yaml::field(keys, "command").is_none_or(|command| !command.is_object() && !command.is_array()));
-    let line_of =
-        |key: &str| first_line + lines.iter().position(|line| line.trim_start().starts_with(key)).unwrap_or(0);
+    let entry = |(key, value): (String, Value)| {
+        let written = lines
+            .iter()
+            .enumerate()
+            .find_map(|(at, line)| Some((at, line.trim().strip_prefix(&key)?.strip_prefix(':')?.trim())));
+        let (at, written) = written.unwrap_or_default();
+        // YAML takes a leading `!` for a tag and ` #` for a comment, even inside the shell's quotes.
+        let is_cut = written.starts_with('!') || (written.contains(" #") && written.starts_with(&yaml::plain(&value)));
+        let value = if is_cut && key.eq_ignore_ascii_case("command") { written.into() } else { value };
+        (first_line + at, key, value)
+    };
     let entries: Vec<_> = match by_yaml {
-        Some(keys) => keys.into_iter().map(|(key, value)| (line_of(&key), key, value)).collect(),
+        Some(keys) => keys.into_iter().map(entry).collect(),
         None => read_plain_lines(&lines, first_line, faults),
     };
     let mut block = Block::default();
@@ -198,6 +212,14 @@ fn read_plain_lines(
     let value_of = |text: &str| match yaml::parse(text) {
         Ok(value) if text.starts_with(['"', '\'']) && value.is_string() => value,
         Ok(value) if text.starts_with('[') && !text.starts_with("[ ") && value.is_array() => value,
+        _ if text.starts_with('[') && text.ends_with(']') && !text.starts_with("[ ") && !text.starts_with("[[") => {
+            let mut depth = 0;
+            let ends_item = |c: char| {
+                depth += i32::from(c == '{') - i32::from(c == '}');
+                c == ',' && depth == 0
+            };
+            text[1..text.len() - 1].split(ends_item).map(|item| item.trim().trim_matches(['"', '\''])).collect()
+        }
         // A comment ends a single word; in a command, the shell knows best.
         _ => {
             text.split_once(" #").map(|(word, _)| word.trim()).filter(|word| !word.contains(' ')).unwrap_or(text).into()
@@ -224,4 +246,23 @@ fn read_plain_lines(
         }
     }
     entries
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Program;
+
+    #[test]
+    fn values_are_read_as_they_were_meant() {
+        let program = Program::parse(
+            "## Goal\nGo faster.\n---\n## Metric\n```\ncommand: echo \"a #1\"\n```\n## Guard\n```\ncommand: ! grep x y\n```\n\
+             ## Config\n```\nscope_files: [**/*.{py,pyi}, m.py]\n```\n",
+        );
+        assert!(program.goal.starts_with("Go faster."));
+        assert_eq!(
+            [&program.metric, &program.guard].map(|block| block.text("command").unwrap()),
+            ["echo \"a #1\"", "! grep x y"]
+        );
+        assert_eq!(program.scope(), ["**/*.{py,pyi}", "m.py"]);
+    }
 }

@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::report::wire_name;
 use crate::sys::console::{self, Progress};
 use crate::sys::files;
-use crate::text::first_line;
+use crate::text::{self, first_line};
 
 const FREE_HAND: &str = "Make one focused change that improves the metric, and that has not been tried.";
 const SECOND_OPINION: &str =
@@ -55,9 +55,13 @@ pub fn begin(site: &Site<'_>, program: Program, settings: Settings, queue: Vec<H
     for _ in 0..3 {
         readings.push(site.measure(runner, &site.head)?.map_err(|failure| unusable("metric", failure))?.0);
     }
-    let mut litter = site.leftovers()?;
+    // Inside the scope, a file that a command rewrites may be one that a change means to edit.
+    let scope = text::path_globs(&program.scope())?;
+    let outputs =
+        || Ok::<_, Error>(site.rewritten()?.into_iter().filter(|path| !scope.is_match(path)).chain(site.leftovers()?));
+    let mut litter: Vec<String> = outputs()?.collect();
     site.guard(runner, &site.head)?.map_err(|failure| unusable("guard", failure))?;
-    litter.extend(site.leftovers()?);
+    litter.extend(outputs()?);
     drop(progress);
     readings.sort_by(f64::total_cmp);
     let (baseline, noise) = (readings[1], readings[2] - readings[0]);

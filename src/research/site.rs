@@ -143,13 +143,26 @@ impl<'a> Site<'a> {
         Ok(untracked.into_iter().filter(|path| !path.ends_with('/')).collect())
     }
 
+    /// The tracked files that the last command changed.
+    pub fn rewritten(&self) -> Result<Vec<String>> {
+        self.git().args(["ls-files", "-z", "--modified"]).fields()
+    }
+
     /// Commits the tree as it stands on top of `parent`; `None` if that changes nothing.
     pub fn commit(&self, parent: &Commit, litter: &[String], message: &str) -> Result<Option<Change>> {
-        let litter: HashSet<&str> = litter.iter().map(String::as_str).chain(self.workshop.carried.paths()).collect();
+        let kinds: HashSet<_> = litter.iter().map(|path| kind_of_litter(path)).collect();
+        let carried: HashSet<&str> = self.workshop.carried.paths().collect();
+        if !litter.is_empty() {
+            let outputs = self.rewritten()?.into_iter().filter(|path| litter.contains(path));
+            self.git()
+                .args(["checkout-index", "-f", "-z", "--stdin"])
+                .input(outputs.map(|path| path + "\0").collect::<String>())
+                .bytes()?;
+        }
         let new: String = self
             .leftovers()?
             .into_iter()
-            .filter(|path| !litter.contains(path.as_str()))
+            .filter(|path| !carried.contains(path.as_str()) && !kinds.contains(&kind_of_litter(path)))
             .map(|path| path + "\0")
             .collect();
         self.git().args(["add", "-u"]).bytes()?;
@@ -176,6 +189,11 @@ impl<'a> Site<'a> {
         }
         Ok(Some(Change { commit: Commit { id, tree }, paths, lines }))
     }
+}
+
+/// Without its numbers, since a log's name often holds a time or a process id.
+fn kind_of_litter(path: &str) -> Vec<&str> {
+    path.split(|c: char| c.is_ascii_digit()).filter(|part| !part.is_empty()).collect()
 }
 
 /// Each command gets a clean tree, so that no bytecode or other leftover reaches the next.

@@ -2,7 +2,7 @@
 
 use super::site::{Change, Failure, Site};
 use super::state::{Iteration, Source, State, Status};
-use super::{brief, decide, gaming};
+use super::{brief, decide, gaming, scripts};
 use crate::error::Result;
 use crate::git::Commit;
 use crate::text::{self, first_line, shorten, some_of};
@@ -156,7 +156,7 @@ impl Trial<'_> {
         if !outside.is_empty() {
             return Ok(setback(Status::OutOfScope, format!("it touches {}", some_of(&outside, 3))));
         }
-        if let Some(script) = gaming::scripts_of(&runner.metric).iter().find(|script| change.paths.contains(script)) {
+        if let Some(script) = scripts::scripts_of(&runner.metric).iter().find(|script| change.paths.contains(script)) {
             return Ok(setback(Status::Reverted, format!("it edits the metric's script {script}")));
         }
         // One lucky reading of a noisy metric would raise the bar for good, so a gain must show twice.

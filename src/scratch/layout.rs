@@ -49,7 +49,9 @@ pub fn is_install_product(path: &str) -> bool {
         matches!(folder, "node_modules" | ".eggs") || folder.ends_with(".egg-info") || folder.ends_with(".dist-info")
     };
     path.split('/').any(is_its_folder)
-        || ["build/lib", "build/temp", "build/bdist", "target/"].iter().any(|start| path.starts_with(start) || path.contains(&format!("/{start}")))
+        || ["build/lib", "build/temp", "build/bdist", "target/"]
+            .iter()
+            .any(|start| path.starts_with(start) || path.contains(&format!("/{start}")))
         || matches!(ending(path), "so" | "dylib" | "o")
         || matches!(file_name(path), "_version.py" | "version.py" | "__version__.py")
         || is_dependency_file(path)

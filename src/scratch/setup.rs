@@ -98,7 +98,8 @@ impl<'a> Venvs<'a> {
             std::fs::rename(saved.join(name), &place).at("restore", &place)?;
         }
         // A product that other trees share never replaces a file of theirs.
-        let is_wanted = |path: &&str| !layout::is_install_product(path) || self.slot.tree.join(path).symlink_metadata().is_err();
+        let is_wanted =
+            |path: &&str| !layout::is_install_product(path) || self.slot.tree.join(path).symlink_metadata().is_err();
         for path in manifest.split_terminator('\0').filter(is_wanted) {
             files::remove(&self.slot.tree.join(path))?;
             copy_product(&saved.join("files").join(path), &self.slot.tree.join(path))?;
@@ -110,9 +111,14 @@ impl<'a> Venvs<'a> {
     /// What the build left beside the venv, such as `_version.py`, which cleaning the tree would remove.
     fn products(&self) -> Result<Vec<String>> {
         let git = self.workshop.store.repo.git_at(&self.slot.tree);
-        let mut made = git.args(["ls-files", "-z", "--others", "--modified", "-x", ".venv", "-x", "__pycache__"]).fields()?;
+        let mut made =
+            git.args(["ls-files", "-z", "--others", "--modified", "-x", ".venv", "-x", "__pycache__"]).fields()?;
         let carried: HashSet<&str> = self.workshop.carried.paths().collect();
-        made.retain(|path| !path.ends_with('/') && !carried.contains(path.as_str()) && self.slot.tree.join(path).symlink_metadata().is_ok());
+        made.retain(|path| {
+            !path.ends_with('/')
+                && !carried.contains(path.as_str())
+                && self.slot.tree.join(path).symlink_metadata().is_ok()
+        });
         Ok(made)
     }
 

@@ -1,5 +1,7 @@
 //! The only use of serde_yaml, with the guards that it needs.
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
@@ -10,7 +12,8 @@ const DEPTH_LIMIT: usize = 64;
 /// Bytes of values that aliases may expand to.
 const EXPANDED_LIMIT: usize = 4 << 20;
 
-/// Parses one YAML document. Keys become strings; a duplicate key is an error.
+/// Parses one YAML document. Keys become strings, and so do numbers such as `3.10` that would not read back
+/// as written. A duplicate key is an error.
 pub fn parse(text: &str) -> Result<Value> {
     check_limits(text)?;
     let invalid = |error: serde_yaml::Error| {
@@ -22,6 +25,10 @@ pub fn parse(text: &str) -> Result<Value> {
     serde::de::DeserializeSeed::deserialize(Measure(&mut budget), serde_yaml::Deserializer::from_str(text))
         .map_err(invalid)?;
     let mut value: serde_yaml::Value = serde_yaml::from_str(text).map_err(invalid)?;
+    if has_number(&value) {
+        serde::de::DeserializeSeed::deserialize(AsWritten(&mut value), serde_yaml::Deserializer::from_str(text))
+            .map_err(invalid)?;
+    }
     value.apply_merge().map_err(invalid)?;
     Ok(to_json(value))
 }
@@ -75,6 +82,56 @@ pub fn plain(value: &Value) -> String {
 /// The value of a key in any letter case; the exact spelling wins.
 pub fn field<'a>(map: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
     map.get(key).or_else(|| map.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value))
+}
+
+fn has_number(value: &serde_yaml::Value) -> bool {
+    value.is_number()
+        || value.as_sequence().is_some_and(|items| items.iter().any(has_number))
+        || value.as_mapping().is_some_and(|pairs| pairs.values().any(has_number))
+}
+
+/// Walks the source beside its parsed value, since only the source has a number's spelling.
+struct AsWritten<'a>(&'a mut serde_yaml::Value);
+
+impl<'de> serde::de::DeserializeSeed<'de> for AsWritten<'_> {
+    type Value = ();
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> std::result::Result<(), D::Error> {
+        match &self.0 {
+            serde_yaml::Value::Number(number) => {
+                let written = String::deserialize(deserializer)?;
+                if written != number.to_string() {
+                    *self.0 = written.into();
+                }
+                Ok(())
+            }
+            serde_yaml::Value::Sequence(_) | serde_yaml::Value::Mapping(_) => deserializer.deserialize_any(self),
+            _ => IgnoredAny::deserialize(deserializer).map(drop),
+        }
+    }
+}
+
+impl<'de> serde::de::Visitor<'de> for AsWritten<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("a list or a mapping")
+    }
+
+    fn visit_seq<A: serde::de::SeqAccess<'de>>(self, mut items: A) -> std::result::Result<(), A::Error> {
+        self.0
+            .as_sequence_mut()
+            .into_iter()
+            .flatten()
+            .try_for_each(|item| items.next_element_seed(AsWritten(item)).map(drop))
+    }
+
+    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut pairs: A) -> std::result::Result<(), A::Error> {
+        for (_, value) in self.0.as_mapping_mut().into_iter().flatten() {
+            pairs.next_entry_seed(std::marker::PhantomData::<IgnoredAny>, AsWritten(value))?;
+        }
+        Ok(())
+    }
 }
 
 /// Walks a document without storing it, and fails once aliases have expanded past the budget.
@@ -143,5 +200,14 @@ impl<'de> serde::de::Visitor<'de> for Measure<'_> {
     fn visit_enum<A: serde::de::EnumAccess<'de>>(self, tagged: A) -> std::result::Result<(), A::Error> {
         let ((), content) = tagged.variant_seed(Measure(self.0))?;
         serde::de::VariantAccess::newtype_variant_seed(content, self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_keep_their_spelling() {
+        let parsed = super::parse("a: &a {b: [3.10, 1e3, 7, 0.5], t: !x 1}\nc: {<<: *a}").unwrap();
+        assert_eq!(parsed["c"]["b"], serde_json::json!(["3.10", "1e3", 7, 0.5]));
     }
 }

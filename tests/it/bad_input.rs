@@ -61,6 +61,7 @@ fn a_bad_policy_is_named_with_its_fault() {
         ("strict: true\nStrict: false", "appears twice"),
         ("carry: [../secrets]", "inside the repository"),
         ("- a list", "key: value"),
+        ("disciplines:\n  - name: a\n    run: ! grep x", "line 3: YAML drops a leading `!`"),
         ("pytest: [", "not valid YAML"),
         ("disciplines: [{name: a, run: b}, {name: a, run: c}]", "used twice"),
         (&bomb, "aliases"),

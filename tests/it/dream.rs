@@ -191,3 +191,19 @@ fn the_chronicle_opens_in_the_editor() {
         .preflight(&["dream", "--open"]);
     ran.exits(0).says("no memory files").says("# Dream Report — ").says("## Recommendations");
 }
+
+#[test]
+fn links_are_found_in_html_in_quotes_and_among_routes() {
+    let body = "<a name=\"x\" href=\"a.md\">a</a> <img alt=\"src='no.png'\" src=b.png>\n\n> [c](\n> c.md)\n\n\
+                <details><code><a href=\"no.md\"></code></details>\n\n[d](app/[id]/page.tsx) [e](~old.md) [f](skills/[name]/SKILL.md)";
+    let found = look(&workspace(&[(SKILL, &skill("", body))])).rows("brokenRefs", &["target"]);
+    assert_eq!(found, ["a.md", "b.png", "c.md", "app/[id]/page.tsx", "~old.md"]);
+}
+
+#[test]
+fn settings_that_match_nothing_are_named_and_the_gate_s_are_no_obstacle() {
+    let policy = "siblings: {limit: many}\ndream: {roots: [.cluade], brand: {forbidden: [x], paths: [scr]}}";
+    let repo = workspace(&[(".preflight.yml", policy)]);
+    look(&repo).says("`.cluade`, which is not a folder").says("`scr`, which matches no file").says("siblings.limit");
+    repo.write(&[(".preflight.yml", "dream: {roots: [/etc]}")]).preflight(&["dream"]).refuses("relative path");
+}

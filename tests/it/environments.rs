@@ -168,8 +168,14 @@ fn a_project_in_a_subfolder_needs_no_configuration() {
 
 #[test]
 fn what_setup_generates_from_other_sources_serves_one_tree() {
-    let policy = "setup: sh generate\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made && grep good tracked'}]\n";
-    let base = [(".preflight.yml", policy), ("generate", "cp schema made; cp schema tracked"), ("schema", "good"), ("tracked", "")];
+    let policy =
+        "setup: sh generate\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made && grep good tracked'}]\n";
+    let base = [
+        (".preflight.yml", policy),
+        ("generate", "cp schema made; cp schema tracked"),
+        ("schema", "good"),
+        ("tracked", ""),
+    ];
     let repo = with_change(&base, &[("schema", "bad")]);
     repo.preflight(&["check", "main"]).exits(0);
     assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);

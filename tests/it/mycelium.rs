@@ -130,3 +130,13 @@ fn a_race_loses_no_update_and_leaves_no_file() {
         (json!(20), format!("?? {STATE}"))
     );
 }
+
+#[test]
+fn numbers_are_shown_as_written_and_a_fresh_start_keeps_the_line_endings() {
+    let repo = forest(
+        "{\"load\": 2,\r\n\"suspects\": [{\"name\": \"a\", \"revival_conditions\": [{\"key\": \"load\", \"op\": \"gte\", \"value\": 1.50}]}]}\r\n",
+    );
+    act(&repo, &["--revivals"]).says("a: load gte 1.50\n");
+    act(&repo, &["--init", "--force"]);
+    assert!(repo.read(STATE).starts_with("{\r\n"));
+}

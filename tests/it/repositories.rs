@@ -62,7 +62,9 @@ fn a_submodule_is_present_at_the_merged_commit() {
     repo.git(&["update-index", "--cacheinfo", &format!("160000,{newer},vendor/rates")]);
     repo.git(&["commit", "-qm", "bump"]);
     assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug tests/test_rate.py::test_rate mine"]);
-    repo.write(&[("vendor/rates/rate.txt", "4")]).preflight(&["--dirty"]).refuses("submodule vendor/rates has uncommitted");
+    repo.write(&[("vendor/rates/rate.txt", "4")])
+        .preflight(&["--dirty"])
+        .refuses("submodule vendor/rates has uncommitted");
 }
 
 #[test]

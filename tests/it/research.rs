@@ -56,7 +56,7 @@ fn proposer(repo: &Folder, body: &str) -> String {
 #[test]
 fn the_queue_is_ordered_and_only_the_branch_changes() {
     let repo = project(&[]);
-    repo.write(&[("../half.patch", "--- a/lending/cost\n+++ b/lending/cost\n@@ -1 +1 @@\n-100\n+50\n")]);
+    repo.write(&[("../half.patch", "--- a/lending/cost\r\n+++ b/lending/cost\r\n@@ -1 +1 @@\r\n-100\r\n+50")]);
     let ideas = [
         json!({"hypothesis": "doubtful", "priority": 1, "confidence": 0.6, "command": cost(30)}),
         json!({"hypothesis": "never", "feasible": false, "command": cost(1)}),
@@ -385,4 +385,19 @@ fn a_run_that_is_killed_at_any_point_resumes_with_nothing_lost_or_repeated() {
     let id = state["run_id"].as_str().unwrap();
     assert_eq!(repo.git(&["log", "--format=%s", &format!("main..research/{id}")]), "idea 6\nidea 4\nidea 2\nidea 0");
     assert_eq!(repo.read(format!(".experiments/state/{id}/experiments.jsonl")).lines().count(), 9);
+}
+
+#[test]
+fn what_the_metric_writes_is_no_part_of_a_change() {
+    let repo = project(&[("results.txt", "old\n")]);
+    repo.commit(&[("measure.sh", "touch run-$$.log; tee results.txt < lending/cost")]);
+    let ran = run_queue(&repo, &[format!("{}; sh measure.sh", cost(50))], &[]);
+    assert_eq!(repo.git(&["diff", "--name-only", "main", ran.json()["branch"].as_str().unwrap()]), "lending/cost");
+}
+
+#[test]
+fn a_flag_of_another_step_is_refused() {
+    let repo = project(&[]);
+    repo.preflight(&["research", "judge", "--out", "other.md"]).refuses("--out");
+    repo.preflight(&["research", "plan", "faster", "--resume"]).refuses("--resume");
 }

@@ -258,7 +258,13 @@ fn a_subtest_whose_label_varies_is_not_taken_for_flaky() {
 fn debt_in_one_parameter_does_not_excuse_a_random_one() {
     let test = "import random\n\nimport pytest\n\nfrom lending import loans\n\n\n@pytest.mark.parametrize('limit', [0, 15 + random.random()])\ndef test_it(limit):\n    assert loans.DAYS < limit\n";
     let ran = with_change(&[("tests/test_ids.py", test)], &[LONGER_LOANS]).check(&[]);
-    assert_eq!(ran.failures(), [format!("{OWN} tests/test_ids.py::test_it[<any>] mine"), "pre_existing_debt tests/test_ids.py::test_it[0]".into()]);
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("{OWN} tests/test_ids.py::test_it[<any>] mine"),
+            "pre_existing_debt tests/test_ids.py::test_it[0]".into()
+        ]
+    );
 }
 
 #[test]

@@ -148,7 +148,10 @@ fn an_old_failure_does_not_hide_a_runner_that_stops_early() {
     let debt = "<testcase name='old'><failure/></testcase>";
     let runner = |cases: &str, end: &str| format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}");
     let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner, junit: out.xml}]\n";
-    let repo = library(&[(".preflight.yml", policy), ("runner", &runner("<testcase name='a'/><testcase name='b'/>", "exit 1"))]);
+    let repo = library(&[
+        (".preflight.yml", policy),
+        ("runner", &runner("<testcase name='a'/><testcase name='b'/>", "exit 1")),
+    ]);
     repo.branch("crashes", &[("runner", &runner("<testcase name='a'/>", "kill $$"))]);
     repo.preflight(&["check", "crashes"]).exits(1);
     repo.branch("mine", &[("runner", &runner("<testcase name='a'/>", "exit 1"))]);
@@ -160,7 +163,10 @@ fn a_wave_keeps_to_the_policy_on_silenced_and_flaky_tests() {
     let repo = with_changes(&[&[("pytest.ini", "[pytest]\naddopts = -k fine\n")], &[HARMLESS]]);
     repo.commit(&[(".preflight.yml", "silenced: block\n")]);
     assert_eq!(wave(&repo, &[]).exits(1).rows("changes", &["status"]), ["broken", "landable"]);
-    let once = format!("import os\n\n\ndef test_once():\n    if not os.path.exists({0:?}):\n        os.mkdir({0:?})\n        assert False\n", repo.outside("seen"));
+    let once = format!(
+        "import os\n\n\ndef test_once():\n    if not os.path.exists({0:?}):\n        os.mkdir({0:?})\n        assert False\n",
+        repo.outside("seen")
+    );
     repo.commit(&[(".preflight.yml", "strict: true\n"), ("tests/test_once.py", &once)]);
     repo.git(&["branch", "-D", "pr/1"]);
     assert_eq!(wave(&repo, &[]).exits(1).rows("changes", &["status"]), ["broken"]);
