@@ -12,69 +12,13 @@ use crate::research::{command_line, hypothesis};
 use crate::text::decode::Text;
 use crate::text::{escape, outline};
 
+#[rustfmt::skip]
 const PIECES: &[&str] = &[
-    "a",
-    "é",
-    "🔥",
-    " ",
-    "    ",
-    "\t",
-    "\n",
-    "\n\n",
-    "\r\n",
-    "\r",
-    "\0",
-    "\x1b[31m",
-    "\u{202E}",
-    "\u{FFFE}",
-    "\u{a0}",
-    "`",
-    "```",
-    "*",
-    "**",
-    "_",
-    "~~",
-    "|",
-    "\\",
-    "<",
-    ">",
-    "&",
-    "&amp;",
-    "'",
-    "\"",
-    "[",
-    "]",
-    "(",
-    ")",
-    "](",
-    "]: ",
-    "![",
-    "{",
-    "}",
-    "$",
-    "#",
-    "## ",
-    "- ",
-    "1. ",
-    "=",
-    "---\n",
-    ":",
-    ": ",
-    "::",
-    "##[",
-    "]]>",
-    "<!--",
-    "<img src='x'>",
-    "@me",
-    "www.",
-    "%",
-    ",",
-    "-1e9",
-    "## Metric\n",
-    "- **Archived**: ",
-    "<testsuite>",
-    "<testcase name='a'",
-    "/>",
+    "a", "é", "🔥", " ", "    ", "\t", "\n", "\n\n", "\r\n", "\r", "\0", "\x1b[31m", "\u{202E}", "\u{FFFE}",
+    "\u{a0}", "`", "```", "*", "**", "_", "~~", "|", "\\", "<", ">", "&", "&amp;", "'", "\"", "[", "]", "(",
+    ")", "](", "]: ", "![", "{", "}", "$", "#", "## ", "- ", "1. ", "=", "---\n", ":", ": ", "::", "##[",
+    "]]>", "<!--", "<img src='x'>", "@me", "www.", "%", ",", "-1e9", "## Metric\n", "- **Archived**: ",
+    "<testsuite>", "<testcase name='a'", "/>",
 ];
 
 fn awkward() -> impl Strategy<Value = String> {
@@ -149,8 +93,9 @@ proptest! {
     }
 
     #[test]
-    fn a_planned_command_is_read_as_it_was_written(command in awkward()) {
-        prop_assume!(escape::visible(&command) == command && !command.trim().is_empty());
+    fn a_planned_command_is_read_as_it_was_written(text in awkward()) {
+        let command = escape::visible(&text);
+        prop_assume!(!command.trim().is_empty());
         let mut program = Program::default();
         program.metric.set("command", command.as_str());
         let read = Program::parse(&program.render());

@@ -7,6 +7,8 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
+import tarfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -64,12 +66,29 @@ class Bench:
         self.git(folder, "commit", "-qm", "base")
         return folder
 
+    def published_project(self, name: str, version: str) -> tuple[Path, Path]:
+        """A repository made of a source distribution, and the Python that has it installed for editing."""
+        python = self.top / f"venv-{name}/bin/python"
+        pip = (python, "-m", "pip", "-q")
+        self.run(self.top, sys.executable, "-m", "venv", python.parents[1])
+        self.run(self.top, *pip, "download", "--no-deps", "--no-binary", name, f"{name}=={version}")
+        with tarfile.open(self.top / f"{name}-{version}.tar.gz") as archive:
+            archive.extractall(self.top, filter="data")
+        self.run(self.top / f"{name}-{version}", *pip, "install", "pytest", "-e", ".")
+        return self.repository(
+            f"{name}-{version}", {".gitignore": "__pycache__/\n.pytest_cache/\n*.egg-info/\n"}
+        ), python
+
     def branches(self, folder: Path, branches: Mapping[str, Mapping[str, str]]) -> None:
         """One commit on top of main for each, made without a checkout."""
         stream = ""
         for name, files in branches.items():
-            stream += f"commit refs/heads/{name}\ncommitter b <b> {int(time.time())} +0000\ndata 0\nfrom refs/heads/main^0\n"
-            stream += "".join(f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n" for path, text in files.items())
+            stream += (
+                f"commit refs/heads/{name}\ncommitter b <b> {int(time.time())} +0000\ndata 0\nfrom refs/heads/main^0\n"
+            )
+            stream += "".join(
+                f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n" for path, text in files.items()
+            )
         self.run(folder, "git", "fast-import", "--quiet", stdin=stream)
 
     def row(self, work: str, value: float, unit: str, limit: float | None = None, detail: str = "") -> None:

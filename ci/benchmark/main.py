@@ -25,6 +25,7 @@ def main(binary: str, wanted: list[str]) -> int:
             "hooks": lambda: scale.hooks(bench, str(suite().python)),
             "sweep": lambda: modes.sweep(bench),
             "dream": lambda: modes.dream(bench),
+            "research": lambda: modes.research(bench),
         }
         if set(wanted) - set(sections):
             raise SystemExit(f"the sections are: {' '.join(sections)}")

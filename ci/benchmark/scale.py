@@ -19,12 +19,16 @@ def files(bench: Bench, python: str, number: int, limit: float | None) -> None:
         return bench.preflight(repo, "check", f"change/{next(turn)}", "--python", python, "--", "test_one.py")
 
     check()
-    gate, bare = medians(7, check, lambda: bench.run(repo, python, "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_one.py"))
+    gate, bare = medians(
+        7, check, lambda: bench.run(repo, python, "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_one.py")
+    )
     bench.row(f"own overhead a tree, {number:,} files", gate.seconds - bare.seconds, "s", limit)
 
 
 def changes(bench: Bench, number: int, limit: float | None) -> None:
-    repo = bench.repository(f"changes-{number}", {f"src/{n % 30}/{n}.txt": f"{n}\n" for n in range(1000)} | NOTHING_TO_RUN)
+    repo = bench.repository(
+        f"changes-{number}", {f"src/{n % 30}/{n}.txt": f"{n}\n" for n in range(1000)} | NOTHING_TO_RUN
+    )
     bench.branches(repo, {f"change/{n:04}": {f"src/{n % 30}/{n}.txt": "edited\n"} for n in range(number)})
     wave = bench.preflight(repo, "wave", "--sibling", "change/*")
     bench.row(f"merging a wave of {number:,} changes", wave.seconds, "s", limit, f"{wave.megabytes:.0f} MB")
@@ -34,7 +38,9 @@ def tests(bench: Bench, python: str, number: int, limit: float | None) -> None:
     module = "import pytest\n\n\n@pytest.mark.parametrize('number', range(1000))\ndef test_a_typical_name(number):\n    assert number >= 0\n"
     repo = bench.repository(f"tests-{number}", {f"tests/test_module_{n}.py": module for n in range(number // 1000)})
     bench.branches(repo, {"mine": {"a.txt": "a"}, "other": {"b.txt": "b"}})
-    check = bench.preflight(repo, "check", "mine", "--sibling", "other", "--jobs", "2", "--python", python, "--junit", "../junit.xml")
+    check = bench.preflight(
+        repo, "check", "mine", "--sibling", "other", "--jobs", "2", "--python", python, "--junit", "../junit.xml"
+    )
     bench.row(f"own memory, {number:,} tests on two trees, with JUnit", check.megabytes, "MB", limit)
 
 
@@ -48,7 +54,9 @@ def measure(bench: Bench, python: str) -> None:
 
 
 def hooks(bench: Bench, python: str) -> None:
-    content = {f"src/{n % 10}/{n}.txt": f"{n}\n" for n in range(200)} | ONE_TEST | {".preflight.yml": f"python: {python}\n"}
+    content = (
+        {f"src/{n % 10}/{n}.txt": f"{n}\n" for n in range(200)} | ONE_TEST | {".preflight.yml": f"python: {python}\n"}
+    )
     plain, hooked = (bench.repository(name, content) for name in ("plain", "hooked"))
     for repo in (plain, hooked):
         bench.git(repo, "init", "-q", "--bare", "-b", "main", f"{repo}.git")
@@ -72,4 +80,10 @@ def hooks(bench: Bench, python: str) -> None:
     bench.preflight(hooked, "check")
     push = ("git", "push", "-q", "--dry-run", "origin", "mine")
     without, with_hook = medians(21, lambda: bench.run(plain, *push), lambda: bench.run(hooked, *push))
-    bench.row("added to the push of a checked commit", (with_hook.seconds - without.seconds) * 1000, "ms", 100, "with a local fetch")
+    bench.row(
+        "added to the push of a checked commit",
+        (with_hook.seconds - without.seconds) * 1000,
+        "ms",
+        100,
+        "with a local fetch",
+    )

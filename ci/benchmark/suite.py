@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
-import tarfile
 
 from harness import Bench, Measured, medians
 
@@ -19,15 +17,7 @@ def harmless(number: int) -> dict[str, str]:
 class Suite:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
-        venv = bench.top / "venv"
-        self.python = venv / "bin/python"
-        pip = (self.python, "-m", "pip", "-q")
-        bench.run(bench.top, sys.executable, "-m", "venv", venv)
-        bench.run(bench.top, *pip, "download", "--no-deps", "--no-binary", PROJECT, f"{PROJECT}=={VERSION}")
-        with tarfile.open(bench.top / f"{PROJECT}-{VERSION}.tar.gz") as archive:
-            archive.extractall(bench.top, filter="data")
-        self.repo = bench.repository(f"{PROJECT}-{VERSION}", {".gitignore": "__pycache__/\n.pytest_cache/\n*.egg-info/\n"})
-        bench.run(self.repo, *pip, "install", "pytest", "-e", ".")
+        self.repo, self.python = bench.published_project(PROJECT, VERSION)
         clash = "from pathlib import Path\n\n\ndef test_one_logo():\n    assert not Path('logo.svg').exists()\n"
         bad = {n: harmless(n) for n in range(CHANGES)} | {7: {"logo.svg": "<svg/>"}, 23: {"tests/test_logo.py": clash}}
         bench.branches(self.repo, {f"green/{n:02}": harmless(n) for n in range(CHANGES)})
@@ -74,8 +64,16 @@ class Suite:
             lambda: self.preflight(*siblings, "--offline", first=False),
         )
         for work, repeat in zip(("no siblings", "30 siblings"), repeats):
-            self.bench.row(f"repeat of a green check, {work}", repeat.seconds * 1000, "ms", 50, f"{repeat.seconds / self.bare:.4f} ×")
-        self.bench.row("own memory in all of these", max(run.megabytes for run in (alone, crowd, green, pair)), "MB", 50)
+            self.bench.row(
+                f"repeat of a green check, {work}",
+                repeat.seconds * 1000,
+                "ms",
+                50,
+                f"{repeat.seconds / self.bare:.4f} ×",
+            )
+        self.bench.row(
+            "own memory in all of these", max(run.megabytes for run in (alone, crowd, green, pair)), "MB", 50
+        )
 
     def is_green(self, branches: list[str], spent: list[float]) -> bool:
         git = self.bench.git
@@ -111,4 +109,3 @@ class Suite:
             ("baseline: batch and bisect with full runs", halving),
         ):
             self.bench.row(work, sum(spent) / self.bare, "×", detail=f"{sum(spent):.0f} s; {len(spent)} full runs")
-

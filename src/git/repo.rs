@@ -45,7 +45,7 @@ fn open_with_gix(path: &Path) -> Option<gix::ThreadSafeRepository> {
     let shared = gix::ThreadSafeRepository::open_opts(path, options).ok()?;
     let repo = shared.to_thread_local();
     let config = repo.config_snapshot();
-    let is_reftable = config.string("extensions.refStorage").is_some_and(|storage| storage.to_string() != "files");
+    let is_reftable = config.string("extensions.refStorage").is_some_and(|storage| storage != "files");
     let is_promisor = |name: String| config.string(format!("remote.{name}.promisor").as_str()).is_some();
     let is_partial = config.string("extensions.partialClone").is_some()
         || repo.remote_names().iter().map(ToString::to_string).any(is_promisor);

@@ -43,8 +43,8 @@ pub struct Entry {
 impl Entry {
     /// A heading may join several names with ` + `.
     pub fn is_for(&self, name: &str) -> bool {
-        let name = name.replace('`', "");
-        self.name == name.trim() || self.name.split(" + ").any(|part| part.trim() == name.trim())
+        let (own, name) = (self.name.replace('`', ""), name.replace('`', ""));
+        own.split(" + ").chain([own.as_str()]).any(|part| part.trim() == name.trim())
     }
 
     pub fn as_suspect(&self) -> Value {

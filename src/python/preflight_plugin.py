@@ -86,7 +86,9 @@ def report_stray_modules(after_collection: bool) -> None:
     standard = os.path.dirname(os.__file__)
     for name, module in list(sys.modules.items()):
         # Asking a lazy module for an attribute would import it.
-        file = object.__getattribute__(module, "__dict__").get("__file__") if issubclass(type(module), type(sys)) else None
+        file = (
+            object.__getattribute__(module, "__dict__").get("__file__") if issubclass(type(module), type(sys)) else None
+        )
         if not isinstance(file, str) or file.startswith(TREE + os.sep):
             continue
         is_installed = file.startswith(tuple(redirect.LAYOUT["prefixes"]))
@@ -197,10 +199,18 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         gateway = getattr(getattr(report, "node", None), "gateway", None)
-        fresh = {"id": portable(report.nodeid), "outcome": "not_run", "seconds": 0.0, "worker": getattr(gateway, "id", "")}
+        fresh = {
+            "id": portable(report.nodeid),
+            "outcome": "not_run",
+            "seconds": 0.0,
+            "worker": getattr(gateway, "id", ""),
+        }
         if type(report).__name__.lower() == "subtestreport":
             if report.failed:
-                self.emit("result", **{**fresh, "outcome": "failed", "subtest": self.label(report), **fault_of(report, self.root)})
+                self.emit(
+                    "result",
+                    **{**fresh, "outcome": "failed", "subtest": self.label(report), **fault_of(report, self.root)},
+                )
             return
         result = self.outcomes.setdefault(report.nodeid, fresh)
         result["seconds"] += getattr(report, "duration", 0.0)
@@ -265,7 +275,13 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     if type(error).__name__ == "ConftestImportFailure" and error is not None:
         path, cause = Path(error.path), error.__cause__ or error
         test_id = os.path.relpath(path, early_config.rootpath)
-        emit_once("collect_error", id=test_id, file=in_repository(path), line=None, message=portable(f"{type(cause).__name__}: {cause}"[:MESSAGE_LIMIT]))
+        emit_once(
+            "collect_error",
+            id=test_id,
+            file=in_repository(path),
+            line=None,
+            message=portable(f"{type(cause).__name__}: {cause}"[:MESSAGE_LIMIT]),
+        )
 
 
 def drop_missing_paths(config: pytest.Config) -> list[str]:

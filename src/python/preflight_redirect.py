@@ -48,13 +48,17 @@ def is_stray(name: str, file: str) -> bool:
     """Whether this is the project's source, loaded from a checkout or an installed copy."""
     if file.endswith(tuple(EXTENSION_SUFFIXES)):
         return False
-    return counterpart(file) is not None or (is_redirected(name) and any(is_below(file, folder) for folder in LAYOUT["sites"]))
+    return counterpart(file) is not None or (
+        is_redirected(name) and any(is_below(file, folder) for folder in LAYOUT["sites"])
+    )
 
 
 class Finder:
     """Answers for the project's modules before an editable install's finder can."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if not is_redirected(name):
             return None
         own = self.top_level(name) if name in LAYOUT["modules"] else PathFinder.find_spec(name, path)

@@ -90,7 +90,9 @@ class Distribution:
         return names
 
     def scripts(self) -> list[str]:
-        sections = re.findall(r"^\[(?:console|gui)_scripts\]\n((?:[^\[\n].*\n?)*)", read(self.folder, "entry_points.txt"), re.M)
+        sections = re.findall(
+            r"^\[(?:console|gui)_scripts\]\n((?:[^\[\n].*\n?)*)", read(self.folder, "entry_points.txt"), re.M
+        )
         return [line.partition("=")[0].strip() for section in sections for line in section.splitlines()]
 
 
@@ -117,16 +119,24 @@ class Project:
 
     def declared_names(self, folder: str) -> set[str]:
         text = "\n".join(read(self.home, folder, name) for name in ("pyproject.toml", "setup.cfg", "setup.py"))
-        tables = re.findall(r"^\[(?:project|tool\.poetry|metadata)\]\s*\n(?:(?!\[).*\n)*?name\s*=\s*[\"']?([\w.-]+)", text, re.M)
+        tables = re.findall(
+            r"^\[(?:project|tool\.poetry|metadata)\]\s*\n(?:(?!\[).*\n)*?name\s*=\s*[\"']?([\w.-]+)", text, re.M
+        )
         calls = re.findall(r"setup\(\s*name\s*=\s*[\"']([\w.-]+)", text)
         return {canonical(name) for name in tables + calls}
 
     def source_folders(self, folder: str) -> list[str]:
         folders = (os.path.normpath(os.path.join(folder, name)) for name in SOURCE_FOLDERS)
-        return [name for name in folders if name == os.path.normpath(folder) or not is_package(os.path.join(self.home, name))]
+        return [
+            name
+            for name in folders
+            if name == os.path.normpath(folder) or not is_package(os.path.join(self.home, name))
+        ]
 
     def names_in(self, folder: str) -> set[str]:
-        entries = (entry for source in self.source_folders(folder) for entry in listing(os.path.join(self.home, source)))
+        entries = (
+            entry for source in self.source_folders(folder) for entry in listing(os.path.join(self.home, source))
+        )
         return {name for name in (re.sub(r"\.py$", "", entry) for entry in entries) if name.isidentifier()}
 
     def source_of(self, name: str, folder: str) -> str | None:
@@ -208,7 +218,9 @@ class Project:
             inside = self.relative(target)
             for info in (entry for entry in listing(target) if entry.endswith(".egg-info")):
                 for name in listing(os.path.join(target, info)) if inside is not None else []:
-                    self.built[os.path.normpath(os.path.join(inside or "", info, name))] = os.path.join(target, info, name)
+                    self.built[os.path.normpath(os.path.join(inside or "", info, name))] = os.path.join(
+                        target, info, name
+                    )
 
 
 def locate(name: str) -> str | None:
@@ -229,9 +241,15 @@ def locate(name: str) -> str | None:
 
 def describe(checkouts: list[str], directory: str) -> dict[str, Any]:
     known = [*site.getsitepackages(), site.getusersitepackages()]
-    sites = [entry for entry in sys.path if os.path.isdir(entry) and (entry in known or entry.endswith(("site-packages", "dist-packages")))]
+    sites = [
+        entry
+        for entry in sys.path
+        if os.path.isdir(entry) and (entry in known or entry.endswith(("site-packages", "dist-packages")))
+    ]
     entries = [(folder, entry) for folder in sites for entry in listing(folder) if entry != "__pycache__"]
-    distributions = [Distribution(folder, entry) for folder, entry in entries if entry.endswith((".dist-info", ".egg-info"))]
+    distributions = [
+        Distribution(folder, entry) for folder, entry in entries if entry.endswith((".dist-info", ".egg-info"))
+    ]
     project = Project(checkouts, directory, [os.path.realpath(folder) for folder in sites])
     external = project.discover(distributions)
     project.note_egg_links(sites)

@@ -85,6 +85,7 @@ pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn save_script(path: &Path, script: &[u8]) -> Result<()> {
+    remove_abandoned(folder_of(path));
     replace(path, true, |file| file.write_all(script))
 }
 

@@ -176,7 +176,7 @@ fn a_dream_is_due_after_a_skill_changes_and_not_again_at_once() {
     repo.write(&[(SKILL, "no front matter")]).git(&["add", "-A"]);
     repo.run("git", &["commit", "-qm", "x"]).says("preflight dream: ATTENTION REQUIRED");
     assert!(!repo.has(".github/quality"));
-    let is_chosen = |id: String| u32::from_str_radix(&id[..8], 16).unwrap() % 5 == 0;
+    let is_chosen = |id: String| u32::from_str_radix(&id[..8], 16).unwrap().is_multiple_of(5);
     while is_chosen(repo.commit(&[])) {}
     assert_eq!(repo.preflight(&["dream", "--if-due", "--json"]).json()["due"], false);
 }

@@ -25,7 +25,7 @@ fn torment(folder: &Folder, args: &[&str], kills: usize, mut after_each: impl Fn
     folder.preflight(args).exits(0);
     let litter: Vec<_> =
         folder.snapshot().into_keys().filter(|path| path.to_string_lossy().contains("preflight-")).collect();
-    assert_eq!(litter, [std::path::PathBuf::new(); 0]);
+    assert!(litter.is_empty(), "{litter:?}");
 }
 
 #[test]
