@@ -24,4 +24,4 @@ jobs:
         run: |
           "$CONDA/bin/conda" create -q -y -p "$RUNNER_TEMP/nextest" --override-channels -c conda-forge cargo-nextest
           ln -s "$RUNNER_TEMP/nextest/bin/cargo-nextest" ~/.cargo/bin/
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository] the form that every runner and act know

@@ -74,9 +74,9 @@ impl Report {
             }
             Verdict::PytestCollectionError | Verdict::PureWarriorBug => text("The author of ")
                 .code(name)
-                .text(" must fix this: it fails on ")
+                .text(" must fix this: merged into ")
                 .code(base)
-                .text(" with no other change."),
+                .text(", it fails without any sibling."),
             Verdict::PreExistingDebt | Verdict::Green => {
                 let tested = having(&[SiblingStatus::Tested]).len();
                 let company =
