@@ -164,7 +164,11 @@ fn examine_python(diagnosis: &mut Diagnosis, workshop: Result<Workshop<'_>>, pol
 
 fn describe_hooks(gate: &Gate) -> Result<String> {
     let status = install::status(gate.repo())?;
-    let installed = status.hooks.iter().filter(|hook| hook.state != install::State::NotInstalled).count();
+    let installed = status
+        .hooks
+        .iter()
+        .filter(|hook| matches!(hook.state, install::State::Installed | install::State::Edited))
+        .count();
     match (installed, status.owner) {
         (0, Some(owner)) => {
             Ok(format!("the folder {}; `preflight hooks install` prints the lines to add", owner.reason()))

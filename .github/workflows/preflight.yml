@@ -2,6 +2,7 @@ name: preflight
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # edited: a new base branch
   merge_group:
   push:
     branches: [main]

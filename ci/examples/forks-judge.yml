@@ -4,6 +4,7 @@ name: preflight judge
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # edited: a new base branch
 
 permissions: {}
 

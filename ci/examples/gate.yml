@@ -3,6 +3,7 @@ name: preflight
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # edited: a new base branch
   merge_group:
   push:
     branches: [main] # judges every open pull request again

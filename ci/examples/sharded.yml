@@ -31,7 +31,8 @@ jobs:
         with:
           publish: none
           args: --shard ${{ matrix.shard }}/2
-      - uses: actions/upload-artifact@v7
+      - if: ${{ !cancelled() && steps.preflight.outputs.report }}
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: ${{ steps.preflight.outputs.report }}

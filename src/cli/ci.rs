@@ -33,24 +33,36 @@ pub struct CiArgs {
     pub common: Common,
 }
 
+/// What is being judged: one change, or all pull requests to a branch.
+#[derive(Default)]
+struct Subject {
+    candidate: Named,
+    branch: Option<String>,
+}
+
 pub fn run(args: &CiArgs) -> Result<Status> {
-    let (mut output, mut subject) = (args.common.output.clone(), Named::default());
+    let (mut output, mut subject) = (args.common.output.clone(), Subject::default());
     output.for_workflow_step();
     match judge(args, &output, &mut subject) {
         Err(error @ Error::Failed { .. }) => {
             // Saved with its candidate, so that a later job can publish that there is no verdict.
-            output.record_failure("ci", &error, &Unjudged::new(subject, &error));
+            output.record_failure(
+                "ci",
+                &error,
+                &Unjudged { branch: subject.branch, ..Unjudged::new(subject.candidate, &error) },
+            );
             Ok(Status::Undecided(error))
         }
         outcome => outcome,
     }
 }
 
-fn judge(args: &CiArgs, output: &Output, subject: &mut Named) -> Result<Status> {
+fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status> {
     let (event, mut options) = (Event::read()?, args.common.options.clone());
     if matches!(event, Event::MergeGroup { .. }) {
         (options.siblings, options.sibling) = (Some(Source::None), Vec::new());
     }
+    options.judges_every_pull = matches!(event, Event::Branch(_));
     let gate = open_gate(&options)?;
     let channels = if args.common.publish.is_empty() { &[Channel::Status][..] } else { &args.common.publish };
     let mut herald = Herald::new(&gate, channels)?;
@@ -60,10 +72,17 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Named) -> Result<Status> 
             return Ok(Status::Passed);
         }
         Event::Branch(base) => {
-            let report =
-                judge_wave(&gate, &mut herald, base.as_deref(), Some(args.shard.unwrap_or(Shard::WHOLE)), true)?;
-            output.deliver("wave", &report, false)?;
-            return Ok(Status::Passed);
+            subject.branch = options.base.clone().or(base.clone());
+            let judged =
+                judge_wave(&gate, &mut herald, base.as_deref(), Some(args.shard.unwrap_or(Shard::WHOLE)), true);
+            if let (Err(Error::Failed { .. }), Some(branch)) = (&judged, &subject.branch) {
+                herald.tell(|publisher| publisher.withdraw_passes(branch));
+            }
+            output.deliver("wave", &judged?, false)?;
+            // The statuses are this job's whole result.
+            return Ok(herald
+                .setback
+                .map_or(Status::Passed, |error| Status::Undecided(error.within("could not publish"))));
         }
         Event::PullRequest { pull, is_privileged } => {
             let candidate = pulls::change_of(pull, &gate.site()?);
@@ -79,11 +98,11 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Named) -> Result<Status> 
             (candidate, &pull.base.branch)
         }
         Event::MergeGroup { head, head_ref, base } => {
-            *subject = Named { name: "merge queue".into(), commit: head.clone(), ..Named::default() };
+            subject.candidate = Named { name: "merge queue".into(), commit: head.clone(), ..Named::default() };
             (queue_entry(&gate, head, head_ref)?, base)
         }
     };
-    *subject = candidate.named();
+    subject.candidate = candidate.named();
     let report = judge_one(&gate, &mut herald, Case { candidate, base: Some(base), note: None }, true)?;
     output.deliver("check", &report, report.blocked)?;
     let commands = annotations::commands(&report.annotations());

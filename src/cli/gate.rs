@@ -6,14 +6,14 @@ use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::change::Change;
 use crate::gate::options::Options;
-use crate::gate::report::{Report, stamp};
+use crate::gate::report::Report;
 use crate::gate::trial::{Landing, Trial};
 use crate::gate::wave::Shard;
 use crate::gate::wave_report::WaveReport;
 use crate::gate::{Gate, check, pulls};
 use crate::git::Repo;
 use crate::github::publish::{Channel, Publisher};
-use crate::github::workflow;
+use crate::github::{client, workflow};
 use crate::report::output::Output;
 use crate::sys::console;
 
@@ -77,6 +77,8 @@ pub fn open_gate(options: &Options) -> Result<Gate> {
 pub struct Herald<'a> {
     publisher: Option<Publisher<'a>>,
     has_warned: bool,
+    /// The first failure that was not for want of permission.
+    pub setback: Option<Error>,
 }
 
 impl<'a> Herald<'a> {
@@ -87,13 +89,15 @@ impl<'a> Herald<'a> {
         }
         let publisher =
             if is_wanted { Some(Publisher::new(gate.github()?, Some(gate.repo()), channels)) } else { None };
-        Ok(Self { publisher, has_warned: false })
+        Ok(Self { publisher, has_warned: false, setback: None })
     }
 
-    fn tell(&mut self, say: impl FnOnce(&mut Publisher<'a>) -> Result<()>) {
-        if let Some(Err(error @ Error::Failed { .. })) = self.publisher.as_mut().map(say)
-            && !std::mem::replace(&mut self.has_warned, true)
-        {
+    pub fn tell(&mut self, say: impl FnOnce(&mut Publisher<'a>) -> Result<()>) {
+        let Some(Err(error @ Error::Failed { .. })) = self.publisher.as_mut().map(say) else { return };
+        if self.setback.is_none() && !client::is_denial(&error) {
+            self.setback = Some(error.clone());
+        }
+        if !std::mem::replace(&mut self.has_warned, true) {
             console::warn(format!(
                 "could not publish: {error}\n  a fork's token is read-only; otherwise {}",
                 error.next_step().unwrap_or("try again")
@@ -147,10 +151,8 @@ pub fn judge_wave(
     let own = each.map(|shard| trial.in_shard(shard)).unwrap_or_default();
     for &at in &own {
         let change = &trial.changes[at];
-        let others = trial.changes.iter().filter(|other| other.name != change.name).map(|other| other.commit.as_str());
         let words = if change.may_run() { "the base or a sibling moved; checking again" } else { NOT_RUN };
-        herald
-            .tell(|publisher| publisher.pending_if_stale(&change.commit, &stamp(&trial.base.commit.id, others), words));
+        herald.tell(|publisher| publisher.pending_if_stale(&change.commit, &trial.stamp(at), words));
     }
     let judged = trial.wave(each, with_cases);
     match &judged {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::exit::Status;
 use crate::error::{Error, Result};
 use crate::gate::report::{Report, SCHEMA_VERSION};
-use crate::gate::wave_report::{Unjudged, WaveReport};
+use crate::gate::wave_report::{Entry, Unjudged, WaveReport};
 use crate::git::Repo;
 use crate::github::client::{Client, Patience};
 use crate::github::event;
@@ -122,7 +122,10 @@ pub fn run(args: &PublishArgs) -> Result<Status> {
             Error::new("the report holds no verdict on any change").hint("make it with `preflight wave --each`")
         );
     }
-    if let Some(head) = event::head_of_triggering_run()?.filter(|head| commits.iter().any(|commit| *commit != head)) {
+    let listed = saved.wave.iter().flat_map(|wave| &wave.changes).map(|entry| &entry.change.commit);
+    if let Some(head) =
+        event::head_of_triggering_run()?.filter(|head| commits.into_iter().chain(listed).any(|commit| commit != head))
+    {
         return Err(Error::new(format!(
             "the report is about another commit than {head}, which the finished run was for"
         )));
@@ -146,27 +149,18 @@ fn publish(saved: &Saved, channels: &[Channel]) -> Result<()> {
     for entry in saved.errors() {
         publisher.look_up_status(&entry.candidate.commit);
         outcome = outcome.and(if entry.candidate.commit.is_empty() {
-            Err(entry.as_error())
+            entry.branch.iter().try_for_each(|branch| publisher.withdraw_passes(branch)).and(Err(entry.as_error()))
         } else {
             publisher.no_verdict(&entry.candidate, &entry.as_error())
         });
     }
-    // A change whose code may not be run keeps no status from before the base or a sibling moved.
-    for (wave, entry) in saved
-        .wave
-        .iter()
-        .flat_map(|wave| wave.changes.iter().filter(|entry| entry.is_untrusted).map(move |entry| (wave, entry)))
-    {
-        let others = wave
-            .changes
-            .iter()
-            .filter(|other| other.change.name != entry.change.name)
-            .map(|other| other.change.commit.as_str());
-        outcome = outcome.and(publisher.pending_if_stale(
-            &entry.change.commit,
-            &crate::gate::report::stamp(&wave.base.commit, others),
-            super::gate::NOT_RUN,
-        ));
+    // A change without a verdict keeps no status from before the base or a sibling moved.
+    let is_open = |entry: &&Entry| {
+        entry.verdict.is_none() && saved.errors().all(|error| error.candidate.name != entry.change.name)
+    };
+    for entry in saved.wave.iter().flat_map(|wave| &wave.changes).filter(is_open) {
+        let why = if entry.is_untrusted { super::gate::NOT_RUN } else { "out of date, and its shard has not reported" };
+        outcome = outcome.and(publisher.pending_if_stale(&entry.change.commit, &entry.stamp, why));
     }
     outcome
 }

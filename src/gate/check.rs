@@ -104,6 +104,7 @@ impl<'a> Trial<'a> {
             silenced: Vec::new(),
             notes: self.notes.clone(),
             runs: RunCounts::default(),
+            stamp: self.stamp(candidate),
             kept: None,
             cases: Vec::new(),
         }

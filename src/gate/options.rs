@@ -46,6 +46,9 @@ pub struct Options {
     /// Somebody is waiting for a push, so losing GitHub is only worth a warning.
     #[arg(skip)]
     pub in_hook: bool,
+    /// The open pull requests are candidates, even where they are not to be each other's siblings.
+    #[arg(skip)]
+    pub judges_every_pull: bool,
     /// Passed on to pytest
     #[arg(last = true, value_name = "PYTEST_ARGS")]
     pub pytest_args: Vec<String>,

@@ -46,20 +46,32 @@ pub fn siblings_among(pulls: &[Pull], site: &Site, policy: &policy::Siblings) ->
 }
 
 /// The pull request that a local branch is the head of: same repository, same name.
-pub fn of_branch<'a>(repo: &Repo, site: &Site, branch: &str, pulls: &'a [Pull]) -> Result<Option<&'a Pull>> {
+pub fn of_branch<'a>(
+    repo: &Repo,
+    site: &Site,
+    branch: &str,
+    pushed_to: Option<&str>,
+    pulls: &'a [Pull],
+) -> Result<Option<&'a Pull>> {
     let setting = |key: &str| repo.config(&format!("branch.{branch}.{key}"));
     let merge = setting("merge")?.unwrap_or_default();
     let tracked = setting("remote")?.filter(|_| merge == format!("refs/heads/{branch}"));
     let remote =
         setting("pushRemote")?.or(repo.config("remote.pushDefault")?).or(tracked).unwrap_or_else(|| "origin".into());
     let home = Address::of(repo, &remote)?.map_or_else(|| site.repository.clone(), |address| address.repository);
+    let destination = pushed_to.map(|remote| Address::of(repo, remote)).transpose()?.flatten();
+    let is_pushed = |pull: &&Pull| {
+        let repositories = pull.head.repository().zip(destination.as_ref());
+        pull.head.branch == branch
+            && repositories.is_some_and(|(head, address)| head.eq_ignore_ascii_case(&address.repository))
+    };
     let is_own = |pull: &&Pull| {
         // A renamed repository keeps answering under the name that the remote has.
         let is_home = pull.head.repository().is_some_and(|head| head.eq_ignore_ascii_case(&home))
             || (home == site.repository && !pull.is_from_fork(&home));
         (pull.head.branch == branch && is_home) || merge == format!("refs/pull/{}/head", pull.number)
     };
-    Ok(pulls.iter().find(is_own))
+    Ok(pulls.iter().find(is_pushed).or_else(|| pulls.iter().find(is_own)))
 }
 
 impl Gate {

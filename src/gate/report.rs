@@ -1,7 +1,5 @@
 //! The gate's report. Other programs read its JSON, so fields are only ever added.
 
-use std::collections::BTreeSet;
-
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +33,9 @@ pub struct Report {
     pub notes: Vec<String>,
     #[serde(default)]
     pub runs: RunCounts,
+    /// Names the base and the siblings that the verdict is about, so that a status can be told to be stale.
+    #[serde(default)]
+    pub stamp: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept: Option<Kept>,
     /// Every test of the judged trees, when JUnit is wanted.
@@ -42,16 +43,12 @@ pub struct Report {
     pub cases: Vec<TreeCase>,
 }
 
-/// Names the base and the siblings that a verdict is about, so that a status can be told to be stale.
-pub fn stamp<'a>(base: &str, siblings: impl Iterator<Item = &'a str>) -> String {
-    crate::text::digest(&(base, siblings.collect::<BTreeSet<_>>()))[..8].to_owned()
+/// How every stamp of a verdict on this base starts.
+pub fn stamp_of_base(commit: &str) -> String {
+    commit.chars().take(7).chain(['+']).collect()
 }
 
 impl Report {
-    pub fn stamp(&self) -> String {
-        stamp(&self.base.commit, self.siblings.iter().map(|sibling| sibling.change.commit.as_str()))
-    }
-
     /// The siblings that have a part in what blocks.
     pub fn partners(&self) -> Vec<&String> {
         let blocking = self.failures.iter().filter(|failure| failure.blocks);

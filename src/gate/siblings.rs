@@ -2,7 +2,7 @@
 
 use super::Gate;
 use super::base::Base;
-use super::change::Change;
+use super::change::{Change, Standing};
 use super::pulls;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -30,6 +30,12 @@ pub fn gather(
     match source(gate, policy)? {
         _ if !gate.options.sibling.is_empty() => {}
         Source::Github => found = on_github(gate, base, policy, candidate.as_deref_mut(), notes)?,
+        _ if gate.options.judges_every_pull => {
+            found = on_github(gate, base, policy, None, notes)?;
+            for change in found.iter_mut().filter(|change| change.may_run()) {
+                change.standing = Standing::Ignored("pull requests are judged alone here".into());
+            }
+        }
         Source::Worktrees => found = in_worktrees(repo)?,
         Source::Auto | Source::None => {}
     }
@@ -73,7 +79,7 @@ fn on_github(
         let by_branch = candidate
             .branch
             .as_deref()
-            .map(|branch| pulls::of_branch(gate.repo(), &site, branch, &open))
+            .map(|branch| pulls::of_branch(gate.repo(), &site, branch, None, &open))
             .transpose()?
             .flatten();
         let own = by_branch

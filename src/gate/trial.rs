@@ -1,12 +1,13 @@
 //! A base and its changes, ready to be merged and run.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Gate;
 use super::base::Base;
 use super::change::Change;
 use super::governing::{Governing, project_directory};
-use super::report::{Failure, Named, Observation};
+use super::report::{Failure, Named, Observation, stamp_of_base};
 use super::{notes, siblings};
 use crate::blame::finding::Finding;
 use crate::error::Result;
@@ -15,7 +16,7 @@ use crate::lab::suite::Suite;
 use crate::lab::{Bench, Names};
 use crate::policy::Policy;
 use crate::scratch::{Workshop, layout};
-use crate::text::escape;
+use crate::text::{digest, escape};
 
 /// How the candidate meets the base.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,6 +125,17 @@ impl<'a> Trial<'a> {
 
     pub fn named(&self, change: usize) -> Named {
         self.changes[change].named()
+    }
+
+    /// Siblings that are skipped have no part in a verdict, so their moves do not make it stale.
+    pub fn stamp(&self, candidate: usize) -> String {
+        let siblings = self
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(at, change)| *at != candidate && change.reason_to_skip().is_none());
+        let commits: BTreeSet<&String> = siblings.map(|(_, change)| &change.commit).collect();
+        stamp_of_base(&self.base.commit.id) + &digest(&commits)[..6]
     }
 
     pub fn runs_forks(&self) -> bool {

@@ -143,6 +143,7 @@ impl<'a> Trial<'a> {
                 status,
                 verdict: None,
                 is_untrusted: !self.changes[change].may_run(),
+                stamp: self.stamp(change),
                 detail,
             });
         }

@@ -51,6 +51,9 @@ pub struct Entry {
     pub is_untrusted: bool,
     #[serde(default)]
     pub detail: String,
+    /// As in the report of a check.
+    #[serde(default)]
+    pub stamp: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +79,9 @@ impl ChangeStatus {
 pub struct Unjudged {
     pub schema_version: u32,
     pub candidate: Named,
+    /// Set where all pull requests to this branch were to be judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub error: String,
     pub next_step: Option<String>,
 }
@@ -85,6 +91,7 @@ impl Unjudged {
         Self {
             schema_version: SCHEMA_VERSION,
             candidate,
+            branch: None,
             error: error.to_string(),
             next_step: error.next_step().map(str::to_owned),
         }

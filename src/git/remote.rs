@@ -11,11 +11,18 @@ pub struct Remote<'a> {
 }
 
 impl<'a> Remote<'a> {
-    /// `upstream`, else `origin`, else the only one.
+    /// `upstream`, else `origin`, else the only one, else the one that the main branch tracks.
     pub fn of(repo: &'a Repo) -> Result<Option<Self>> {
         let names = repo.remotes()?;
         let usual = ["upstream", "origin"].into_iter().find_map(|wanted| names.iter().find(|name| *name == wanted));
-        Ok(usual.or(names.first().filter(|_| names.len() == 1)).map(|name| Self { repo, name: name.clone() }))
+        let name = match usual.or(names.first().filter(|_| names.len() == 1)) {
+            None if !names.is_empty() => repo
+                .config("branch.main.remote")?
+                .or(repo.config("branch.master.remote")?)
+                .filter(|name| names.contains(name)),
+            name => name.cloned(),
+        };
+        Ok(name.map(|name| Self { repo, name }))
     }
 
     pub fn url(&self) -> Result<Option<String>> {

@@ -238,6 +238,12 @@ impl Client {
     }
 }
 
+/// Whether the token may not do this, as opposed to GitHub failing to.
+pub fn is_denial(error: &Error) -> bool {
+    let cause = error.to_string().to_lowercase();
+    ["http 401", "http 403", "http 404"].iter().any(|status| cause.contains(status)) && !cause.contains("rate limit")
+}
+
 fn classify(status: u16, headers: &HeaderMap, message: &str, now: i64) -> SetbackKind {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     let until = |time: i64| Duration::from_secs(u64::try_from(time.saturating_sub(now)).unwrap_or(0) + 1);

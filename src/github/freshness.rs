@@ -53,6 +53,9 @@ pub fn what_moved(
         if pull.head.sha != *head {
             return Ok(Some("the head"));
         }
+        if could_be_branch(&report.base.name) && !pull.targets(&report.base.name) {
+            return Ok(Some("the target branch"));
+        }
     }
     let Some(tip) = base_tip.filter(|tip| *tip != report.base.commit) else { return Ok(None) };
     // In a merge queue the base moves as the entries ahead land, and the group already holds those.

@@ -11,6 +11,7 @@ use crate::git;
 pub struct Pull {
     pub number: u64,
     pub title: Option<String>,
+    state: Option<String>,
     pub draft: Option<bool>,
     labels: Option<Vec<Label>>,
     pub author_association: Option<String>,
@@ -46,6 +47,15 @@ impl Side {
 }
 
 impl Pull {
+    /// `base` as a report names it, perhaps after its remote.
+    pub fn targets(&self, base: &str) -> bool {
+        base.strip_suffix(&self.base.branch).is_some_and(|remote| ["", "origin/", "upstream/"].contains(&remote))
+    }
+
+    pub fn is_open_to(&self, base: &str) -> bool {
+        self.targets(base) && self.state.as_deref() != Some("closed")
+    }
+
     pub fn has_label(&self, wanted: &str) -> bool {
         self.labels
             .iter()

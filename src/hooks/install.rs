@@ -17,8 +17,6 @@ const SHIMS: [(&str, &str); 2] =
 /// Starts a shim's last line, which holds the checksum of the rest. Every release must recognise it.
 const SEAL: &str = "# preflight shim ";
 const EARLIER: &str = "before-preflight";
-/// Holds links under the hooks' own names, for an earlier hook that looks at what it is called.
-const NAMESAKES: &str = "before-preflight.d";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +24,8 @@ pub enum State {
     Installed,
     /// A shim that somebody changed.
     Edited,
+    /// A shim that git passes over.
+    NotExecutable,
     NotInstalled,
 }
 
@@ -67,7 +67,10 @@ pub fn status(repo: &Repo) -> Result<Status> {
     let folder = unix::path_from_bytes(asked.trim_ascii_end());
     let hook = |(name, _): (&'static str, _)| Hook {
         name,
-        state: state_of(&folder.join(name)),
+        state: match state_of(&folder.join(name)) {
+            State::Installed if !unix::is_executable(&folder.join(name)) => State::NotExecutable,
+            state => state,
+        },
         runs_first: Some(earlier(&folder.join(name))).filter(|path| exists(path)),
     };
     Ok(Status { owner: Owner::of(repo, &folder)?, hooks: SHIMS.map(hook).into(), folder })
@@ -86,6 +89,7 @@ impl Status {
             if *state == State::NotInstalled
                 && exists(&hook)
                 && runs_first.is_some()
+                && (self.owner.is_none() || state_of(&hook.with_extension("legacy")) != State::Installed)
                 && std::fs::read(&hook).ok() != std::fs::read(&saved).ok()
             {
                 return Err(Error::new(format!(
@@ -117,7 +121,7 @@ pub fn install(repo: &Repo) -> Result<Status> {
         }
         std::fs::rename(&draft, &hook).at("write", &hook)?;
     }
-    link_namesakes(&before.folder)?;
+    build_twin(&before.folder)?;
     status(repo)
 }
 
@@ -127,31 +131,38 @@ fn set_aside(hook: &Path) -> Result<()> {
     std::fs::hard_link(hook, earlier(hook)).or_else(|_| std::fs::rename(hook, earlier(hook))).at("move", hook)
 }
 
-fn link_namesakes(folder: &Path) -> Result<()> {
-    let namesakes = folder.join(NAMESAKES);
-    files::remove(&namesakes)?;
-    let reads_own_name = |name: &&str| {
-        let script =
-            String::from_utf8_lossy(&std::fs::read(earlier(&folder.join(name))).unwrap_or_default()).into_owned();
-        ["basename", "0##", "argv[0]", "PROGRAM_NAME"].iter().any(|sign| script.contains(sign))
-    };
-    let own: Vec<&str> = SHIMS.iter().map(|(name, _)| *name).filter(reads_own_name).collect();
-    if own.is_empty() {
+/// A twin of the hooks folder, in which the earlier hooks have their own names. Hooks find their helpers by their
+/// name and place, so it is as deep as the real one.
+fn twin_of(folder: &Path) -> PathBuf {
+    folder.with_added_extension(EARLIER)
+}
+
+/// What a hook has written there stays.
+fn remove_twin(folder: &Path) -> Result<()> {
+    let twin = twin_of(folder);
+    let is_ours = |path: &PathBuf| path.is_symlink() || files::name_of(path) == ".gitignore";
+    files::children(&twin).into_iter().filter(is_ours).try_for_each(|path| files::remove(&path))?;
+    let _ = std::fs::remove_dir(twin);
+    Ok(())
+}
+
+fn build_twin(folder: &Path) -> Result<()> {
+    remove_twin(folder)?;
+    if SHIMS.iter().all(|(name, _)| !exists(&earlier(&folder.join(name)))) {
         return Ok(());
     }
-    let neighbours = files::children(folder)
-        .iter()
-        .map(|path| files::name_of(path))
-        .filter(|name| SHIMS.iter().all(|(shim, _)| shim != name))
-        .collect::<Vec<_>>();
-    files::create_folder(&namesakes)?;
-    let links = own
-        .iter()
-        .map(|name| (name.to_string(), format!("{name}.{EARLIER}")))
-        .chain(neighbours.into_iter().map(|name| (name.clone(), name)));
-    links.into_iter().try_for_each(|(name, target)| {
-        unix::symlink(format!("../{target}"), namesakes.join(name)).at("write to", &namesakes)
-    })
+    let twin = twin_of(folder);
+    files::write(&twin.join(".gitignore"), "*\n")?;
+    for path in files::children(folder) {
+        let name = files::name_of(&path);
+        let (link, target) =
+            (twin.join(&name), if SHIMS.iter().any(|(shim, _)| *shim == name) { earlier(&path) } else { path });
+        if exists(&target) && !exists(&link) {
+            unix::symlink(Path::new("..").join(files::name_of(folder)).join(files::name_of(&target)), &link)
+                .at("write", &link)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn uninstall(repo: &Repo) -> Result<Status> {
@@ -168,7 +179,7 @@ pub fn uninstall(repo: &Repo) -> Result<Status> {
             None => {}
         }
     }
-    files::remove(&before.folder.join(NAMESAKES))?;
+    remove_twin(&before.folder)?;
     status(repo)
 }
 

@@ -40,6 +40,14 @@ post-commit:
   commands:
     preflight: {run: preflight hook post-commit}";
 
+/// A command that ran first could use up git's list of refs, and those that follow need it too.
+const PRE_PUSH_LINES: &str = "\
+refs=$(cat)
+echo \"$refs\" | preflight hook pre-push \"$@\" || exit
+exec <<END
+$refs
+END";
+
 impl Owner {
     pub fn of(repo: &Repo, folder: &Path) -> Result<Option<Self>> {
         let is_installed = |path: &std::path::PathBuf| path.extension().is_none();
@@ -81,7 +89,7 @@ impl Owner {
     pub fn lines(self, folder: &Path) -> String {
         let plain = |folder: &str| {
             format!(
-                "# {folder}/pre-push\npreflight hook pre-push \"$@\" || exit\n\n# {folder}/post-commit\npreflight hook post-commit"
+                "# {folder}/pre-push, before any other command\n{PRE_PUSH_LINES}\n\n# {folder}/post-commit\npreflight hook post-commit"
             )
         };
         match self {

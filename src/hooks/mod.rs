@@ -29,6 +29,6 @@ fn policy_for(gate: &Gate, base: Option<&Base>, commit: &Commit) -> Result<Polic
 }
 
 /// The branch's pull request, if it is among these.
-fn own_pull<'a>(gate: &Gate, branch: &str, open: &'a [Pull]) -> Result<Option<&'a Pull>> {
-    if open.is_empty() { Ok(None) } else { pulls::of_branch(gate.repo(), &gate.site()?, branch, open) }
+fn own_pull<'a>(gate: &Gate, branch: &str, pushed_to: Option<&str>, open: &'a [Pull]) -> Result<Option<&'a Pull>> {
+    if open.is_empty() { Ok(None) } else { pulls::of_branch(gate.repo(), &gate.site()?, branch, pushed_to, open) }
 }

@@ -34,7 +34,7 @@ impl Situation {
         let gate = Gate::open(repo, super::options(true))?;
         let (head, branch) = (gate.repo().require("HEAD")?, gate.repo().current_branch()?);
         let mut pulls = LastSeen::load(&gate.cache.notes()).to(None).unwrap_or_default();
-        let own = branch.as_deref().map(|branch| own_pull(&gate, branch, &pulls)).transpose()?.flatten().cloned();
+        let own = branch.as_deref().map(|branch| own_pull(&gate, branch, None, &pulls)).transpose()?.flatten().cloned();
         pulls.retain(|pull| own.as_ref().is_none_or(|own| own.number != pull.number));
         let base = match own.and_then(|own| Base::resolve(gate.repo(), Some(&own.base.branch), true).ok()) {
             Some(base) => Some(base),

@@ -14,6 +14,7 @@ use crate::gate::{Gate, siblings};
 use crate::git::remote::Remote;
 use crate::git::store::Merge;
 use crate::git::{Commit, Repo};
+use crate::github::site::Address;
 use crate::policy::Source;
 use crate::report::output::Presentable;
 use crate::report::{Document, terminal};
@@ -126,9 +127,11 @@ impl Push<'_> {
         if policy.hooks.ignores(&update.branch) {
             return Ok(None);
         }
-        if base.is_some() && siblings::source(self.gate, &policy.siblings)? == Source::Github {
+        // The default branch may be the head of a pull request too, as to a release branch.
+        let is_to_base = base.as_ref().is_some_and(|base| base.name == update.branch) && self.goes_to_base_remote()?;
+        if base.is_some() && !is_to_base && siblings::source(self.gate, &policy.siblings)? == Source::Github {
             let open = self.gate.open_pulls(None, &mut Vec::new())?;
-            let own = own_pull(self.gate, &update.branch, &open)?;
+            let own = own_pull(self.gate, &update.branch, self.destination, &open)?;
             candidate.pull = own.map(|pull| pull.number);
             // A branch that has no pull request, and that others want to merge into, is a base itself.
             let target = own
@@ -156,17 +159,27 @@ impl Push<'_> {
         }
     }
 
+    /// Also under another name, or another spelling of its URL.
+    fn goes_to_base_remote(&self) -> Result<bool> {
+        let repo = self.gate.repo();
+        let Some((remote, destination)) =
+            Remote::of(repo)?.zip(self.destination).filter(|(remote, destination)| remote.name != *destination)
+        else {
+            return Ok(true);
+        };
+        let place = |name: &str| {
+            let url = repo.config(&format!("remote.{name}.url"))?.unwrap_or_else(|| name.to_owned());
+            let folder = repo.root.join(url.trim_start_matches("file://"));
+            Ok::<_, Error>(Address::parse(&url).ok_or_else(|| folder.canonicalize().unwrap_or(folder)))
+        };
+        Ok(place(&remote.name)? == place(destination)?)
+    }
+
     fn landing(&self, update: &Update, base: Base) -> Result<(Base, Landing)> {
         let repo = self.gate.repo();
         let remote = Remote::of(repo)?;
         let is_published = remote.as_ref().map(|remote| remote.last_seen(&base.name)).transpose()?.flatten().is_some();
-        let goes_to_base_remote = match (&remote, self.destination) {
-            (Some(remote), Some(destination)) => {
-                remote.name == destination || remote.url()?.as_deref() == Some(destination)
-            }
-            _ => true,
-        };
-        if update.branch == base.name && (goes_to_base_remote || !is_published) {
+        if update.branch == base.name && (!is_published || self.goes_to_base_remote()?) {
             // A hook manager names the fork point, not the old tip, so the fetched tip comes first.
             let old = if is_published {
                 Some(base.commit.clone())
