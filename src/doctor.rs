@@ -1,5 +1,7 @@
 //! `preflight doctor`: what the gate would use, and what is wrong. It runs no suite.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -10,9 +12,10 @@ use crate::git::{self, Commit};
 use crate::github::site::Site;
 use crate::hooks::install;
 use crate::policy::{self, Policy, Source};
+use crate::python::environment::Environment;
 use crate::report::output::Presentable;
 use crate::report::{Block, Case, CaseResult, Document, Tone, prose, text, toned};
-use crate::scratch::Workshop;
+use crate::scratch::{Workshop, layout};
 use crate::text::{count, some_of};
 
 #[derive(Serialize)]
@@ -65,11 +68,16 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
     if let Some(base) = &base {
         diagnosis.state("siblings", describe_siblings(gate, base, &policy));
     }
-    if let Some(commit) = base.map(|base| base.commit).or(head) {
-        let workshop = project_directory(&gate.store, &commit, &policy).and_then(|directory| {
-            Workshop::open(&gate.store, &gate.cache, &policy, options.python.as_deref(), directory)
-        });
-        examine_python(&mut diagnosis, workshop, &policy);
+    if let Some(commit) = base.map(|base| base.commit).or(head.clone()) {
+        let folder = |directory: &String| {
+            if directory.is_empty() { "the top of the repository".to_owned() } else { format!("`{directory}`") }
+        };
+        if let Some(directory) = diagnosis.examine("project", project_directory(&gate.store, &commit, &policy), folder)
+        {
+            let workshop = Workshop::open(&gate.store, &gate.cache, &policy, options.python.as_deref(), directory);
+            let commit = head.unwrap_or(commit);
+            examine_python(&mut diagnosis, workshop, &policy, &commit, &gate.store.paths(&commit).unwrap_or_default());
+        }
     }
     diagnosis.state("hooks", describe_hooks(gate));
     diagnosis.state("token", describe_token(gate));
@@ -113,7 +121,13 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
     })
 }
 
-fn examine_python(diagnosis: &mut Diagnosis, workshop: Result<Workshop<'_>>, policy: &Policy) {
+fn examine_python(
+    diagnosis: &mut Diagnosis,
+    workshop: Result<Workshop<'_>>,
+    policy: &Policy,
+    commit: &Commit,
+    paths: &[String],
+) {
     let describe = |workshop: &Workshop<'_>| match (&policy.setup, &workshop.interpreter, &workshop.environment) {
         (Some(command), ..) => format!("each tree's own `.venv`, built by `{command}`"),
         (_, Some(interpreter), Some(environment)) => {
@@ -122,36 +136,9 @@ fn examine_python(diagnosis: &mut Diagnosis, workshop: Result<Workshop<'_>>, pol
         _ => "none".to_owned(),
     };
     let Some(workshop) = diagnosis.examine("python", workshop, describe) else { return };
-    let version = workshop
-        .environment
-        .as_ref()
-        .and_then(|environment| environment.pytest.clone())
-        .map(|version| format!(" {version}"))
-        .unwrap_or_default();
-    let folder = if workshop.directory.is_empty() {
-        "the top of the repository".to_owned()
-    } else {
-        format!("`{}`", workshop.directory)
-    };
-    let pytest = if policy.pytest.is_off {
-        Ok(None)
-    } else {
-        workshop.require_pytest().map(|()| Some(format!("pytest{version}, run in {folder}")))
-    };
-    let disciplines = policy.disciplines.iter().map(|discipline| format!("the discipline `{}`", discipline.name));
-    diagnosis.state("tests", pytest.map(|pytest| pytest.into_iter().chain(disciplines).collect::<Vec<_>>().join("; ")));
-    if let Some(environment) = &workshop.environment {
-        let modules: Vec<_> =
-            environment.modules.iter().map(|(name, place)| format!("`{name}` from `{place}`")).collect();
-        let redirected = format!("redirected to the scratch tree: {}", some_of(&modules, 6));
-        diagnosis.state(
-            "imports",
-            Ok(if modules.is_empty() {
-                "the project is not installed, so pytest finds it in the tree".into()
-            } else {
-                redirected
-            }),
-        );
+    diagnosis.state("tests", describe_tests(&workshop, policy, paths));
+    if let Some(environment) = workshop.environment.as_ref().filter(|_| !policy.pytest.is_off) {
+        diagnosis.state("imports", describe_imports(environment, &workshop, commit, paths));
     }
     let carried: Vec<_> = workshop.carried.paths().map(|path| format!("`{path}`")).collect();
     let missing = |pattern: &String| {
@@ -160,6 +147,57 @@ fn examine_python(diagnosis: &mut Diagnosis, workshop: Result<Workshop<'_>>, pol
     };
     let listed = if carried.is_empty() { "none".to_owned() } else { some_of(&carried, 5) };
     diagnosis.state("carried", workshop.carried.unmatched.first().map(missing).map_or(Ok(listed), Err));
+}
+
+fn describe_tests(workshop: &Workshop<'_>, policy: &Policy, paths: &[String]) -> Result<String> {
+    let mut runners: Vec<_> =
+        policy.disciplines.iter().map(|discipline| format!("the discipline `{}`", discipline.name)).collect();
+    if !policy.pytest.is_off {
+        workshop.require_pytest()?;
+        // pytest's settings can make a test of any file, so only a folder without Python is sure to have none.
+        if !paths.iter().any(|path| Path::new(path).starts_with(&workshop.directory) && path.ends_with(".py")) {
+            return Err(Error::new("no Python file is committed in the project's folder")
+                .hint("commit the tests, correct `pytest.directory`, or use `pytest: false` with disciplines"));
+        }
+        let version = workshop.environment.as_ref().and_then(|environment| environment.pytest.as_deref());
+        runners.insert(0, format!("pytest {}", version.unwrap_or("from `setup`")));
+    }
+    if runners.is_empty() {
+        return Err(Error::new("`pytest: false` leaves nothing to run").hint("add a discipline"));
+    }
+    Ok(runners.join("; "))
+}
+
+fn describe_imports(
+    environment: &Environment,
+    workshop: &Workshop<'_>,
+    commit: &Commit,
+    paths: &[String],
+) -> Result<String> {
+    let modules: Vec<_> = environment.modules.iter().map(|(name, place)| format!("`{name}` from `{place}`")).collect();
+    if !modules.is_empty() {
+        return Ok(format!("redirected to the scratch tree: {}", some_of(&modules, 6)));
+    }
+    let (project, source) = (Path::new(&workshop.directory), Path::new(&workshop.directory).join("src"));
+    let is_package =
+        |path: &String| path.ends_with("/__init__.py") && Path::new(path).ancestors().nth(2) == Some(&source);
+    let is_setting = |path: &&String| {
+        layout::file_name(path) == "conftest.py"
+            || layout::PROJECT_MARKERS.iter().any(|marker| project.join(marker) == Path::new(path))
+    };
+    let sets_path = |path: &String| {
+        let content =
+            String::from_utf8_lossy(&workshop.store.file(commit, path).ok().flatten().unwrap_or_default()).into_owned();
+        content.contains("pythonpath") || content.contains("sys.path")
+    };
+    let is_reachable = crate::sys::variable("PYTHONPATH").is_some()
+        || paths.iter().any(|path| Path::new(path) == source.join("__init__.py"))
+        || paths.iter().filter(is_setting).any(sets_path);
+    if paths.iter().any(is_package) && !is_reachable {
+        return Err(Error::new("the project is in `src` and is not installed, so its tests cannot import it")
+            .hint("run `pip install -e .` with this interpreter, or name another with --python"));
+    }
+    Ok("the project is not installed, so it is imported from the tree".into())
 }
 
 fn describe_hooks(gate: &Gate) -> Result<String> {

@@ -215,8 +215,8 @@ impl Policy {
         if pytest_flag.is_some() {
             keys.remove("pytest");
         }
-        let mut policy: Self =
-            serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| Error::new(error.to_string()))?;
+        let mut policy: Self = serde_path_to_error::deserialize(Value::Object(keys))
+            .map_err(|error| Error::new(in_plain_words(&error.to_string())))?;
         policy.pytest.is_off = pytest_flag == Some(false);
         policy.validate()?;
         Ok(policy)
@@ -253,6 +253,19 @@ impl Policy {
             .iter()
             .try_for_each(|pattern| text::name_glob(pattern).map(drop).map_err(|error| error.within("hooks.ignore")))
     }
+}
+
+/// serde names Rust's types.
+fn in_plain_words(fault: &str) -> String {
+    let types = [
+        (r"struct \w+", "keys below it"),
+        (r"a nonzero u\w+", "a whole number above 0"),
+        ("usize", "a whole number"),
+        ("a sequence", "a list"),
+    ];
+    types.iter().fold(fault.to_owned(), |fault, (name, words)| {
+        text::pattern(&format!("expected {name}")).replace(&fault, format!("expected {words}")).into_owned()
+    })
 }
 
 fn require_inside(key: &str, path: &str) -> Result<()> {

@@ -144,7 +144,7 @@ pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {
     let remedy = match finding.fault.kind {
         FaultKind::Timeout => "mend the base first, or raise --timeout",
         _ if super::run::needs_whole_suite(&finding.id) => "mend the base first",
-        _ => "mend the base first, or give the discipline `junit` or `allow_debt: true`",
+        _ => "mend the base first, have the discipline write a whole `junit` report, or give it `allow_debt: true`",
     };
     let cause = format!(
         "{} fails on the base too, in a way that could hide a new fault: {}",

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::probe::Probe;
-use super::run::{Run, Selection, function_of};
+use super::run::{Run, Seen, Selection, function_of};
 use super::search::minimal_cause;
 use super::{Lab, Step, Subset, subset, without};
 
@@ -50,9 +50,9 @@ pub(super) fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Ve
         *arrivals.entry(portable_name(id)).or_default() += 1;
     }
     lost(lab, &[], base, solo, |id| match solo.seen(id) {
-        // Already reported, as the collection error that keeps it from running.
-        super::run::Seen::NotRun => true,
-        super::run::Seen::Absent => {
+        // Already reported, as a failure or as the collection error that keeps it from running.
+        Seen::NotRun | Seen::Failed => true,
+        Seen::Absent => {
             arrivals.get_mut(&portable_name(id)).is_some_and(|left| std::mem::replace(left, left.saturating_sub(1)) > 0)
         }
         _ => false,

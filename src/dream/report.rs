@@ -13,6 +13,7 @@ use crate::report::output::Presentable;
 use crate::report::{Block, Case, CaseResult, Document, Line, Tone, capped_list, code, prose, text, toned, wire_name};
 use crate::text::{count, time};
 
+const ISSUES_SHOWN: usize = 200;
 const INFO_SHOWN: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -381,7 +382,7 @@ impl Presentable for Snapshot {
             .text(" ")
             .then(line(issue))
         };
-        document.section("Issues", Block::List(serious.into_iter().map(graded).collect()));
+        document.section("Issues", capped_list(serious.into_iter().map(graded), ISSUES_SHOWN));
         if !minor.is_empty() {
             document.push(Block::Folded(
                 text(format!("For information: {}", minor.len())),

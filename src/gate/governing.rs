@@ -105,7 +105,7 @@ pub fn project_directory(store: &Store, commit: &Commit, policy: &Policy) -> Res
                 crate::text::some_of(several, 5)
             );
             Err(Error::new(cause).hint(format!(
-                "choose one with `pytest: {{directory: {}}}` in {}, or `directory: .` for all at once",
+                "choose one with `pytest: {{directory: {0}}}` in {1}, or `directory: .` for all at once; until that is on the base, pass `--config {1}`",
                 several[0],
                 policy::FILE
             )))

@@ -96,7 +96,7 @@ pub fn about(
 pub fn about_debt(findings: &[Finding], suite_size: usize) -> Option<String> {
     let debt = findings.iter().filter(|finding| finding.class == Class::PreExistingDebt).count();
     (debt * 10 > suite_size).then(|| {
-        format!("{debt} of {} fail on the base too. The environment may be at fault.", text::count(suite_size, "test"))
+        format!("The base fails {debt} of {} too. The environment may be at fault.", text::count(suite_size, "test"))
     })
 }
 

@@ -72,6 +72,15 @@ impl Report {
             Verdict::PureWarriorBug if blocking().all(|failure| failure.class == Class::Flaky) => {
                 text("In strict mode a flaky test blocks. Make it steady, then check again.")
             }
+            Verdict::PytestCollectionError
+                if blocking().all(|failure| failure.evidence.iter().all(|seen| seen.result == Seen::NotRun)) =>
+            {
+                text("No test runs on ")
+                    .code(base)
+                    .text(" either, so the fault is in the set-up or the base. Start with ")
+                    .code("preflight doctor")
+                    .text(".")
+            }
             Verdict::PytestCollectionError | Verdict::PureWarriorBug => text("The author of ")
                 .code(name)
                 .text(" must fix this: merged into ")
@@ -82,7 +91,7 @@ impl Report {
                 let company =
                     if tested == 0 { String::new() } else { format!(", alone and with {}", count(tested, "sibling")) };
                 text("Nobody needs to act: ")
-                    .code(name)
+                    .then(if name == base { text("this commit") } else { code(name) })
                     .text(" adds no failure to ")
                     .code(base)
                     .text(format!("{company}."))

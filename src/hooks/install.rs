@@ -203,7 +203,12 @@ impl Presentable for Status {
             Block::Headline(Tone::Caution, text("The hooks are not installed in ").code(folder))
         };
         let field = |hook: &Hook| {
-            let state = text(wire_name(&hook.state).replace('_', " "));
+            let is_foreign = hook.state == State::NotInstalled && exists(&self.folder.join(hook.name));
+            let state = text(wire_name(&hook.state).replace('_', " ")).text(if is_foreign {
+                "; your own hook is in place"
+            } else {
+                ""
+            });
             (
                 hook.name,
                 hook.runs_first

@@ -40,11 +40,18 @@ pub struct Entry {
     values: [Vec<String>; 5],
 }
 
+pub fn comparable(name: &str) -> String {
+    name.replace('`', "").trim().to_owned()
+}
+
 impl Entry {
     /// A heading may join several names with ` + `.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.name.split(" + ").chain([self.name.as_str()]).map(comparable)
+    }
+
     pub fn is_for(&self, name: &str) -> bool {
-        let (own, name) = (self.name.replace('`', ""), name.replace('`', ""));
-        own.split(" + ").chain([own.as_str()]).any(|part| part.trim() == name.trim())
+        self.names().any(|own| own == comparable(name))
     }
 
     pub fn as_suspect(&self) -> Value {

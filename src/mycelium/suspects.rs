@@ -1,6 +1,7 @@
 //! The suspects in the state: adding, removing, and telling which may be revived.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use serde_json::Value;
 
@@ -27,12 +28,12 @@ pub fn add(state: &mut State, bank: &Text, name: Option<&str>) -> Result<Vec<Str
             .hint(format!("add a heading `## {name}` with its labelled bullets")));
     }
     let (mut suspects, mut messages) = (state.suspects().to_vec(), Vec::new());
-    let mut names: Vec<String> = suspects.iter().map(name_of).collect();
+    let mut known: HashSet<String> = suspects.iter().map(|suspect| bank::comparable(&name_of(suspect))).collect();
     for entry in entries {
-        if !names.iter().any(|known| entry.is_for(known)) {
+        if !entry.names().any(|name| known.contains(&name)) {
             suspects.push(entry.as_suspect());
             messages.push(format!("SUSPECT archived: {}. {} in root bank.", entry.name, count(suspects.len(), "item")));
-            names.push(entry.name);
+            known.insert(bank::comparable(&entry.name));
         }
     }
     if messages.is_empty() {

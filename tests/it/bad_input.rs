@@ -56,7 +56,8 @@ fn a_bad_policy_is_named_with_its_fault() {
     });
     for (policy, cause) in [
         ("pytest: {arg: []}", "pytest.arg: unknown field `arg`"),
-        ("jobs: 0", "jobs: invalid value"),
+        ("jobs: 0", "jobs: invalid value: integer `0`, expected a whole number above 0"),
+        ("siblings: none", "expected keys below it"),
         ("strict: true\nstrict: false", "duplicate"),
         ("strict: true\nStrict: false", "appears twice"),
         ("carry: [../secrets]", "inside the repository"),

@@ -47,3 +47,21 @@ fn help_has_examples_and_completions_are_valid_shell() {
     let script = folder.preflight(&["completions", "bash"]).says("--fail-fast").out;
     folder.feed("bash", &["-n"], script.as_bytes()).exits(0);
 }
+
+#[test]
+fn a_set_up_that_runs_no_test_is_not_laid_at_the_authors_door() {
+    let repo = Folder::new().init();
+    repo.commit(&[
+        ("src/shop/__init__.py", ""),
+        ("tests/test_shop.py", "import shop\n\n\ndef test_it():\n    assert shop\n"),
+    ]);
+    repo.branch("mine", &[HARMLESS]);
+    repo.preflight(&["check", "mine"]).exits(1).says("No test runs on main either");
+    repo.preflight(&["doctor"]).exits(1).says("pip install -e .");
+    repo.commit(&[("pytest.ini", "[pytest]\npythonpath = src\n")]);
+    repo.preflight(&["doctor"]).exits(0);
+    for (policy, problem) in [("pytest: false", "nothing to run"), ("pytest: {directory: nope}", "no Python file")] {
+        repo.commit(&[(".preflight.yml", policy)]);
+        repo.preflight(&["doctor"]).exits(1).says(problem);
+    }
+}

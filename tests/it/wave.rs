@@ -171,3 +171,13 @@ fn a_wave_keeps_to_the_policy_on_silenced_and_flaky_tests() {
     repo.git(&["branch", "-D", "pr/1"]);
     assert_eq!(wave(&repo, &[]).exits(1).rows("changes", &["status"]), ["broken"]);
 }
+
+#[test]
+fn a_discipline_that_fails_is_not_also_silenced() {
+    let base = [(".preflight.yml", "disciplines: [{name: lint, run: 'test ! -e bad'}]"), ("tests/conftest.py", "")];
+    let ran = with_change(&base, &[("bad", ""), ("tests/conftest.py", "# edited\n")]).check(&[]).exits(1);
+    assert_eq!(
+        (ran.failures(), &ran.json()["silenced"]),
+        (vec!["pure_warrior_bug lint mine".to_owned()], &serde_json::json!([]))
+    );
+}
