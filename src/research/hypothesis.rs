@@ -40,7 +40,7 @@ impl Hypothesis {
                 .map(|value| {
                     value
                         .as_str()
-                        .filter(|text| !text.trim().is_empty())
+                        .filter(|text| !text.trim().is_empty() && !text.contains('\0'))
                         .map(str::to_owned)
                         .ok_or_else(|| wrong(key, "text"))
                 })
