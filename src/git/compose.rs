@@ -1,12 +1,14 @@
 //! Turns a subset of the changes into a commit, by merging them onto the base in memory.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Commit;
 use super::store::{Edit, Merge, Store};
 use crate::cache::Shelf;
 use crate::error::Result;
 use crate::text;
+
+const LARGE_WAVE: usize = 50;
 
 #[derive(Clone)]
 pub struct Composer<'a> {
@@ -18,12 +20,22 @@ pub struct Composer<'a> {
     remembered: Shelf,
     merged: HashMap<(String, String), Merge>,
     footprints: HashMap<usize, Footprint>,
+    entangled: Option<HashSet<String>>,
 }
 
 impl<'a> Composer<'a> {
     pub fn new(store: &'a Store, base: Commit, changes: Vec<String>, replacement: Option<usize>) -> Self {
         let remembered = Shelf::at(store.folder().join("merges"));
-        Self { store, base, changes, replacement, remembered, merged: HashMap::new(), footprints: HashMap::new() }
+        Self {
+            store,
+            base,
+            changes,
+            replacement,
+            remembered,
+            merged: HashMap::new(),
+            footprints: HashMap::new(),
+            entangled: None,
+        }
     }
 
     /// Merges in index order, so that subsets with a common start share their merges.
@@ -32,7 +44,7 @@ impl<'a> Composer<'a> {
         let mut tip = replacement
             .map_or_else(|| Ok(self.base.clone()), |change| self.store.repo.require(&self.changes[change]))?;
         for change in subset.iter().filter(|change| Some(**change) != replacement) {
-            match self.merge_all(&[(tip.id, self.changes[*change].clone())])?.remove(0) {
+            match self.merge_all(&tip, &[*change])?.remove(0) {
                 Merge::Clean(commit) => tip = commit,
                 failed => return Ok(failed),
             }
@@ -42,9 +54,8 @@ impl<'a> Composer<'a> {
 
     /// Each change merged onto the base by itself.
     pub fn alone(&mut self, changes: &[usize]) -> Result<Vec<Merge>> {
-        let merged = changes.iter().filter(|change| Some(**change) != self.replacement);
-        let pairs: Vec<_> = merged.map(|change| (self.base.id.clone(), self.changes[*change].clone())).collect();
-        self.merge_all(&pairs)?;
+        let merged: Vec<_> = changes.iter().copied().filter(|change| Some(*change) != self.replacement).collect();
+        self.merge_all(&self.base.clone(), &merged)?;
         changes.iter().map(|change| self.compose(&[*change])).collect()
     }
 
@@ -104,10 +115,12 @@ impl<'a> Composer<'a> {
         Ok(())
     }
 
-    fn merge_all(&mut self, pairs: &[(String, String)]) -> Result<Vec<Merge>> {
-        let key = |pair: &(String, String)| text::digest(&(&self.base.tree, pair, self.store.repo.is_shallow()));
+    fn merge_all(&mut self, ours: &Commit, changes: &[usize]) -> Result<Vec<Merge>> {
+        let pairs: Vec<_> = changes.iter().map(|change| (ours.id.clone(), self.changes[*change].clone())).collect();
+        let (base, is_shallow) = (self.base.clone(), self.store.repo.is_shallow());
+        let key = |pair: &(String, String)| text::digest(&(&base.tree, pair, is_shallow));
         let mut unknown = Vec::new();
-        for pair in pairs {
+        for pair in &pairs {
             if !self.merged.contains_key(pair) {
                 match self.remembered.get(&key(pair)) {
                     Some(merge) => drop(self.merged.insert(pair.clone(), merge)),
@@ -115,10 +128,15 @@ impl<'a> Composer<'a> {
                 }
             }
         }
-        let trees = self.store.merge(
-            &self.base,
-            &unknown.iter().map(|(ours, theirs)| (ours.as_str(), theirs.as_str())).collect::<Vec<_>>(),
-        )?;
+        let side = match unknown[..] {
+            [(_, theirs)] if ours.id != base.id && self.stands_alone(theirs)? => {
+                self.store.commit(&ours.tree, &[&base.id], "Short cut")?.id
+            }
+            _ => ours.id.clone(),
+        };
+        let trees = self
+            .store
+            .merge(&base, &unknown.iter().map(|(_, theirs)| (side.as_str(), theirs.as_str())).collect::<Vec<_>>())?;
         for (pair, tree) in unknown.into_iter().zip(trees) {
             let merge = match tree {
                 Merge::Clean(tree) => Merge::Clean(self.store.commit(&tree, &[&pair.0, &pair.1], "Trial merge")?),
@@ -130,6 +148,43 @@ impl<'a> Composer<'a> {
         }
         Ok(pairs.iter().map(|pair| self.merged[pair].clone()).collect())
     }
+
+    /// Git looks for each merge base through all the trial merges before it, which takes quadratic time in a large
+    /// wave. A change that shares no new commit with another has the same merge base without them.
+    fn stands_alone(&mut self, commit: &str) -> Result<bool> {
+        if self.changes.len() < LARGE_WAVE || self.replacement.is_some() {
+            return Ok(false);
+        }
+        if self.entangled.is_none() {
+            let revisions = format!("^{}\n{}\n", self.base.id, self.changes.join("\n"));
+            let history = self
+                .store
+                .git()
+                .args(["rev-list", "--parents", "--ignore-missing", "--stdin"])
+                .input(revisions)
+                .text()?;
+            self.entangled = Some(sharing_commits(&self.changes, &history));
+        }
+        Ok(self.entangled.as_ref().is_some_and(|entangled| !entangled.contains(commit)))
+    }
+}
+
+/// The tips that reach a commit which another one reaches. Each line of `history` is a commit and its parents.
+fn sharing_commits(tips: &[String], history: &str) -> HashSet<String> {
+    let parents: HashMap<&str, &str> = history.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).collect();
+    let (mut owners, mut sharing) = (HashMap::new(), HashSet::new());
+    for (at, tip) in tips.iter().enumerate() {
+        let mut pending = vec![tip.as_str()];
+        while let Some(commit) = pending.pop() {
+            let Some(above) = parents.get(commit) else { continue };
+            match owners.insert(commit, at) {
+                None => pending.extend(above.split(' ')),
+                Some(owner) if owner != at => sharing.extend([tip.clone(), tips[owner].clone()]),
+                Some(_) => {}
+            }
+        }
+    }
+    sharing
 }
 
 /// The paths that a change touches, which spares most pairs a merge.

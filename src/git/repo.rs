@@ -63,9 +63,11 @@ impl Repo {
         let root = folder.canonicalize().at("read", folder)?;
         let by_gix = |shared: gix::ThreadSafeRepository| {
             let repo = shared.to_thread_local();
-            let (git_dir, common_dir) = (repo.git_dir().canonicalize().ok()?, repo.common_dir().canonicalize().ok()?);
-            let (object_format, is_here) =
-                (repo.object_hash().to_string(), repo.workdir()?.canonicalize().ok()? == root);
+            let usual = root.join(".git");
+            let is_real = |path: &Path| path == root || (path == usual && !usual.is_symlink());
+            let real = |path: &Path| if is_real(path) { Some(path.to_owned()) } else { path.canonicalize().ok() };
+            let (git_dir, common_dir) = (real(repo.git_dir())?, real(repo.common_dir())?);
+            let (object_format, is_here) = (repo.object_hash().to_string(), real(repo.workdir()?)? == root);
             let (settings, worktrees) = Default::default();
             (is_here && repo.head().is_ok()).then(|| Self {
                 root: root.clone(),

@@ -16,7 +16,9 @@ use crate::sys::unix;
 const LARGEST_HASHED: u64 = 1 << 20;
 
 pub fn dirty_paths(repo: &gix::Repository, root: &Path) -> Option<Vec<PathBuf>> {
-    let index = repo.open_index().ok()?;
+    // Like git, this leaves the index's checksum alone.
+    let one_thread = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
+    let index = gix::index::File::at(repo.index_path(), repo.object_hash(), true, one_thread).ok()?;
     let cached_tree =
         index.tree().filter(|tree| tree.num_entries.is_some_and(|number| number as usize == index.entries().len()))?;
     if cached_tree.id != repo.head_tree_id().ok()? || index.is_sparse() {

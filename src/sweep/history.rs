@@ -20,7 +20,10 @@ pub fn object_id(hex: &str) -> Option<ObjectId> {
 
 impl<'a> History<'a> {
     pub fn of(repo: &'a Repo) -> Self {
-        Self { repo, reader: repo.reader() }
+        let mut reader = repo.reader();
+        // The few commits at the tips are asked for again and again.
+        reader.iter_mut().for_each(|reader| reader.object_cache_size_if_unset(1 << 16));
+        Self { repo, reader }
     }
 
     /// Git that cannot fetch, not even the missing objects of a partial clone.

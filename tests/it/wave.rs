@@ -181,3 +181,27 @@ fn a_discipline_that_fails_is_not_also_silenced() {
         (vec!["pure_warrior_bug lint mine".to_owned()], &serde_json::json!([]))
     );
 }
+
+#[test]
+fn a_stack_still_merges_in_a_large_wave() {
+    let repo = library(&[(
+        ".preflight.yml",
+        "pytest: false\ndisciplines: [{name: all, run: 'test $(ls f* | wc -l) = 60 && grep second note'}]",
+    )]);
+    let commit = |branch: &str, from: &str, file: &str, content: &str| {
+        format!(
+            "commit refs/heads/{branch}\ncommitter T <t@example.com> 1700000000 +0000\ndata 0\nfrom refs/heads/{from}\nM 644 inline {file}\ndata {}\n{content}\n",
+            content.len()
+        )
+    };
+    let mut stream: String = (10..70).map(|n| commit(&format!("c/{n}"), "main^0", &format!("f{n}"), "x")).collect();
+    stream += &(commit("c/00", "main^0", "note", "first")
+        + &commit("c/98", "c/00", "note", "second")
+        + &commit("c/99", "main^0", "f10", "rival"));
+    repo.feed("git", &["fast-import", "--quiet"], stream.as_bytes()).exits(0);
+    let mut statuses = repo.preflight(&["wave", "--sibling", "c/*", "--json"]).exits(1).rows("changes", &["status"]);
+    assert_eq!(
+        (statuses.pop().unwrap().as_str(), statuses),
+        ("conflicts_with_sibling", vec!["landable".to_owned(); 62])
+    );
+}
