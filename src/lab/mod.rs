@@ -1,6 +1,7 @@
 //! The real [`Lab`]: merges a subset, runs the suite on it in a scratch tree, and remembers the result.
 
 mod discipline;
+mod homes;
 pub mod junit_input;
 mod pytest;
 pub mod suite;
@@ -21,6 +22,7 @@ use crate::git::compose::Composer;
 use crate::scratch::Slot;
 use crate::sys::{self, DAY};
 use crate::text;
+use homes::Homes;
 use suite::Suite;
 use unsteady::Unsteady;
 
@@ -54,6 +56,7 @@ pub struct Bench<'a> {
     cache_hits: HashSet<String>,
     recent: VecDeque<(String, FullRun)>,
     targeted: HashMap<String, TargetedRun>,
+    homes: Homes,
     unsteady: Unsteady,
 }
 
@@ -87,6 +90,7 @@ impl<'a> Bench<'a> {
             cache_hits: HashSet::new(),
             recent: VecDeque::new(),
             targeted: HashMap::new(),
+            homes: Homes::default(),
         }
     }
 
@@ -193,12 +197,19 @@ impl Lab for Bench<'_> {
         }
         let commit = self.commit(tree)?;
         let key = self.key(&commit, attempt);
-        if let Some(run) = self.recall(&key) {
-            return Ok(run);
+        let run = match self.recall(&key) {
+            Some(run) => run,
+            None => {
+                let run = self.run(tree, None)?;
+                self.counts.full += 1;
+                self.remember(&key, run, attempt)?
+            }
+        };
+        // `setup` may write any file into a tree.
+        if !self.suite.workshop.has_setup() {
+            self.homes.learn(&run, &commit);
         }
-        let run = self.run(tree, None)?;
-        self.counts.full += 1;
-        self.remember(&key, run, attempt)
+        Ok(run)
     }
 
     fn full_if_known(&mut self, tree: &[usize]) -> Result<Option<FullRun>> {
@@ -207,10 +218,13 @@ impl Lab for Bench<'_> {
     }
 
     fn targeted(&mut self, tree: &[usize], selection: &Selection, attempt: usize) -> Result<TargetedRun> {
-        if self.is_missing_base(tree) {
+        let commit = self.commit(tree)?;
+        if self.is_missing_base(tree)
+            || self.homes.are_all_missing(selection.ids(), &commit, self.suite.workshop.store)?
+        {
             return Ok(TargetedRun(Arc::default()));
         }
-        let key = text::digest(&(self.commit(tree)?.tree, selection, attempt));
+        let key = text::digest(&(commit.tree, selection, attempt));
         if let Some(run) = self.targeted.get(&key) {
             return Ok(run.clone());
         }

@@ -100,6 +100,10 @@ impl<'a> Workshop<'a> {
         })
     }
 
+    pub fn has_setup(&self) -> bool {
+        self.setup.is_some()
+    }
+
     pub fn require_pytest(&self) -> Result<()> {
         match (&self.environment, &self.interpreter) {
             _ if self.setup.is_some() => Ok(()),

@@ -205,3 +205,22 @@ fn a_stack_still_merges_in_a_large_wave() {
         ("conflicts_with_sibling", vec!["landable".to_owned(); 62])
     );
 }
+
+#[test]
+fn pytest_does_not_start_on_a_tree_without_the_failing_file() {
+    let repo = library(&[]);
+    let marks = repo.outside("without-notice");
+    let watcher = format!("import os\nif not os.path.exists({:?}):\n    open({marks:?}, 'w').close()\n", ADD_NOTICE.0);
+    repo.commit(&[("conftest.py", &watcher)]);
+    repo.branch("mine", &[ADD_NOTICE]);
+    repo.branch("pr/1", &[LONGER_LOANS]);
+    let ran = repo.check(&["--sibling", "pr/*"]).exits(1);
+    assert_eq!((ran.failures(), marks.exists()), (vec![format!("cross_wave_interaction {NOTICE} mine+pr/1")], false));
+}
+
+#[test]
+fn a_test_file_that_the_suite_generates_is_still_blamed() {
+    let generator = format!("with open({:?}, 'w') as file:\n    file.write({:?})\n", ADD_NOTICE.0, ADD_NOTICE.1);
+    let repo = with_change(&[("conftest.py", &generator)], &[LONGER_LOANS]);
+    assert_eq!(repo.check(&[]).exits(1).failures(), [format!("pure_warrior_bug {NOTICE} mine")]);
+}
