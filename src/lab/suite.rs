@@ -46,12 +46,15 @@ impl<'a> Suite<'a> {
             None => format!("full run on {tree_name}"),
             Some(selection) => format!("{} on {tree_name}", text::count(selection.ids().len(), "test")),
         };
-        let progress = Progress::start(&label, selection.is_none());
-        let log = self.workshop.cache.new_log();
-        let mut run = Run { is_fresh: true, log: Some(log.to_string_lossy().into_owned()), ..Run::default() };
         let wants = |is_own: &dyn Fn(&str) -> bool| {
             selection.is_none_or(|selection| selection.ids().iter().any(|id| is_own(id)))
         };
+        let disciplines: Vec<_> =
+            self.disciplines.iter().filter(|discipline| wants(&|id| discipline::owns(discipline, id))).collect();
+        // A discipline always runs whole, so its rerun is as slow as a full run.
+        let progress = Progress::start(&label, selection.is_none() || !disciplines.is_empty());
+        let log = self.workshop.cache.new_log();
+        let mut run = Run { is_fresh: true, log: Some(log.to_string_lossy().into_owned()), ..Run::default() };
         if let Some(settings) = &self.pytest
             && wants(&|id| !self.disciplines.iter().any(|discipline| discipline::owns(discipline, id)))
             && let Some(stage) = self.stage(slot, commit, &log, &mut run)?
@@ -65,7 +68,7 @@ impl<'a> Suite<'a> {
             }
             .run(selection, &mut run)?;
         }
-        for discipline in self.disciplines.iter().filter(|discipline| wants(&|id| discipline::owns(discipline, id))) {
+        for discipline in disciplines {
             if let Some(stage) = self.stage(slot, commit, &log, &mut run)? {
                 discipline::run(discipline, &stage, self.timeout, &log, &mut run)?;
             }

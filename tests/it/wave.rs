@@ -92,6 +92,19 @@ fn a_disciplines_exit_code_is_debt_only_where_allowed() {
     assert_eq!(repo.check(&[]).exits(0).failures(), ["pre_existing_debt lint"]);
 }
 
+#[test]
+fn every_run_of_a_discipline_is_announced() {
+    let tally = Folder::new();
+    let policy = format!(
+        "pytest: false\ndisciplines: [{{name: lint, run: 'echo >> \"{}/runs\"; ! ls *.bad'}}]\n",
+        tally.path.display()
+    );
+    let ran = with_change(&[(".preflight.yml", &policy)], &[("new.bad", "")]).check(&[]).exits(1);
+    let runs = tally.read("runs").lines().count();
+    assert!(runs > 2, "the failure was not confirmed");
+    assert_eq!(ran.err.lines().filter(|line| line.contains(" on main")).count(), runs, "{}", ran.err);
+}
+
 const REPORT: &str = "<testsuites>\n<testsuite name='s'><testsuite>\n<testcase classname='c' name='é'/>\n<testcase name='b'/>\n</testsuite></testsuite>\n</testsuites>\n";
 
 fn with_junit_discipline() -> Folder {
