@@ -7,6 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
 /// The id of a bad exit that no test explains.
 pub const SUITE: &str = "<suite>";
 /// The id of a failure of the policy's `setup` command.
@@ -103,8 +105,11 @@ pub struct Run {
 
 impl Run {
     /// A failure wins over any other result of the same id.
-    pub fn record(&mut self, id: impl Into<String>, result: TestResult) {
+    pub fn record(&mut self, id: impl Into<String>, mut result: TestResult) {
         let id = id.into();
+        if let Outcome::Failed(fault) = &mut result.outcome {
+            fault.message = text::without_colour(&fault.message);
+        }
         if self.fault(&id).is_none() {
             self.tests.insert(id, result);
         }

@@ -6,6 +6,8 @@ pub mod outline;
 pub mod time;
 pub mod yaml;
 
+use std::sync::LazyLock;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -35,7 +37,14 @@ pub fn first_line(text: &str) -> &str {
     text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default()
 }
 
+/// Some projects force colour on. Other control codes stay, to be spelled out.
+pub fn without_colour(text: &str) -> String {
+    static COLOUR: LazyLock<regex::Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;:]*[mK]|\x1b\(B"));
+    COLOUR.replace_all(text, "").into_owned()
+}
+
 pub fn last_lines(text: &str, most: usize) -> String {
+    let text = without_colour(text);
     let mut lines: Vec<_> =
         text.lines().rev().filter(|line| !line.trim().is_empty()).take(most).map(|line| shorten(line, 300)).collect();
     lines.reverse();

@@ -230,6 +230,19 @@ fn a_signal_ends_every_child() {
 }
 
 #[test]
+fn forced_colour_stays_out_of_messages() {
+    let policy = "pytest: {args: [--color=yes]}\ndisciplines: [{name: lint, run: '! cat lint.out'}]\n";
+    let change = [
+        ("tests/test_words.py", "def test_words():\n    assert 'one word' == 'one bird'\n"),
+        ("lint.out", "\x1b[1;31m\x1b[Kerror\x1b(B\x1b[m: unused\n"),
+    ];
+    let ran = with_change(&[(".preflight.yml", policy)], &change).check(&[]).exits(1);
+    let messages = ran.rows("failures", &["message"]).join("\n");
+    assert!(messages.contains("  - one bird\n") && messages.contains("error: unused"), "{messages}");
+    assert!(!messages.contains('\x1b'), "{messages}");
+}
+
+#[test]
 fn reports_keep_a_tests_text_as_text() {
     let loud =
         "def test_loud():\n    raise ValueError('\\x1b[2J\\x00 ]]> <script> \\ud800\\n```\\n::error::x ##[group]')\n";
