@@ -21,7 +21,10 @@ type Files = &'static [(&'static str, &'static str)];
 const MAIN: Files = &[
     ("pytest.ini", "[pytest]\n"),
     ("README.md", "# Postage\n"),
-    ("postage.py", "def price(grams):\n    \"\"\"In euros.\"\"\"\n    return 2 + grams // 500\n"),
+    (
+        "postage.py",
+        "def price(grams):\n    \"\"\"In euros.\"\"\"\n    return 2 + grams // 500\n",
+    ),
     (
         "tests/test_postage.py",
         "from postage import price\n\n\ndef test_heavier_costs_more():\n    assert price(2000) > price(100)\n",
@@ -33,7 +36,10 @@ const BRANCHES: [(&str, &str, Files); 3] = [
     (
         "use-cents",
         "makes price() return cents, not euros",
-        &[("postage.py", "def price(grams):\n    \"\"\"In cents.\"\"\"\n    return 200 + 100 * (grams // 500)\n")],
+        &[(
+            "postage.py",
+            "def price(grams):\n    \"\"\"In cents.\"\"\"\n    return 200 + 100 * (grams // 500)\n",
+        )],
     ),
     (
         "add-receipt",
@@ -49,7 +55,11 @@ const BRANCHES: [(&str, &str, Files); 3] = [
             ),
         ],
     ),
-    ("fix-readme", "edits the README", &[("README.md", "# Postage\n\nWorks out what a parcel costs.\n")]),
+    (
+        "fix-readme",
+        "edits the README",
+        &[("README.md", "# Postage\n\nWorks out what a parcel costs.\n")],
+    ),
 ];
 
 pub fn run(output: &Output) -> Result<()> {
@@ -59,25 +69,39 @@ pub fn run(output: &Output) -> Result<()> {
     let (python, folder) = (python_with_pytest(&home)?, home.join("postage"));
     build_repository(&folder)?;
     console::say("Three open branches. Each merges cleanly, and each passes its tests:\n");
-    BRANCHES.iter().for_each(|(name, story, _)| console::say(format!("  {name:<12} {story}")));
+    BRANCHES
+        .iter()
+        .for_each(|(name, story, _)| console::say(format!("  {name:<12} {story}")));
     console::say(format!(
         "\n$ cd {}\n$ preflight check {} --sibling '*'",
         escape::shell(&folder.to_string_lossy()),
         BRANCHES[0].0
     ));
-    let options = Options { sibling: vec!["*".into()], python: Some(python), no_cache: true, ..Options::default() };
+    let options = Options {
+        sibling: vec!["*".into()],
+        python: Some(python),
+        no_cache: true,
+        ..Options::default()
+    };
     let gate = Gate::open(Repo::at(&folder)?, options)?;
-    let (base, candidate) =
-        (Base::resolve(gate.repo(), None, false)?, check::local_candidate(&gate, Some(BRANCHES[0].0), false)?);
-    let report =
-        Trial::prepare(&gate, base, Some(candidate), Landing::Merge)?.check(0, &mut None, output.junit.is_some())?;
+    let (base, candidate) = (
+        Base::resolve(gate.repo(), None, false)?,
+        check::local_candidate(&gate, Some(BRANCHES[0].0), false)?,
+    );
+    let report = Trial::prepare(&gate, base, Some(candidate), Landing::Merge)?.check(
+        0,
+        &mut None,
+        output.junit.is_some(),
+    )?;
     console::say("");
     output.deliver("demo", &report, false)?;
     if report.verdict != Verdict::CrossWaveInteraction {
         return Err(Error::new("the demo did not find its interaction")
             .hint("check PYTEST_ADDOPTS and the pytest plugins of this environment"));
     }
-    console::say("\nOn a real change this verdict exits 1. Run `preflight` in your own repository to try it.");
+    console::say(
+        "\nOn a real change this verdict exits 1. Run `preflight` in your own repository to try it.",
+    );
     Ok(())
 }
 
@@ -92,7 +116,9 @@ fn build_repository(folder: &Path) -> Result<()> {
         git.args(args).bytes().map(drop)
     };
     let commit = |message: &str, content: Files| {
-        content.iter().try_for_each(|(path, text)| files::write(&folder.join(path), text))?;
+        content
+            .iter()
+            .try_for_each(|(path, text)| files::write(&folder.join(path), text))?;
         git(&["add", "-A"])?;
         git(&["commit", "-qm", message])
     };
@@ -113,23 +139,39 @@ fn python_with_pytest(home: &Path) -> Result<PathBuf> {
             .is_ok_and(|done| done.status.success())
     };
     let here = std::env::current_dir().at("read", Path::new("."))?;
-    let missing = || Error::new("the demo needs Python 3.9 or later, and found none").hint("install python3");
-    let usual = interpreter::choose(None, None, &[here], "")?.ok_or_else(missing)?.path;
+    let missing =
+        || Error::new("the demo needs Python 3.9 or later, and found none").hint("install python3");
+    let usual = interpreter::choose(None, None, &[here], "")?
+        .ok_or_else(missing)?
+        .path;
     let (venv, private) = (home.join("venv"), home.join("venv/bin/python"));
-    if let Some(ready) = [&usual, &private].into_iter().find(|python| has_pytest(python)) {
+    if let Some(ready) = [&usual, &private]
+        .into_iter()
+        .find(|python| has_pytest(python))
+    {
         return Ok(ready.clone());
     }
-    console::say(format!("Installing pytest for the demo, in {}\n", venv.display()));
+    console::say(format!(
+        "Installing pytest for the demo, in {}\n",
+        venv.display()
+    ));
     let steps = [
-        Process::untrusted(&usual).args(["-m", "venv", "--clear"]).arg(&venv),
+        Process::untrusted(&usual)
+            .args(["-m", "venv", "--clear"])
+            .arg(&venv),
         Process::untrusted(&private).args(["-m", "pip", "install", "-q", "pytest"]),
     ];
     for step in steps {
         let done = step.output()?;
         if !done.status.success() {
-            let said = text::last_lines(&String::from_utf8_lossy(&[done.stdout, done.stderr].concat()), 8);
-            return Err(Error::new(format!("cannot install pytest for the demo:\n{said}"))
-                .hint("activate an environment that has pytest, and try again"));
+            let said = text::last_lines(
+                &String::from_utf8_lossy(&[done.stdout, done.stderr].concat()),
+                8,
+            );
+            return Err(
+                Error::new(format!("cannot install pytest for the demo:\n{said}"))
+                    .hint("activate an environment that has pytest, and try again"),
+            );
         }
     }
     Ok(private)

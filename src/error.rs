@@ -9,20 +9,29 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     #[error("{cause}")]
-    Failed { cause: String, next_step: Option<String> },
+    Failed {
+        cause: String,
+        next_step: Option<String>,
+    },
     #[error("interrupted")]
     Interrupted(i32),
 }
 
 impl Error {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self::Failed { cause: cause.into(), next_step: None }
+        Self::Failed {
+            cause: cause.into(),
+            next_step: None,
+        }
     }
 
     /// Says what the user can do about it.
     pub fn hint(self, step: impl Into<String>) -> Self {
         match self {
-            Self::Failed { cause, .. } => Self::Failed { cause, next_step: Some(step.into()) },
+            Self::Failed { cause, .. } => Self::Failed {
+                cause,
+                next_step: Some(step.into()),
+            },
             interrupted => interrupted,
         }
     }
@@ -30,7 +39,10 @@ impl Error {
     /// Puts what was being attempted in front of the cause.
     pub fn within(self, attempt: impl Display) -> Self {
         match self {
-            Self::Failed { cause, next_step } => Self::Failed { cause: format!("{attempt}: {cause}"), next_step },
+            Self::Failed { cause, next_step } => Self::Failed {
+                cause: format!("{attempt}: {cause}"),
+                next_step,
+            },
             interrupted => interrupted,
         }
     }
@@ -43,7 +55,8 @@ impl Error {
     }
 }
 
-pub const FREE_SPACE: &str = "free some disk space; `preflight cache clean` empties preflight's share";
+pub const FREE_SPACE: &str =
+    "free some disk space; `preflight cache clean` empties preflight's share";
 
 pub trait IoContext<T> {
     /// Names the action and the path, as in "cannot write /a/b: permission denied".

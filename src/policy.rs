@@ -64,7 +64,13 @@ pub struct Siblings {
 
 impl Default for Siblings {
     fn default() -> Self {
-        Self { source: Source::Auto, drafts: true, limit: 100, forks: false, blocking: Blocking::All }
+        Self {
+            source: Source::Auto,
+            drafts: true,
+            limit: 100,
+            forks: false,
+            blocking: Blocking::All,
+        }
     }
 }
 
@@ -114,7 +120,9 @@ pub struct Hooks {
 
 impl Hooks {
     pub fn ignores(&self, branch: &str) -> bool {
-        self.ignore.iter().any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
+        self.ignore
+            .iter()
+            .any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
     }
 }
 
@@ -153,11 +161,29 @@ pub struct Research {
     pub colab: Option<String>,
 }
 
-static NEGATED_COMMAND: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|setup|proposer|codex|colab):[ \t]+![^!]"));
+static NEGATED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|setup|proposer|codex|colab):[ \t]+![^!]")
+});
 const KEYWORD_KEYS: [&str; 3] = ["source", "blocking", "silenced"];
-const FLAG_KEYS: [&str; 8] = ["pytest", "strict", "drafts", "forks", "allow_debt", "warm", "dream", "sweep"];
-const TEXT_KEYS: [&str; 7] = ["args", "run", "setup", "name", "directory", "proposer", "forbidden"];
+const FLAG_KEYS: [&str; 8] = [
+    "pytest",
+    "strict",
+    "drafts",
+    "forks",
+    "allow_debt",
+    "warm",
+    "dream",
+    "sweep",
+];
+const TEXT_KEYS: [&str; 7] = [
+    "args",
+    "run",
+    "setup",
+    "name",
+    "directory",
+    "proposer",
+    "forbidden",
+];
 
 impl Policy {
     /// `origin` names the file in messages.
@@ -169,29 +195,44 @@ impl Policy {
         let parse = || {
             let text = Text::decode(bytes)?.normalized();
             let mut value = yaml::parse(&text)?;
-            value.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| is_wanted(key)));
-            if let Some(found) =
-                (text.contains('!') && is_wanted("disciplines")).then(|| NEGATED_COMMAND.find(&text)).flatten()
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|keys| keys.retain(|key, _| is_wanted(key)));
+            if let Some(found) = (text.contains('!') && is_wanted("disciplines"))
+                .then(|| NEGATED_COMMAND.find(&text))
+                .flatten()
             {
                 let line = text::outline::line_at(&text, found.start());
-                return Err(Error::new(format!("line {line}: YAML drops a leading `!`, so put the command in quotes")));
+                return Err(Error::new(format!(
+                    "line {line}: YAML drops a leading `!`, so put the command in quotes"
+                )));
             }
             Self::from_value(value)
         };
-        parse().map_err(|error| error.within(origin).hint("correct the file; docs/policy.md lists the keys"))
+        parse().map_err(|error| {
+            error
+                .within(origin)
+                .hint("correct the file; docs/policy.md lists the keys")
+        })
     }
 
     /// The policy of a working tree, for the modes that judge no change.
     pub fn in_folder(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        files::read(&path, files::TEXT_LIMIT)?
-            .map_or_else(|| Ok(Self::default()), |bytes| Self::parse(&bytes, &path.to_string_lossy()))
+        files::read(&path, files::TEXT_LIMIT)?.map_or_else(
+            || Ok(Self::default()),
+            |bytes| Self::parse(&bytes, &path.to_string_lossy()),
+        )
     }
 
     /// A fault under another key is only a warning here.
     pub fn dream_in(folder: &Path) -> Result<Dream> {
         let path = folder.join(FILE);
-        let (bytes, origin) = (files::read(&path, files::TEXT_LIMIT)?.unwrap_or_default(), path.to_string_lossy());
+        let (bytes, origin) = (
+            files::read(&path, files::TEXT_LIMIT)?.unwrap_or_default(),
+            path.to_string_lossy(),
+        );
         let own_key = |fault: Error| {
             Self::parse_keys(&bytes, &origin, |key| key.eq_ignore_ascii_case("dream"))
                 .inspect(|_| console::warn(fault.to_string()))
@@ -223,15 +264,20 @@ impl Policy {
     }
 
     fn validate(&self) -> Result<()> {
-        let reports =
-            self.disciplines.iter().filter_map(|discipline| discipline.junit.as_ref()).map(|path| ("junit", path));
+        let reports = self
+            .disciplines
+            .iter()
+            .filter_map(|discipline| discipline.junit.as_ref())
+            .map(|path| ("junit", path));
         let paths = self
             .pytest
             .directory
             .iter()
             .map(|path| ("pytest.directory", path))
             .chain(self.carry.iter().map(|path| ("carry", path)));
-        paths.chain(reports).try_for_each(|(key, path)| require_inside(key, path))?;
+        paths
+            .chain(reports)
+            .try_for_each(|(key, path)| require_inside(key, path))?;
         for (at, discipline) in self.disciplines.iter().enumerate() {
             let name = &discipline.name;
             if name.trim().is_empty()
@@ -243,15 +289,21 @@ impl Policy {
                     "disciplines[{at}] needs a plain `name` (without `::`) and a command in `run`"
                 )));
             }
-            if self.disciplines[..at].iter().any(|earlier| earlier.name == *name) {
-                return Err(Error::new(format!("disciplines: the name `{name}` is used twice")));
+            if self.disciplines[..at]
+                .iter()
+                .any(|earlier| earlier.name == *name)
+            {
+                return Err(Error::new(format!(
+                    "disciplines: the name `{name}` is used twice"
+                )));
             }
         }
         text::path_globs(&self.carry).map_err(|error| error.within("carry"))?;
-        self.hooks
-            .ignore
-            .iter()
-            .try_for_each(|pattern| text::name_glob(pattern).map(drop).map_err(|error| error.within("hooks.ignore")))
+        self.hooks.ignore.iter().try_for_each(|pattern| {
+            text::name_glob(pattern)
+                .map(drop)
+                .map_err(|error| error.within("hooks.ignore"))
+        })
     }
 }
 
@@ -264,15 +316,22 @@ fn in_plain_words(fault: &str) -> String {
         ("a sequence", "a list"),
     ];
     types.iter().fold(fault.to_owned(), |fault, (name, words)| {
-        text::pattern(&format!("expected {name}")).replace(&fault, format!("expected {words}")).into_owned()
+        text::pattern(&format!("expected {name}"))
+            .replace(&fault, format!("expected {words}"))
+            .into_owned()
     })
 }
 
 fn require_inside(key: &str, path: &str) -> Result<()> {
-    if Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+    if Path::new(path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    {
         return Ok(());
     }
-    Err(Error::new(format!("{key}: `{path}` must be a relative path inside the repository")))
+    Err(Error::new(format!(
+        "{key}: `{path}` must be a relative path inside the repository"
+    )))
 }
 
 /// Forgives letter case in keys and keywords, `yes` and `no`, unquoted numbers, and keys left empty.
@@ -282,13 +341,19 @@ fn normalize(value: Value, key: &str) -> Result<Value> {
             let mut lowered = serde_json::Map::new();
             for (name, value) in map.into_iter().filter(|(_, value)| !value.is_null()) {
                 let lower = name.to_lowercase();
-                if lowered.insert(lower.clone(), normalize(value, &lower)?).is_some() {
+                if lowered
+                    .insert(lower.clone(), normalize(value, &lower)?)
+                    .is_some()
+                {
                     return Err(Error::new(format!("the key `{name}` appears twice")));
                 }
             }
             lowered.into()
         }
-        Value::Array(items) => items.into_iter().map(|item| normalize(item, key)).collect::<Result<_>>()?,
+        Value::Array(items) => items
+            .into_iter()
+            .map(|item| normalize(item, key))
+            .collect::<Result<_>>()?,
         Value::String(word) if KEYWORD_KEYS.contains(&key) => word.to_lowercase().into(),
         Value::String(word) if FLAG_KEYS.contains(&key) => match word.to_lowercase().as_str() {
             "true" | "yes" | "on" => true.into(),

@@ -44,7 +44,8 @@ fn attempt(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize]) -> 
     for &change in must_not_silence {
         let (base, solo) = (lab.full(&[], 0)?, lab.full(&[change], 0)?);
         let ids = silenced::by_candidate(lab, &base, &solo)?;
-        ids.iter().for_each(|id| ledger.add(silenced_finding(id, change, &base, &solo)));
+        ids.iter()
+            .for_each(|id| ledger.add(silenced_finding(id, change, &base, &solo)));
         culprit_sets.extend(ids.first().map(|_| vec![change]));
     }
     loop {
@@ -77,13 +78,31 @@ fn attempt(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize]) -> 
 /// Where a change interacts with a member that kept a rival out, the rival takes the member's place:
 /// a maintainer who could land the rival instead needs to know whether that would help.
 fn stand_ins(lab: &mut dyn Lab, batch: &Batch) -> Result<Vec<Subset>> {
-    let rivals = || batch.excluded.iter().filter(|(_, why)| *why == Exclusion::Conflicts).map(|(rival, _)| *rival);
+    let rivals = || {
+        batch
+            .excluded
+            .iter()
+            .filter(|(_, why)| *why == Exclusion::Conflicts)
+            .map(|(rival, _)| *rival)
+    };
     let mut trees = Vec::new();
     for (change, why) in &batch.excluded {
-        let Exclusion::Interacts(partners) = why else { continue };
-        for (partner, rival) in partners.iter().flat_map(|partner| rivals().map(move |rival| (*partner, rival))) {
-            let tree = subset(without(partners, partner).into_iter().chain([*change, rival]));
-            if !lab.merges(&subset([partner, rival]))? && lab.merges(&tree)? && !trees.contains(&tree) {
+        let Exclusion::Interacts(partners) = why else {
+            continue;
+        };
+        for (partner, rival) in partners
+            .iter()
+            .flat_map(|partner| rivals().map(move |rival| (*partner, rival)))
+        {
+            let tree = subset(
+                without(partners, partner)
+                    .into_iter()
+                    .chain([*change, rival]),
+            );
+            if !lab.merges(&subset([partner, rival]))?
+                && lab.merges(&tree)?
+                && !trees.contains(&tree)
+            {
                 trees.push(tree);
             }
         }
@@ -96,9 +115,15 @@ fn fill(lab: &mut dyn Lab, changes: &[usize], culprit_sets: &[Subset]) -> Result
     let mut batch = Batch::default();
     for &change in changes {
         let wider: Subset = batch.landable.iter().copied().chain([change]).collect();
-        match culprit_sets.iter().filter(|set| contains_all(&wider, set)).min_by_key(|set| set.len()) {
+        match culprit_sets
+            .iter()
+            .filter(|set| contains_all(&wider, set))
+            .min_by_key(|set| set.len())
+        {
             Some(set) if set.len() == 1 => batch.excluded.push((change, Exclusion::Broken)),
-            Some(set) => batch.excluded.push((change, Exclusion::Interacts(without(set, change)))),
+            Some(set) => batch
+                .excluded
+                .push((change, Exclusion::Interacts(without(set, change)))),
             None if lab.merges(&wider)? => batch.landable = wider,
             None => batch.excluded.push((change, Exclusion::Conflicts)),
         }

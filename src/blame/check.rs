@@ -40,14 +40,21 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
     let mut planner = Planner::new(candidate, &question.siblings);
     if !question.fail_fast {
         let base = question.edits_tests.then(Subset::new);
-        let trees: Vec<Subset> = [solo_tree.clone()].into_iter().chain(planner.forecast(lab)?).chain(base).collect();
+        let trees: Vec<Subset> = [solo_tree.clone()]
+            .into_iter()
+            .chain(planner.forecast(lab)?)
+            .chain(base)
+            .collect();
         lab.anticipate(&trees)?;
     }
     let solo = lab.full(&solo_tree, 0)?;
     accept_arguments(&solo)?;
     let mut ledger = Ledger::default();
-    let mut judgement =
-        Judgement { trees: vec![solo_tree.clone()], suite_size: solo.tests.len(), ..Judgement::default() };
+    let mut judgement = Judgement {
+        trees: vec![solo_tree.clone()],
+        suite_size: solo.tests.len(),
+        ..Judgement::default()
+    };
     ledger.explain(lab, Some(candidate), &solo_tree, &solo)?;
     if solo.ran_no_test() {
         judgement.findings = accuse_of_running_nothing(ledger.close(), candidate, &solo);
@@ -64,7 +71,11 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
     if question.edits_tests && !(question.fail_fast && is_blocked(&ledger)) {
         let base = lab.full(&[], 0)?;
         judgement.silenced = silenced::by_candidate(lab, &base, &solo)?;
-        for id in judgement.silenced.iter().filter(|_| question.rules.silenced_blocks) {
+        for id in judgement
+            .silenced
+            .iter()
+            .filter(|_| question.rules.silenced_blocks)
+        {
             ledger.add(silenced_finding(id, candidate, &base, &solo));
         }
     }
@@ -73,13 +84,18 @@ fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
     {
         let run = lab.full(&tree, 0)?;
         let accused = ledger.explain(lab, Some(candidate), &tree, &run)?;
-        let mut troublemakers: Vec<Subset> =
-            accused.iter().map(|culprits| without(culprits, candidate)).filter(|group| !group.is_empty()).collect();
-        let tests_went_missing = !troublemakers.is_empty() && solo.exercised_ids().any(|id| !run.exercised(id));
+        let mut troublemakers: Vec<Subset> = accused
+            .iter()
+            .map(|culprits| without(culprits, candidate))
+            .filter(|group| !group.is_empty())
+            .collect();
+        let tests_went_missing =
+            !troublemakers.is_empty() && solo.exercised_ids().any(|id| !run.exercised(id));
         if troublemakers.is_empty() {
             troublemakers = silenced::silencing_siblings(lab, candidate, &tree, &solo, &run)?;
         }
-        let is_empty_unaccountably = run.ran_no_test() && run.failures().all(|(id, _)| solo.fault(id).is_some());
+        let is_empty_unaccountably =
+            run.ran_no_test() && run.failures().all(|(id, _)| solo.fault(id).is_some());
         if troublemakers.is_empty() && (run.not_run() > 0 || is_empty_unaccountably) {
             doubt = doubt.or(doubt_about(&run));
         }
@@ -104,19 +120,23 @@ pub(super) fn accept_arguments(run: &Run) -> Result<()> {
 }
 
 fn see_log(log: Option<&String>) -> String {
-    log.map(|path| format!("; the log is {path}")).unwrap_or_default()
+    log.map(|path| format!("; the log is {path}"))
+        .unwrap_or_default()
 }
 
 /// Why a run in which nothing blocks still proves nothing.
 pub(super) fn doubt_about(run: &FullRun) -> Option<Error> {
     let log = see_log(run.log.as_ref());
     if run.nothing_passed() {
-        let example =
-            run.failures().next().map(|(id, fault)| format!(" ({id}: {})", fault.message)).unwrap_or_default();
+        let example = run
+            .failures()
+            .next()
+            .map(|(id, fault)| format!(" ({id}: {})", fault.message))
+            .unwrap_or_default();
         let cause = format!("no test passes, with or without the change{example}");
-        return Some(
-            Error::new(cause).hint(format!("check that the services and packages that the tests need are there{log}")),
-        );
+        return Some(Error::new(cause).hint(format!(
+            "check that the services and packages that the tests need are there{log}"
+        )));
     }
     let stopped = || {
         Error::new(format!(
@@ -124,7 +144,11 @@ pub(super) fn doubt_about(run: &FullRun) -> Option<Error> {
             text::count(run.not_run(), "test")
         ))
     };
-    (run.not_run() > 0).then(|| stopped().hint(format!("mend the tests that crash, or raise --timeout{log}")))
+    (run.not_run() > 0).then(|| {
+        stopped().hint(format!(
+            "mend the tests that crash, or raise --timeout{log}"
+        ))
+    })
 }
 
 /// One old failure gives the same exit code as a runner that stops half-way.
@@ -144,7 +168,9 @@ pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {
     let remedy = match finding.fault.kind {
         FaultKind::Timeout => "mend the base first, or raise --timeout",
         _ if super::run::needs_whole_suite(&finding.id) => "mend the base first",
-        _ => "mend the base first, have the discipline write a whole `junit` report, or give it `allow_debt: true`",
+        _ => {
+            "mend the base first, have the discipline write a whole `junit` report, or give it `allow_debt: true`"
+        }
     };
     let cause = format!(
         "{} fails on the base too, in a way that could hide a new fault: {}",
@@ -154,24 +180,45 @@ pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {
 }
 
 /// A tree that runs no test is blocked, even if the base runs none either.
-fn accuse_of_running_nothing(mut findings: Vec<Finding>, candidate: usize, solo: &Run) -> Vec<Finding> {
-    if findings.iter().all(|finding| finding.class != Class::PytestCollectionError) {
+fn accuse_of_running_nothing(
+    mut findings: Vec<Finding>,
+    candidate: usize,
+    solo: &Run,
+) -> Vec<Finding> {
+    if findings
+        .iter()
+        .all(|finding| finding.class != Class::PytestCollectionError)
+    {
         findings.retain(|finding| finding.id != SUITE);
-        let why = solo.failures().next().map(|(_, fault)| fault.message.as_str()).unwrap_or_default();
+        let why = solo
+            .failures()
+            .next()
+            .map(|(_, fault)| fault.message.as_str())
+            .unwrap_or_default();
         findings.push(Finding {
             id: SUITE.to_owned(),
             class: Class::PytestCollectionError,
             culprits: vec![candidate],
-            fault: Fault::new(FaultKind::NothingRan, format!("no test runs, with or without this change\n{why}")),
+            fault: Fault::new(
+                FaultKind::NothingRan,
+                format!("no test runs, with or without this change\n{why}"),
+            ),
             log: solo.log.clone(),
-            evidence: vec![(Subset::new(), Seen::NotRun), (vec![candidate], Seen::NotRun)],
+            evidence: vec![
+                (Subset::new(), Seen::NotRun),
+                (vec![candidate], Seen::NotRun),
+            ],
         });
     }
     findings
 }
 
 pub(super) fn silenced_finding(id: &str, candidate: usize, base: &Run, solo: &Run) -> Finding {
-    let file = id.split("::").next().filter(|file| file.ends_with(".py")).map(str::to_owned);
+    let file = id
+        .split("::")
+        .next()
+        .filter(|file| file.ends_with(".py"))
+        .map(str::to_owned);
     Finding {
         id: id.to_owned(),
         class: Class::PureWarriorBug,
@@ -184,6 +231,9 @@ pub(super) fn silenced_finding(id: &str, candidate: usize, base: &Run, solo: &Ru
             )
         },
         log: solo.log.clone(),
-        evidence: vec![(Subset::new(), base.seen(id)), (vec![candidate], solo.seen(id))],
+        evidence: vec![
+            (Subset::new(), base.seen(id)),
+            (vec![candidate], solo.seen(id)),
+        ],
     }
 }

@@ -31,19 +31,31 @@ pub struct Ledger {
 
 impl Ledger {
     fn of(&self, id: &str) -> impl Iterator<Item = &Finding> {
-        self.by_id.get(id).into_iter().flatten().map(|at| &self.findings[*at])
+        self.by_id
+            .get(id)
+            .into_iter()
+            .flatten()
+            .map(|at| &self.findings[*at])
     }
 
     /// Whether a known cause of this failure is in the tree.
     fn explains(&self, id: &str, kind: FaultKind, tree: &[usize]) -> bool {
         self.of(id).any(|known| {
-            known.class != Class::Flaky && known.fault.kind.accounts_for(kind) && contains_all(tree, &known.culprits)
+            known.class != Class::Flaky
+                && known.fault.kind.accounts_for(kind)
+                && contains_all(tree, &known.culprits)
         })
     }
 
     pub fn add(&mut self, finding: Finding) {
-        if !self.of(&finding.id).any(|known| (known.class, &known.culprits) == (finding.class, &finding.culprits)) {
-            self.by_id.entry(finding.id.clone()).or_default().push(self.findings.len());
+        if !self
+            .of(&finding.id)
+            .any(|known| (known.class, &known.culprits) == (finding.class, &finding.culprits))
+        {
+            self.by_id
+                .entry(finding.id.clone())
+                .or_default()
+                .push(self.findings.len());
             self.findings.push(finding);
         }
     }
@@ -56,19 +68,35 @@ impl Ledger {
         tree: &[usize],
         run: &FullRun,
     ) -> Step<Vec<Subset>> {
-        let unexplained = run.failures().filter(|(id, fault)| !self.explains(id, fault.kind, tree));
+        let unexplained = run
+            .failures()
+            .filter(|(id, fault)| !self.explains(id, fault.kind, tree));
         let suspects = unexplained.map(|(id, fault)| Suspect::new(id, fault));
-        let (whole, single): (Vec<_>, Vec<_>) = suspects.partition(|suspect| needs_whole_suite(&suspect.id));
+        let (whole, single): (Vec<_>, Vec<_>) =
+            suspects.partition(|suspect| needs_whole_suite(&suspect.id));
         // Kept apart, so that a hanging test does not slow the search for the others.
-        let (hanging, ordinary) = single.into_iter().partition(|suspect| suspect.fault.kind == FaultKind::Timeout);
+        let (hanging, ordinary) = single
+            .into_iter()
+            .partition(|suspect| suspect.fault.kind == FaultKind::Timeout);
         let mut accused: Vec<Subset> = Vec::new();
         for (group, is_whole) in [(ordinary, false), (hanging, false), (whole, true)] {
             // A failing test can pull coverage under its floor, so the exit code waits until the tests are dealt with.
             if group.is_empty() || (is_whole && !accused.is_empty()) {
                 continue;
             }
-            let probe = Probe::new(lab, group.iter().map(|suspect| suspect.id.clone()).collect());
-            for finding in (Inquiry { probe, candidate, tree, run, findings: Vec::new() }).conduct(group, is_whole)? {
+            let probe = Probe::new(
+                lab,
+                group.iter().map(|suspect| suspect.id.clone()).collect(),
+            );
+            for finding in (Inquiry {
+                probe,
+                candidate,
+                tree,
+                run,
+                findings: Vec::new(),
+            })
+            .conduct(group, is_whole)?
+            {
                 if !finding.culprits.is_empty() && !accused.contains(&finding.culprits) {
                     accused.push(finding.culprits.clone());
                 }
@@ -104,7 +132,8 @@ struct Inquiry<'a> {
 impl Inquiry<'_> {
     fn conduct(mut self, suspects: Vec<Suspect>, is_whole: bool) -> Step<Vec<Finding>> {
         let base = self.probe.lab.full_if_known(&[])?;
-        let (mut need_context, mut by_chance, mut handled) = (Vec::new(), Vec::new(), HashSet::new());
+        let (mut need_context, mut by_chance, mut handled) =
+            (Vec::new(), Vec::new(), HashSet::new());
         for suspect in suspects {
             if base.as_ref().is_some_and(|base| suspect.fails_in(base)) {
                 self.excuse(&suspect, Subset::new())?;
@@ -113,12 +142,23 @@ impl Inquiry<'_> {
             } else {
                 let suspect = suspect.with_steady_id(self.run, &*self.probe.alone(self.tree, 0)?);
                 let is_unsteady = self.probe.lab.is_unsteady(&suspect.id);
-                if handled.insert(suspect.id.clone()) && !self.blame_by_targeted_runs(&suspect, is_unsteady)? {
-                    if is_unsteady { by_chance.push(suspect) } else { need_context.push(suspect) }
+                if handled.insert(suspect.id.clone())
+                    && !self.blame_by_targeted_runs(&suspect, is_unsteady)?
+                {
+                    if is_unsteady {
+                        by_chance.push(suspect)
+                    } else {
+                        need_context.push(suspect)
+                    }
                 }
             }
         }
-        self.probe.focus(need_context.iter().map(|suspect| suspect.id.clone()).collect());
+        self.probe.focus(
+            need_context
+                .iter()
+                .map(|suspect| suspect.id.clone())
+                .collect(),
+        );
         for mut suspect in need_context {
             if parent_of(&suspect.id) != suspect.id {
                 // Only failing subtests are recorded, so a label may first show that it varies here.
@@ -132,14 +172,24 @@ impl Inquiry<'_> {
                 by_chance.push(suspect);
             }
         }
-        self.probe.lab.mark_unsteady(&by_chance.iter().map(|suspect| suspect.id.clone()).collect::<Vec<_>>())?;
+        self.probe.lab.mark_unsteady(
+            &by_chance
+                .iter()
+                .map(|suspect| suspect.id.clone())
+                .collect::<Vec<_>>(),
+        )?;
         for suspect in &by_chance {
             self.put_down_to_chance(suspect)?;
         }
         Ok(self.findings)
     }
 
-    fn fails_alone(&mut self, tree: &[usize], suspect: &Suspect, attempts: Range<usize>) -> Step<bool> {
+    fn fails_alone(
+        &mut self,
+        tree: &[usize],
+        suspect: &Suspect,
+        attempts: Range<usize>,
+    ) -> Step<bool> {
         for attempt in attempts {
             if !suspect.fails_in(&*self.probe.alone(tree, attempt)?) {
                 return Ok(false);
@@ -148,7 +198,12 @@ impl Inquiry<'_> {
         Ok(true)
     }
 
-    fn passes_in_context(&mut self, tree: &[usize], suspect: &Suspect, attempts: Range<usize>) -> Step<bool> {
+    fn passes_in_context(
+        &mut self,
+        tree: &[usize],
+        suspect: &Suspect,
+        attempts: Range<usize>,
+    ) -> Step<bool> {
         for attempt in attempts {
             if suspect.seen_in(&*self.probe.in_context(tree, suspect, attempt)?) == Seen::Passed {
                 return Ok(true);
@@ -163,14 +218,22 @@ impl Inquiry<'_> {
         if !self.fails_alone(tree, suspect, 0..streak)? {
             return Ok(false);
         }
-        let culprits = minimal_cause(tree, self.candidate, |part| self.fails_alone(part, suspect, 0..streak))?;
+        let culprits = minimal_cause(tree, self.candidate, |part| {
+            self.fails_alone(part, suspect, 0..streak)
+        })?;
         let attempts = match () {
             () if culprits.is_empty() || suspect.fault.kind == FaultKind::Timeout => 0,
             () if is_unsteady => streak + UNSTEADY_CONFIRMATIONS,
-            () => 1 + FAILURES_ALONE.saturating_sub(self.probe.failures_alone(suspect)).max(1),
+            () => {
+                1 + FAILURES_ALONE
+                    .saturating_sub(self.probe.failures_alone(suspect))
+                    .max(1)
+            }
         };
         if !self.fails_alone(&culprits, suspect, 0..attempts)? {
-            self.probe.lab.mark_unsteady(std::slice::from_ref(&suspect.id))?;
+            self.probe
+                .lab
+                .mark_unsteady(std::slice::from_ref(&suspect.id))?;
             return Ok(false);
         }
         // Failing alone proves little against one change or none: the test may need the tests before it.
@@ -178,7 +241,11 @@ impl Inquiry<'_> {
         if class != Class::CrossWaveInteraction {
             let full = self.probe.full(&culprits, 0)?;
             if !suspect.fails_in(&full) {
-                return if full.is_fresh { Ok(false) } else { self.recheck_pass(&culprits, suspect).map(|()| false) };
+                return if full.is_fresh {
+                    Ok(false)
+                } else {
+                    self.recheck_pass(&culprits, suspect).map(|()| false)
+                };
             }
         }
         let failing = self.probe.alone(&culprits, 0)?;
@@ -223,18 +290,28 @@ impl Inquiry<'_> {
         if suspect.fault.kind == FaultKind::Timeout {
             // A suite that is merely too slow runs out of time at whichever test it has reached.
             let base = self.probe.full(&[], 0)?;
-            if let Some((id, fault)) = base.failures().find(|(_, fault)| fault.kind == FaultKind::Timeout) {
+            if let Some((id, fault)) = base
+                .failures()
+                .find(|(_, fault)| fault.kind == FaultKind::Timeout)
+            {
                 if !base.is_fresh {
                     return Err(Halt::Stale);
                 }
-                return self.excuse(&Suspect::new(id, fault), Subset::new()).map(|()| true);
+                return self
+                    .excuse(&Suspect::new(id, fault), Subset::new())
+                    .map(|()| true);
             }
         }
-        let mut culprits =
-            minimal_cause(tree, self.candidate, |part| Ok(suspect.fails_in(&*self.probe.full(part, 0)?)))?;
-        let is_replayable =
-            !needs_whole_suite(&suspect.id) && !self.run.used_xdist && suspect.fault.kind != FaultKind::Timeout;
-        if is_replayable && !culprits.is_empty() && self.passes_in_context(&culprits, suspect, CONFIRMING)? {
+        let mut culprits = minimal_cause(tree, self.candidate, |part| {
+            Ok(suspect.fails_in(&*self.probe.full(part, 0)?))
+        })?;
+        let is_replayable = !needs_whole_suite(&suspect.id)
+            && !self.run.used_xdist
+            && suspect.fault.kind != FaultKind::Timeout;
+        if is_replayable
+            && !culprits.is_empty()
+            && self.passes_in_context(&culprits, suspect, CONFIRMING)?
+        {
             if culprits == tree || self.passes_in_context(tree, suspect, SETTLING_AGAIN)? {
                 return Ok(false);
             }
@@ -245,8 +322,10 @@ impl Inquiry<'_> {
             };
             culprits = minimal_cause(tree, candidate, always_fails)?;
         }
-        if matches!(classify(&culprits, suspect.fault.kind, self.candidate), Class::PreExistingDebt | Class::SiblingBug)
-        {
+        if matches!(
+            classify(&culprits, suspect.fault.kind, self.candidate),
+            Class::PreExistingDebt | Class::SiblingBug
+        ) {
             return self.excuse(suspect, culprits).map(|()| true);
         }
         let mut evidence = Vec::new();
@@ -264,7 +343,11 @@ impl Inquiry<'_> {
 
     /// A cached pass may date from before an outage, and would then accuse an innocent change.
     fn recheck_pass(&mut self, tree: &[usize], suspect: &Suspect) -> Step<()> {
-        if suspect.fails_in(&*self.probe.in_context(tree, suspect, 0)?) { Err(Halt::Stale) } else { Ok(()) }
+        if suspect.fails_in(&*self.probe.in_context(tree, suspect, 0)?) {
+            Err(Halt::Stale)
+        } else {
+            Ok(())
+        }
     }
 
     /// Excuses the candidate by a full run without it. A cached one may date from an outage, so it must recur.
@@ -280,7 +363,13 @@ impl Inquiry<'_> {
         Ok(())
     }
 
-    fn conclude(&mut self, suspect: &Suspect, culprits: Subset, failing: &Run, mut evidence: Vec<(Subset, Seen)>) {
+    fn conclude(
+        &mut self,
+        suspect: &Suspect,
+        culprits: Subset,
+        failing: &Run,
+        mut evidence: Vec<(Subset, Seen)>,
+    ) {
         let there = failing.fault(&suspect.id).unwrap_or(&suspect.fault);
         // Debt is shown as it fails in the judged tree, unless the base's failure is too coarse to excuse it.
         let (fault, log) = if culprits.is_empty() && !there.kind.is_coarse() {
@@ -304,15 +393,23 @@ impl Inquiry<'_> {
     fn put_down_to_chance(&mut self, suspect: &Suspect) -> Step<()> {
         let mut authors = Subset::new();
         if suspect.fault.kind.is_of_a_test() && !needs_whole_suite(&suspect.id) {
-            let suspected = self.candidate.map_or(self.tree.to_vec(), |candidate| vec![candidate]);
-            let mut has_test =
-                |part: &[usize]| Ok::<_, Halt>(self.probe.alone(part, 0)?.seen(&suspect.id) != Seen::Absent);
+            let suspected = self
+                .candidate
+                .map_or(self.tree.to_vec(), |candidate| vec![candidate]);
+            let mut has_test = |part: &[usize]| {
+                Ok::<_, Halt>(self.probe.alone(part, 0)?.seen(&suspect.id) != Seen::Absent)
+            };
             if !has_test(&[])? && has_test(&suspected)? {
                 authors = minimal_cause(&suspected, None, has_test)?;
             }
         }
-        let (mut fault, mut evidence) =
-            (suspect.fault.clone(), vec![(self.tree.to_vec(), Seen::Failed), (self.tree.to_vec(), Seen::Passed)]);
+        let (mut fault, mut evidence) = (
+            suspect.fault.clone(),
+            vec![
+                (self.tree.to_vec(), Seen::Failed),
+                (self.tree.to_vec(), Seen::Passed),
+            ],
+        );
         let mut class = Class::Flaky;
         if !authors.is_empty() {
             class = classify(&authors, fault.kind, self.candidate);
@@ -333,7 +430,11 @@ impl Inquiry<'_> {
 
 /// The trees that must not fail for these culprits to be to blame: the base, and each that lacks one of them.
 fn controls(culprits: &[usize]) -> Vec<Subset> {
-    let mut trees: Vec<Subset> = culprits.iter().rev().map(|change| without(culprits, *change)).collect();
+    let mut trees: Vec<Subset> = culprits
+        .iter()
+        .rev()
+        .map(|change| without(culprits, *change))
+        .collect();
     if culprits.len() > 1 {
         trees.insert(0, Subset::new());
     }

@@ -57,7 +57,9 @@ pub fn classify(culprits: &[usize], kind: FaultKind, candidate: Option<usize>) -
     match culprits {
         [] => Class::PreExistingDebt,
         _ if candidate.is_some_and(|candidate| !culprits.contains(&candidate)) => Class::SiblingBug,
-        [_] if matches!(kind, FaultKind::Collection | FaultKind::NothingRan) => Class::PytestCollectionError,
+        [_] if matches!(kind, FaultKind::Collection | FaultKind::NothingRan) => {
+            Class::PytestCollectionError
+        }
         [_] => Class::PureWarriorBug,
         _ => Class::CrossWaveInteraction,
     }
@@ -75,7 +77,11 @@ pub struct Rules {
 impl Rules {
     /// The verdict that this finding alone would give.
     pub fn verdict_of(&self, finding: &Finding) -> Verdict {
-        let is_deferred = !self.strict && finding.culprits.iter().any(|culprit| self.takes_the_blame.contains(culprit));
+        let is_deferred = !self.strict
+            && finding
+                .culprits
+                .iter()
+                .any(|culprit| self.takes_the_blame.contains(culprit));
         match finding.class {
             Class::PytestCollectionError => Verdict::PytestCollectionError,
             Class::PureWarriorBug => Verdict::PureWarriorBug,
@@ -88,6 +94,10 @@ impl Rules {
     }
 
     pub fn verdict(&self, findings: &[Finding]) -> Verdict {
-        findings.iter().map(|finding| self.verdict_of(finding)).min().unwrap_or(Verdict::Green)
+        findings
+            .iter()
+            .map(|finding| self.verdict_of(finding))
+            .min()
+            .unwrap_or(Verdict::Green)
     }
 }

@@ -30,7 +30,10 @@ fn contains_all(tree: &[usize], changes: &[usize]) -> bool {
 }
 
 fn without(tree: &[usize], change: usize) -> Subset {
-    tree.iter().copied().filter(|other| *other != change).collect()
+    tree.iter()
+        .copied()
+        .filter(|other| *other != change)
+        .collect()
 }
 
 /// Where experiments happen. Asking twice with the same `attempt` gives the same run.
@@ -41,7 +44,12 @@ pub trait Lab {
     /// A full run, if it costs nothing.
     fn full_if_known(&mut self, tree: &[usize]) -> Result<Option<FullRun>>;
     /// Always from this invocation.
-    fn targeted(&mut self, tree: &[usize], selection: &Selection, attempt: usize) -> Result<TargetedRun>;
+    fn targeted(
+        &mut self,
+        tree: &[usize],
+        selection: &Selection,
+        attempt: usize,
+    ) -> Result<TargetedRun>;
     /// Says which full runs will be asked for, so that they can happen at once.
     fn anticipate(&mut self, trees: &[Subset]) -> Result<()>;
     /// From now on, results of earlier invocations are not used.
@@ -75,6 +83,8 @@ fn with_retry<T>(lab: &mut dyn Lab, mut judge: impl FnMut(&mut dyn Lab) -> Step<
     };
     first.map_err(|halt| match halt {
         Halt::Error(error) => error,
-        Halt::Stale => Error::new("cached results keep disagreeing with fresh ones").hint("pass --no-cache"),
+        Halt::Stale => {
+            Error::new("cached results keep disagreeing with fresh ones").hint("pass --no-cache")
+        }
     })
 }

@@ -55,7 +55,12 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), file: None, line: None }
+        Self {
+            kind,
+            message: message.into(),
+            file: None,
+            line: None,
+        }
     }
 }
 
@@ -116,7 +121,14 @@ impl Run {
     }
 
     pub fn record_fault(&mut self, id: impl Into<String>, fault: Fault, process: Option<u16>) {
-        self.record(id, TestResult { outcome: Outcome::Failed(Box::new(fault)), millis: 0, process });
+        self.record(
+            id,
+            TestResult {
+                outcome: Outcome::Failed(Box::new(fault)),
+                millis: 0,
+                process,
+            },
+        );
     }
 
     /// The result that stands for an id: its own, or a failing or last one of its family.
@@ -124,12 +136,21 @@ impl Run {
         if !id.ends_with(ANY_PARAMETERS) {
             return self.tests.get_full(id).map(|(at, _, result)| (at, result));
         }
-        self.members(id).map(|(at, _, result)| (at, result)).max_by_key(|(_, result)| result.has_failed())
+        self.members(id)
+            .map(|(at, _, result)| (at, result))
+            .max_by_key(|(_, result)| result.has_failed())
     }
 
     /// The results of all parameters of a test, or of all its subtests.
-    pub fn members<'a>(&'a self, family: &str) -> impl Iterator<Item = (usize, &'a String, &'a TestResult)> {
-        let all = self.tests.iter().enumerate().map(|(at, (id, result))| (at, id, result));
+    pub fn members<'a>(
+        &'a self,
+        family: &str,
+    ) -> impl Iterator<Item = (usize, &'a String, &'a TestResult)> {
+        let all = self
+            .tests
+            .iter()
+            .enumerate()
+            .map(|(at, (id, result))| (at, id, result));
         all.filter(move |(_, id, _)| function_of(id) == function_of(family))
     }
 
@@ -141,10 +162,12 @@ impl Run {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&String, &Fault)> {
-        self.tests.iter().filter_map(|(id, result)| match &result.outcome {
-            Outcome::Failed(fault) => Some((id, &**fault)),
-            _ => None,
-        })
+        self.tests
+            .iter()
+            .filter_map(|(id, result)| match &result.outcome {
+                Outcome::Failed(fault) => Some((id, &**fault)),
+                _ => None,
+            })
     }
 
     pub fn seen(&self, id: &str) -> Seen {
@@ -154,9 +177,9 @@ impl Run {
             Some(Outcome::Skipped | Outcome::ExpectedFailure) => Seen::Skipped,
             Some(Outcome::NotRun) => Seen::NotRun,
             // Only failing subtests are recorded; the others share their test's fate, unless it stopped early.
-            None if parent_of(id) != id => {
-                Some(self.seen(parent_of(id))).filter(|seen| *seen != Seen::Failed).unwrap_or(Seen::NotRun)
-            }
+            None if parent_of(id) != id => Some(self.seen(parent_of(id)))
+                .filter(|seen| *seen != Seen::Failed)
+                .unwrap_or(Seen::NotRun),
             None if self.could_not_collect(id) => Seen::NotRun,
             None => Seen::Absent,
         }
@@ -165,7 +188,8 @@ impl Run {
     fn could_not_collect(&self, id: &str) -> bool {
         let file = id.split("::").next().unwrap_or(id);
         let folders = file.match_indices('/').map(|(at, _)| &file[..at]);
-        let blockers = folders.flat_map(|folder| [folder.to_owned(), format!("{folder}/conftest.py")]);
+        let blockers =
+            folders.flat_map(|folder| [folder.to_owned(), format!("{folder}/conftest.py")]);
         blockers
             .chain([file, "conftest.py", SUITE, SETUP].map(str::to_owned))
             .any(|blocker| self.fault(&blocker).is_some())
@@ -173,27 +197,34 @@ impl Run {
 
     /// Whether the test ran and counted: it was not skipped, expected to fail, or left out.
     pub fn exercised(&self, id: &str) -> bool {
-        self.find(id).is_some_and(|(_, result)| result.is_exercised())
+        self.find(id)
+            .is_some_and(|(_, result)| result.is_exercised())
     }
 
     pub fn exercised_ids(&self) -> impl Iterator<Item = &String> {
         self.tests
             .iter()
-            .filter(|(id, result)| result.is_exercised() && parent_of(id) == *id && !needs_whole_suite(id))
+            .filter(|(id, result)| {
+                result.is_exercised() && parent_of(id) == *id && !needs_whole_suite(id)
+            })
             .map(|(id, _)| id)
     }
 
     /// The results of pytest if it ran, else those of the disciplines.
     fn principal(&self) -> impl Iterator<Item = (&String, &TestResult)> {
         let has_pytest = self.tests.values().any(|result| result.process.is_some());
-        self.tests.iter().filter(move |(_, result)| result.process.is_some() == has_pytest)
+        self.tests
+            .iter()
+            .filter(move |(_, result)| result.process.is_some() == has_pytest)
     }
 
     /// The suite could start, yet it has no test to run. A time-out or a failed setup proves no such thing.
     pub fn ran_no_test(&self) -> bool {
         let ran = |result: &TestResult| match &result.outcome {
             Outcome::Passed | Outcome::ExpectedFailure => true,
-            Outcome::Failed(fault) => !matches!(fault.kind, FaultKind::Collection | FaultKind::NothingRan),
+            Outcome::Failed(fault) => {
+                !matches!(fault.kind, FaultKind::Collection | FaultKind::NothingRan)
+            }
             Outcome::Skipped | Outcome::NotRun => false,
         };
         !self.principal().any(|(_, result)| ran(result))
@@ -209,18 +240,35 @@ impl Run {
 
     /// A discipline that failed a case, and whose report lacks everything that came after its last case in `whole`.
     pub fn discipline_cut_short<'a>(&'a self, whole: &Self) -> Option<&'a str> {
-        let failing = self.tests.iter().filter(|(_, result)| result.process.is_none() && result.has_failed());
-        let names: BTreeSet<&str> = failing.filter_map(|(id, _)| Some(id.split_once("::")?.0)).collect();
+        let failing = self
+            .tests
+            .iter()
+            .filter(|(_, result)| result.process.is_none() && result.has_failed());
+        let names: BTreeSet<&str> = failing
+            .filter_map(|(id, _)| Some(id.split_once("::")?.0))
+            .collect();
         names.into_iter().find(|name| {
-            let is_own = |id: &&String| id.split_once("::").is_some_and(|(start, _)| start == *name);
+            let is_own =
+                |id: &&String| id.split_once("::").is_some_and(|(start, _)| start == *name);
             let is_missing_from = |run: &Self, id: &String| !run.tests.contains_key(id);
-            whole.tests.keys().rfind(is_own).is_some_and(|last| is_missing_from(self, last))
-                && !self.tests.keys().filter(is_own).any(|id| is_missing_from(whole, id))
+            whole
+                .tests
+                .keys()
+                .rfind(is_own)
+                .is_some_and(|last| is_missing_from(self, last))
+                && !self
+                    .tests
+                    .keys()
+                    .filter(is_own)
+                    .any(|id| is_missing_from(whole, id))
         })
     }
 
     pub fn not_run(&self) -> usize {
-        self.tests.values().filter(|result| result.outcome == Outcome::NotRun).count()
+        self.tests
+            .values()
+            .filter(|result| result.outcome == Outcome::NotRun)
+            .count()
     }
 }
 
@@ -254,7 +302,9 @@ pub fn parent_of(id: &str) -> &str {
 pub fn function_of(id: &str) -> &str {
     let name_start = id.find("::").unwrap_or(id.len());
     let label_start = id.find(SUBTEST).map_or(id.len(), |at| at + SUBTEST.len());
-    id[name_start..label_start].find('[').map_or(&id[..label_start], |at| &id[..name_start + at])
+    id[name_start..label_start]
+        .find('[')
+        .map_or(&id[..label_start], |at| &id[..name_start + at])
 }
 
 /// The id that stands for all parameters of this test, if it has any.

@@ -14,11 +14,16 @@ pub fn minimal_cause(
         pinned.extend((!causes(&earlier)?).then_some(likely));
     }
     while !earlier.is_empty() && !causes(&pinned)? {
-        let mut with_prefix = |length: usize| causes(&subset(pinned.iter().chain(&earlier[..length]).copied()));
+        let mut with_prefix =
+            |length: usize| causes(&subset(pinned.iter().chain(&earlier[..length]).copied()));
         let (mut too_short, mut enough) = (0, earlier.len());
         while enough - too_short > 1 {
             let middle = too_short.midpoint(enough);
-            if with_prefix(middle)? { enough = middle } else { too_short = middle }
+            if with_prefix(middle)? {
+                enough = middle
+            } else {
+                too_short = middle
+            }
         }
         pinned = subset(pinned.into_iter().chain([earlier[enough - 1]]));
         earlier.truncate(enough - 1);

@@ -30,10 +30,16 @@ fn lost(
     is_excused: impl FnMut(&&String) -> bool,
 ) -> Step<Vec<String>> {
     let mut is_excused = is_excused;
-    let mut ids: Vec<String> =
-        before.exercised_ids().filter(|id| !after.exercised(id) && !is_excused(id)).cloned().collect();
-    let newcomers: HashSet<&str> =
-        after.exercised_ids().filter(|id| !before.tests.contains_key(*id)).map(|id| function_of(id)).collect();
+    let mut ids: Vec<String> = before
+        .exercised_ids()
+        .filter(|id| !after.exercised(id) && !is_excused(id))
+        .cloned()
+        .collect();
+    let newcomers: HashSet<&str> = after
+        .exercised_ids()
+        .filter(|id| !before.tests.contains_key(*id))
+        .map(|id| function_of(id))
+        .collect();
     let may_be_random = |id: &String| function_of(id) != id && newcomers.contains(function_of(id));
     let doubtful: Vec<String> = ids.iter().filter(|id| may_be_random(id)).cloned().collect();
     if !doubtful.is_empty() {
@@ -46,15 +52,18 @@ fn lost(
 /// Tests that run on the base and not on the solo tree. One that moved is not among them.
 pub(super) fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Vec<String>> {
     let mut arrivals: HashMap<String, usize> = HashMap::new();
-    for id in solo.exercised_ids().filter(|id| !base.tests.contains_key(*id)) {
+    for id in solo
+        .exercised_ids()
+        .filter(|id| !base.tests.contains_key(*id))
+    {
         *arrivals.entry(portable_name(id)).or_default() += 1;
     }
     lost(lab, &[], base, solo, |id| match solo.seen(id) {
         // Already reported, as a failure or as the collection error that keeps it from running.
         Seen::NotRun | Seen::Failed => true,
-        Seen::Absent => {
-            arrivals.get_mut(&portable_name(id)).is_some_and(|left| std::mem::replace(left, left.saturating_sub(1)) > 0)
-        }
+        Seen::Absent => arrivals
+            .get_mut(&portable_name(id))
+            .is_some_and(|left| std::mem::replace(left, left.saturating_sub(1)) > 0),
         _ => false,
     })
 }
@@ -89,7 +98,10 @@ pub(super) fn silencing_siblings(
     let mut silences = |part: &[usize]| {
         let tree = with_candidate(part);
         let run = probe.alone(&tree, 0)?;
-        Ok(probe.lab.merges(&tree)? && ids.iter().any(|id| alone.exercised(id) && !run.exercised(id)))
+        Ok(probe.lab.merges(&tree)?
+            && ids
+                .iter()
+                .any(|id| alone.exercised(id) && !run.exercised(id)))
     };
     let mut groups = Vec::new();
     while silences(&siblings)? {
@@ -104,7 +116,9 @@ pub(super) fn silencing_siblings(
             let run = probe.full(&with_candidate(part), 0)?;
             Ok(!run.tests.is_empty() && ids.iter().any(|id| !run.exercised(id)))
         };
-        groups.extend(Some(minimal_cause(&siblings, None, lost_in_full)?).filter(|group| !group.is_empty()));
+        groups.extend(
+            Some(minimal_cause(&siblings, None, lost_in_full)?).filter(|group| !group.is_empty()),
+        );
     }
     Ok(groups)
 }

@@ -32,13 +32,18 @@ impl Planner {
 
     /// The first unproven sibling, with every other that fits; unproven ones get their places first.
     pub fn next_tree(&mut self, lab: &mut dyn Lab) -> Result<Option<Subset>> {
-        let Some(&first) = self.unproven.first() else { return Ok(None) };
+        let Some(&first) = self.unproven.first() else {
+            return Ok(None);
+        };
         let mut tree = subset([self.candidate, first]);
         if self.isolated.contains(&first) || self.shared_trees_left == 0 {
             return Ok(Some(tree));
         }
         self.shared_trees_left -= 1;
-        let proven = self.siblings.iter().filter(|sibling| !self.unproven.contains(sibling));
+        let proven = self
+            .siblings
+            .iter()
+            .filter(|sibling| !self.unproven.contains(sibling));
         let others: Vec<usize> = self.unproven[1..]
             .iter()
             .chain(proven)
@@ -79,9 +84,11 @@ impl Planner {
             }
         }
         // A sibling is proven when no other could have hidden anything from it.
-        let is_clear =
-            |sibling: &usize| !tests_went_missing && troublemakers.iter().all(|group| group[..] == [*sibling]);
-        let is_proven = |sibling: &usize| tree.contains(sibling) && (tree.len() == 2 || is_clear(sibling));
+        let is_clear = |sibling: &usize| {
+            !tests_went_missing && troublemakers.iter().all(|group| group[..] == [*sibling])
+        };
+        let is_proven =
+            |sibling: &usize| tree.contains(sibling) && (tree.len() == 2 || is_clear(sibling));
         self.unproven.retain(|sibling| !is_proven(sibling));
     }
 }

@@ -25,12 +25,21 @@ pub const KEPT: &str = "kept";
 
 pub fn root() -> Result<PathBuf> {
     let usual = || {
-        let platform = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-        sys::variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(platform)))
+        let platform = if cfg!(target_os = "macos") {
+            "Library/Caches"
+        } else {
+            ".cache"
+        };
+        sys::variable("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(platform)))
     };
-    let root = sys::variable("PREFLIGHT_CACHE_DIR").map(PathBuf::from).or_else(|| Some(usual()?.join("preflight")));
-    let root =
-        root.ok_or_else(|| Error::new("there is no home folder to keep the cache in").hint("set PREFLIGHT_CACHE_DIR"))?;
+    let root = sys::variable("PREFLIGHT_CACHE_DIR")
+        .map(PathBuf::from)
+        .or_else(|| Some(usual()?.join("preflight")));
+    let root = root.ok_or_else(|| {
+        Error::new("there is no home folder to keep the cache in").hint("set PREFLIGHT_CACHE_DIR")
+    })?;
     std::path::absolute(&root).at("use", &root)
 }
 
@@ -56,17 +65,27 @@ impl Cache {
             .find_map(|folder| folder.canonicalize().ok())
             .is_some_and(|real| real.starts_with(&repo.root))
         {
-            return Err(
-                Error::new(format!("the cache folder {} is inside the checkout", root.display())).hint(elsewhere)
-            );
+            return Err(Error::new(format!(
+                "the cache folder {} is inside the checkout",
+                root.display()
+            ))
+            .hint(elsewhere));
         }
         let open = || {
-            let name = text::digest_bytes(repo.common_dir.as_os_str().as_encoded_bytes())[..16].to_owned();
+            let name =
+                text::digest_bytes(repo.common_dir.as_os_str().as_encoded_bytes())[..16].to_owned();
             let in_use = files::Lock::shared(&root.join(LOCKS).join(&name))?;
             let root = root.canonicalize().at("use", &root)?;
             let folder = root.join(REPOSITORIES).join(name);
-            files::write(&folder.join(upkeep::LAST_USE), repo.common_dir.as_os_str().as_encoded_bytes())?;
-            Ok(Self { root, folder, _in_use: in_use })
+            files::write(
+                &folder.join(upkeep::LAST_USE),
+                repo.common_dir.as_os_str().as_encoded_bytes(),
+            )?;
+            Ok(Self {
+                root,
+                folder,
+                _in_use: in_use,
+            })
         };
         open().map_err(|error: Error| error.within("the cache is not usable").hint(elsewhere))
     }
@@ -110,7 +129,8 @@ impl Shelf {
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let bytes = std::fs::read(self.0.join(key)).ok()?;
         let (checksum, json) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')?);
-        (text::digest_bytes(&json[1..]).as_bytes() == checksum).then(|| serde_json::from_slice(json).ok())?
+        (text::digest_bytes(&json[1..]).as_bytes() == checksum)
+            .then(|| serde_json::from_slice(json).ok())?
     }
 
     pub fn remove(&self, key: &str) -> Result<()> {

@@ -29,12 +29,22 @@ pub struct Usage {
 }
 
 fn size(path: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.filter_map(|entry| entry.metadata().ok()).map(|meta| meta.len()).sum()
+    let files = walkdir::WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|meta| meta.len())
+        .sum()
 }
 
 pub fn usage(root: &Path) -> Vec<Usage> {
-    let parts = [("results", RESULTS), ("logs", LOGS), ("repositories", REPOSITORIES)];
+    let parts = [
+        ("results", RESULTS),
+        ("logs", LOGS),
+        ("repositories", REPOSITORIES),
+    ];
     parts
         .map(|(part, folder)| Usage {
             part,
@@ -57,7 +67,10 @@ pub fn clean(root: &Path) -> Result<usize> {
             None => in_use += 1,
         }
     }
-    for entry in [RESULTS, LOGS].iter().flat_map(|shelf| files::children(&root.join(shelf))) {
+    for entry in [RESULTS, LOGS]
+        .iter()
+        .flat_map(|shelf| files::children(&root.join(shelf)))
+    {
         // A running check may be writing its newest files.
         if in_use == 0 || files::age(&entry) > Some(TIDY_EVERY) {
             files::remove(&entry)?;
@@ -70,8 +83,15 @@ pub fn clean(root: &Path) -> Result<usize> {
 }
 
 fn newest_first(folder: &Path, dated_by: &str) -> Vec<(Duration, PathBuf)> {
-    let age = |path: &Path| files::age(&path.join(dated_by)).or_else(|| files::age(path)).unwrap_or_default();
-    let mut entries: Vec<_> = files::children(folder).into_iter().map(|path| (age(&path), path)).collect();
+    let age = |path: &Path| {
+        files::age(&path.join(dated_by))
+            .or_else(|| files::age(path))
+            .unwrap_or_default()
+    };
+    let mut entries: Vec<_> = files::children(folder)
+        .into_iter()
+        .map(|path| (age(&path), path))
+        .collect();
     entries.sort();
     entries
 }
@@ -88,7 +108,10 @@ fn tidy(root: &Path) -> Result<()> {
     if !root.join(REPOSITORIES).exists() || last.is_some_and(|age| age < TIDY_EVERY) {
         return Ok(());
     }
-    files::write(&stamp, "The age of this file says when the cache was last tidied.\n")?;
+    files::write(
+        &stamp,
+        "The age of this file says when the cache was last tidied.\n",
+    )?;
     if last.is_none() {
         return Ok(());
     }
@@ -103,7 +126,9 @@ fn tidy(root: &Path) -> Result<()> {
     }
     let mut total = 0;
     for (age, repository) in newest_first(&root.join(REPOSITORIES), LAST_USE) {
-        let Some(_lock) = lock_if_idle(root, &repository)? else { continue };
+        let Some(_lock) = lock_if_idle(root, &repository)? else {
+            continue;
+        };
         let was_over_budget = total > REPOSITORY_BYTES;
         total += size(&repository);
         tidy_repository(&repository, age, was_over_budget)?;
@@ -119,7 +144,10 @@ fn tidy_repository(repository: &Path, idle: Duration, over_budget: bool) -> Resu
         files::remove(&repository.join(STORE))?;
         files::remove(&repository.join(TREES))?;
     }
-    for (rank, (age, kept)) in newest_first(&repository.join(KEPT), LAST_USE).into_iter().enumerate() {
+    for (rank, (age, kept)) in newest_first(&repository.join(KEPT), LAST_USE)
+        .into_iter()
+        .enumerate()
+    {
         if age > KEPT_TREE_LIFE || rank >= MOST_KEPT_TREES {
             files::remove(&kept)?;
         }

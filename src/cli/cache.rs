@@ -35,11 +35,20 @@ struct Contents {
 impl Presentable for Contents {
     fn document(&self) -> Document {
         let row = |usage: &upkeep::Usage| {
-            vec![text(usage.part), text(usage.entries.to_string()), text(format!("{:.1} MB", usage.bytes as f64 / 1e6))]
+            vec![
+                text(usage.part),
+                text(usage.entries.to_string()),
+                text(format!("{:.1} MB", usage.bytes as f64 / 1e6)),
+            ]
         };
-        let table =
-            Block::Table { header: vec!["part", "entries", "size"], rows: self.parts.iter().map(row).collect() };
-        let mut blocks = vec![Block::Heading(text("Cache in ").then(code(&self.path))), table];
+        let table = Block::Table {
+            header: vec!["part", "entries", "size"],
+            rows: self.parts.iter().map(row).collect(),
+        };
+        let mut blocks = vec![
+            Block::Heading(text("Cache in ").then(code(&self.path))),
+            table,
+        ];
         if self.repositories_in_use > 0 {
             blocks.push(Block::Paragraph(text(format!(
                 "Spared {} that a running check uses.",
@@ -50,16 +59,27 @@ impl Presentable for Contents {
     }
 
     fn cases(&self) -> Vec<Case> {
-        self.parts.iter().map(|usage| Case::new("cache", usage.part, CaseResult::Passed)).collect()
+        self.parts
+            .iter()
+            .map(|usage| Case::new("cache", usage.part, CaseResult::Passed))
+            .collect()
     }
 }
 
 pub fn run(args: &CacheArgs) -> Result<Status> {
     let root = cache::root()?;
-    let repositories_in_use = if args.action == Action::Clean { upkeep::clean(&root)? } else { 0 };
+    let repositories_in_use = if args.action == Action::Clean {
+        upkeep::clean(&root)?
+    } else {
+        0
+    };
     args.output.deliver(
         "cache",
-        &Contents { path: root.display().to_string(), parts: upkeep::usage(&root), repositories_in_use },
+        &Contents {
+            path: root.display().to_string(),
+            parts: upkeep::usage(&root),
+            repositories_in_use,
+        },
         false,
     )?;
     Ok(Status::Passed)

@@ -49,7 +49,10 @@ pub fn run(args: &CiArgs) -> Result<Status> {
             output.record_failure(
                 "ci",
                 &error,
-                &Unjudged { branch: subject.branch, ..Unjudged::new(subject.candidate, &error) },
+                &Unjudged {
+                    branch: subject.branch,
+                    ..Unjudged::new(subject.candidate, &error)
+                },
             );
             Ok(Status::Undecided(error))
         }
@@ -64,7 +67,11 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status
     }
     options.judges_every_pull = matches!(event, Event::Branch(_));
     let gate = open_gate(&options)?;
-    let channels = if args.common.publish.is_empty() { &[Channel::Status][..] } else { &args.common.publish };
+    let channels = if args.common.publish.is_empty() {
+        &[Channel::Status][..]
+    } else {
+        &args.common.publish
+    };
     let mut herald = Herald::new(&gate, channels)?;
     let (candidate, base) = match &event {
         Event::Tag => {
@@ -73,18 +80,26 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status
         }
         Event::Branch(base) => {
             subject.branch = options.base.clone().or(base.clone());
-            let judged =
-                judge_wave(&gate, &mut herald, base.as_deref(), Some(args.shard.unwrap_or(Shard::WHOLE)), true);
+            let judged = judge_wave(
+                &gate,
+                &mut herald,
+                base.as_deref(),
+                Some(args.shard.unwrap_or(Shard::WHOLE)),
+                true,
+            );
             if let (Err(Error::Failed { .. }), Some(branch)) = (&judged, &subject.branch) {
                 herald.tell(|publisher| publisher.withdraw_passes(branch));
             }
             output.deliver("wave", &judged?, false)?;
             // The statuses are this job's whole result.
-            return Ok(herald
-                .setback
-                .map_or(Status::Passed, |error| Status::Undecided(error.within("could not publish"))));
+            return Ok(herald.setback.map_or(Status::Passed, |error| {
+                Status::Undecided(error.within("could not publish"))
+            }));
         }
-        Event::PullRequest { pull, is_privileged } => {
+        Event::PullRequest {
+            pull,
+            is_privileged,
+        } => {
             let candidate = pulls::change_of(pull, &gate.site()?);
             if *is_privileged && candidate.is_fork {
                 let cause = format!(
@@ -97,13 +112,30 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status
             }
             (candidate, &pull.base.branch)
         }
-        Event::MergeGroup { head, head_ref, base } => {
-            subject.candidate = Named { name: "merge queue".into(), commit: head.clone(), ..Named::default() };
+        Event::MergeGroup {
+            head,
+            head_ref,
+            base,
+        } => {
+            subject.candidate = Named {
+                name: "merge queue".into(),
+                commit: head.clone(),
+                ..Named::default()
+            };
             (queue_entry(&gate, head, head_ref)?, base)
         }
     };
     subject.candidate = candidate.named();
-    let report = judge_one(&gate, &mut herald, Case { candidate, base: Some(base), note: None }, true)?;
+    let report = judge_one(
+        &gate,
+        &mut herald,
+        Case {
+            candidate,
+            base: Some(base),
+            note: None,
+        },
+        true,
+    )?;
     output.deliver("check", &report, report.blocked)?;
     let commands = annotations::commands(&report.annotations());
     if output.json {

@@ -21,5 +21,7 @@ pub struct DoctorArgs {
 pub fn run(args: &DoctorArgs) -> Result<Status> {
     let diagnosis = diagnose(&open_gate(&args.options)?);
     let failed = diagnosis.problems() > 0;
-    args.output.deliver("doctor", &diagnosis, failed).map(|()| Status::blocked_if(failed))
+    args.output
+        .deliver("doctor", &diagnosis, failed)
+        .map(|()| Status::blocked_if(failed))
 }

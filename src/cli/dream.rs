@@ -12,7 +12,9 @@ use crate::sys::process::{Process, find_program};
 use crate::sys::{self, console, unix};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  preflight dream --dry-run --fail-on warning\n  preflight dream --repair")]
+#[command(
+    after_help = "Examples:\n  preflight dream --dry-run --fail-on warning\n  preflight dream --repair"
+)]
 pub struct DreamArgs {
     /// The folder to check [default: this repository]
     #[arg(long, value_name = "DIR")]
@@ -43,7 +45,9 @@ struct NotDue {
 
 impl Presentable for NotDue {
     fn document(&self) -> Document {
-        Document { blocks: vec![Block::Headline(Tone::Good, text("A dream is not due"))] }
+        Document {
+            blocks: vec![Block::Headline(Tone::Good, text("A dream is not due"))],
+        }
     }
 
     fn cases(&self) -> Vec<Case> {
@@ -52,18 +56,28 @@ impl Presentable for NotDue {
 }
 
 pub fn run(args: &DreamArgs) -> Result<Status> {
-    let workspace = Workspace::open(&args.workspace.clone().map_or_else(super::project_root, Ok)?)?;
+    let workspace = Workspace::open(
+        &args
+            .workspace
+            .clone()
+            .map_or_else(super::project_root, Ok)?,
+    )?;
     let now = jiff::Zoned::now();
     let seconds = now.timestamp().as_second();
     if args.if_due {
         let Some(reason) = workspace.why_due(seconds) else {
-            return args.output.deliver("dream", &NotDue { due: false }, false).map(|()| Status::Passed);
+            return args
+                .output
+                .deliver("dream", &NotDue { due: false }, false)
+                .map(|()| Status::Passed);
         };
         console::say(format!("dream: due, since {reason}"));
     }
     let snapshot = workspace.dream(args.repair && !args.dry_run, seconds)?;
     workspace.record_dream(seconds);
-    let saved = (!args.dry_run).then(|| store::save(&workspace.root, &snapshot, &now)).transpose();
+    let saved = (!args.dry_run)
+        .then(|| store::save(&workspace.root, &snapshot, &now))
+        .transpose();
     let failed = args.fail_on.is_some_and(|severity| snapshot.has(severity));
     args.output.deliver("dream", &snapshot, failed)?;
     match saved {
@@ -86,9 +100,10 @@ fn open(chronicle: &Path) -> Result<()> {
     match (find_program("code"), sys::variable("EDITOR")) {
         (Some(code), _) => Process::new(code).arg(chronicle).attach(),
         // As for git, the variable may hold arguments.
-        (None, Some(editor)) => {
-            Process::new(unix::SHELL).args(["-c", &format!("{editor} \"$1\""), "editor"]).arg(chronicle).attach()
-        }
+        (None, Some(editor)) => Process::new(unix::SHELL)
+            .args(["-c", &format!("{editor} \"$1\""), "editor"])
+            .arg(chronicle)
+            .attach(),
         (None, None) => {
             console::warn("there is no `code` on PATH and no $EDITOR to open it with");
             Ok(())

@@ -16,7 +16,11 @@ pub enum Status {
 
 impl Status {
     pub fn blocked_if(is_blocked: bool) -> Self {
-        if is_blocked { Self::Blocked } else { Self::Passed }
+        if is_blocked {
+            Self::Blocked
+        } else {
+            Self::Passed
+        }
     }
 }
 
@@ -33,7 +37,10 @@ pub fn conclude(outcome: Result<Status>) -> ExitCode {
         Ok(Status::Blocked) => 1,
         Ok(Status::Undecided(error)) | Err(error) => {
             console::say(format!("preflight: {error}"));
-            error.next_step().into_iter().for_each(|step| console::say(format!("  next: {step}")));
+            error
+                .next_step()
+                .into_iter()
+                .for_each(|step| console::say(format!("  next: {step}")));
             code_of(&error)
         }
     })

@@ -24,7 +24,12 @@ pub struct Common {
     #[command(flatten)]
     pub options: Options,
     /// Put the verdict on GitHub: a list such as status,comment [default: status for ci, else none]
-    #[arg(long, value_name = "CHANNELS", value_delimiter = ',', ignore_case = true)]
+    #[arg(
+        long,
+        value_name = "CHANNELS",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
     pub publish: Vec<Channel>,
     #[command(flatten)]
     pub output: Output,
@@ -87,13 +92,22 @@ impl<'a> Herald<'a> {
         if is_wanted && gate.options.offline {
             return Err(Error::new("--offline cannot publish").hint("pass `--publish none`"));
         }
-        let publisher =
-            if is_wanted { Some(Publisher::new(gate.github()?, Some(gate.repo()), channels)) } else { None };
-        Ok(Self { publisher, has_warned: false, setback: None })
+        let publisher = if is_wanted {
+            Some(Publisher::new(gate.github()?, Some(gate.repo()), channels))
+        } else {
+            None
+        };
+        Ok(Self {
+            publisher,
+            has_warned: false,
+            setback: None,
+        })
     }
 
     pub fn tell(&mut self, say: impl FnOnce(&mut Publisher<'a>) -> Result<()>) {
-        let Some(Err(error @ Error::Failed { .. })) = self.publisher.as_mut().map(say) else { return };
+        let Some(Err(error @ Error::Failed { .. })) = self.publisher.as_mut().map(say) else {
+            return;
+        };
         if self.setback.is_none() && !client::is_denial(&error) {
             self.setback = Some(error.clone());
         }
@@ -121,11 +135,20 @@ fn vouch_for_cache(trial: &Trial<'_>) -> Result<()> {
     workflow::set_outputs(&[("cacheable", (!trial.runs_forks()).to_string())])
 }
 
-pub fn judge_one(gate: &Gate, herald: &mut Herald<'_>, case: Case<'_>, with_cases: bool) -> Result<Report> {
+pub fn judge_one(
+    gate: &Gate,
+    herald: &mut Herald<'_>,
+    case: Case<'_>,
+    with_cases: bool,
+) -> Result<Report> {
     let named = case.candidate.named();
     herald.tell(|publisher| publisher.pending(&named.commit, "running"));
     let judge = || {
-        let base = Base::resolve(gate.repo(), gate.options.base.as_deref().or(case.base), gate.is_offline())?;
+        let base = Base::resolve(
+            gate.repo(),
+            gate.options.base.as_deref().or(case.base),
+            gate.is_offline(),
+        )?;
         let mut trial = Trial::prepare(gate, base, Some(case.candidate), Landing::Merge)?;
         trial.notes.extend(case.note);
         let report = trial.check(0, &mut None, with_cases)?;
@@ -146,40 +169,59 @@ pub fn judge_wave(
     each: Option<Shard>,
     with_cases: bool,
 ) -> Result<WaveReport> {
-    let base = Base::resolve(gate.repo(), gate.options.base.as_deref().or(base), gate.is_offline())?;
+    let base = Base::resolve(
+        gate.repo(),
+        gate.options.base.as_deref().or(base),
+        gate.is_offline(),
+    )?;
     let mut trial = Trial::prepare(gate, base, None, Landing::Merge)?;
     let own = each.map(|shard| trial.in_shard(shard)).unwrap_or_default();
     for &at in &own {
         let change = &trial.changes[at];
-        let words = if change.may_run() { "the base or a sibling moved; checking again" } else { NOT_RUN };
-        herald.tell(|publisher| publisher.pending_if_stale(&change.commit, &trial.stamp(at), words));
+        let words = if change.may_run() {
+            "the base or a sibling moved; checking again"
+        } else {
+            NOT_RUN
+        };
+        herald
+            .tell(|publisher| publisher.pending_if_stale(&change.commit, &trial.stamp(at), words));
     }
     let judged = trial.wave(each, with_cases);
     match &judged {
         Ok(report) => {
-            report.checks.iter().for_each(|check| herald.tell(|publisher| publisher.verdict(check)));
             report
-                .unjudged
+                .checks
                 .iter()
-                .for_each(|entry| herald.tell(|publisher| publisher.no_verdict(&entry.candidate, &entry.as_error())));
+                .for_each(|check| herald.tell(|publisher| publisher.verdict(check)));
+            report.unjudged.iter().for_each(|entry| {
+                herald.tell(|publisher| publisher.no_verdict(&entry.candidate, &entry.as_error()))
+            });
         }
         Err(error) => own
             .iter()
             .map(|at| &trial.changes[*at])
             .filter(|change| change.may_run())
-            .for_each(|change| herald.tell(|publisher| publisher.no_verdict(&change.named(), error))),
+            .for_each(|change| {
+                herald.tell(|publisher| publisher.no_verdict(&change.named(), error))
+            }),
     }
     vouch_for_cache(&trial).and(judged)
 }
 
 pub fn check(args: &CheckArgs) -> Result<Status> {
-    let Common { options, publish, output } = &args.common;
+    let Common {
+        options,
+        publish,
+        output,
+    } = &args.common;
     let gate = open_gate(options)?;
     let pull = args.pr.map(|number| gate.pull(number)).transpose()?;
     let case = match &pull {
-        Some(pull) => {
-            Case { candidate: pulls::change_of(pull, &gate.site()?), base: Some(&pull.base.branch), note: None }
-        }
+        Some(pull) => Case {
+            candidate: pulls::change_of(pull, &gate.site()?),
+            base: Some(&pull.base.branch),
+            note: None,
+        },
         None => {
             let candidate = check::local_candidate(&gate, args.revision.as_deref(), args.dirty)?;
             let is_overlooked = !args.dirty && gate.repo().is_dirty(true)?;
@@ -192,24 +234,44 @@ pub fn check(args: &CheckArgs) -> Result<Status> {
             }
         }
     };
-    let report = judge_one(&gate, &mut Herald::new(&gate, publish)?, case, output.junit.is_some())?;
+    let report = judge_one(
+        &gate,
+        &mut Herald::new(&gate, publish)?,
+        case,
+        output.junit.is_some(),
+    )?;
     output.deliver("check", &report, report.blocked)?;
     Ok(Status::blocked_if(report.blocked))
 }
 
 pub fn wave(args: &WaveArgs) -> Result<Status> {
-    let Common { options, publish, output } = &args.common;
+    let Common {
+        options,
+        publish,
+        output,
+    } = &args.common;
     if !args.each && publish.iter().any(|channel| *channel != Channel::None) {
-        return Err(
-            Error::new("a batch says nothing about a change by itself, so it cannot be published").hint("add --each")
-        );
+        return Err(Error::new(
+            "a batch says nothing about a change by itself, so it cannot be published",
+        )
+        .hint("add --each"));
     }
     let gate = open_gate(options)?;
     let each = args.each.then(|| args.shard.unwrap_or(Shard::WHOLE));
-    let report = judge_wave(&gate, &mut Herald::new(&gate, publish)?, None, each, output.junit.is_some())?;
+    let report = judge_wave(
+        &gate,
+        &mut Herald::new(&gate, publish)?,
+        None,
+        each,
+        output.junit.is_some(),
+    )?;
     output.deliver("wave", &report, report.holds_any_back())?;
     if let Some(entry) = report.unjudged.first() {
-        return Ok(Status::Undecided(entry.as_error().within(format!("no verdict for {}", entry.candidate.name))));
+        return Ok(Status::Undecided(
+            entry
+                .as_error()
+                .within(format!("no verdict for {}", entry.candidate.name)),
+        ));
     }
     Ok(Status::blocked_if(report.holds_any_back()))
 }

@@ -7,7 +7,9 @@ use crate::hooks::{install, post_commit, pre_push, warm};
 use crate::report::output::Output;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  preflight hooks install\n  git push --no-verify      skips them once")]
+#[command(
+    after_help = "Examples:\n  preflight hooks install\n  git push --no-verify      skips them once"
+)]
 pub struct HooksArgs {
     #[arg(value_enum, default_value = "status")]
     action: Action,
@@ -47,7 +49,9 @@ pub fn manage(args: &HooksArgs) -> Result<Status> {
         Action::Uninstall => install::uninstall(&repo),
         Action::Status => install::status(&repo),
     };
-    args.output.deliver("hooks", &status?, false).map(|()| Status::Passed)
+    args.output
+        .deliver("hooks", &status?, false)
+        .map(|()| Status::Passed)
 }
 
 pub fn run(hook: &Hook) -> Result<Status> {

@@ -95,9 +95,19 @@ struct ActionArgs {
 
 impl ActionArgs {
     fn command(&self) -> Result<Command> {
-        let further = shlex::split(&self.args).ok_or_else(|| Error::new("the input `args` has an unclosed quote"))?;
-        let mut command = Cli::parse_from(["preflight".to_owned()].iter().chain(&self.words).chain(&further)).command;
-        command.output().into_iter().for_each(|(_, output)| output.for_workflow_step());
+        let further = shlex::split(&self.args)
+            .ok_or_else(|| Error::new("the input `args` has an unclosed quote"))?;
+        let mut command = Cli::parse_from(
+            ["preflight".to_owned()]
+                .iter()
+                .chain(&self.words)
+                .chain(&further),
+        )
+        .command;
+        command
+            .output()
+            .into_iter()
+            .for_each(|(_, output)| output.for_workflow_step());
         Ok(command)
     }
 }
@@ -126,7 +136,11 @@ impl Command {
         let outcome = self.run();
         interrupt::check()?;
         if let (Err(error), Some((mode, output))) = (&outcome, self.output()) {
-            output.record_failure(mode, error, &serde_json::json!({"error": error.to_string()}));
+            output.record_failure(
+                mode,
+                error,
+                &serde_json::json!({"error": error.to_string()}),
+            );
         }
         outcome
     }
@@ -160,15 +174,22 @@ fn print_completions(shell: clap_complete::Shell) -> Result<Status> {
 
 /// The top of the repository; outside one, the current folder.
 fn project_root() -> Result<std::path::PathBuf> {
-    let here =
-        std::env::current_dir().map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
-    Ok(here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here).to_owned())
+    let here = std::env::current_dir()
+        .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
+    Ok(here
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())
+        .unwrap_or(&here)
+        .to_owned())
 }
 
 /// Makes `check` the command unless the first word is one.
 fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
     let is_flag = |word: &OsString| {
-        word.as_encoded_bytes().starts_with(b"-") && !["-h", "--help", "-V", "--version"].iter().any(|own| word == own)
+        word.as_encoded_bytes().starts_with(b"-")
+            && !["-h", "--help", "-V", "--version"]
+                .iter()
+                .any(|own| word == own)
     };
     if words.get(1).is_none_or(is_flag) {
         words.insert(words.len().min(1), "check".into());

@@ -56,9 +56,14 @@ struct ActionFlags {
 impl ActionFlags {
     fn action(&self) -> Action {
         let session = |name: &String| {
-            [Session::Growth, Session::Maintenance, Session::Fire, Session::Mixed]
-                .into_iter()
-                .find(|session| session.name().eq_ignore_ascii_case(name))
+            [
+                Session::Growth,
+                Session::Maintenance,
+                Session::Fire,
+                Session::Mixed,
+            ]
+            .into_iter()
+            .find(|session| session.name().eq_ignore_ascii_case(name))
         };
         let chosen = [
             self.init.then_some(Action::Init),
@@ -69,7 +74,11 @@ impl ActionFlags {
             self.suspect_promote.clone().map(Action::SuspectPromote),
             self.revivals.then_some(Action::Revivals),
         ];
-        chosen.into_iter().flatten().next().unwrap_or(Action::Status)
+        chosen
+            .into_iter()
+            .flatten()
+            .next()
+            .unwrap_or(Action::Status)
     }
 }
 
@@ -79,7 +88,8 @@ pub fn run(args: &MyceliumArgs) -> Result<Status> {
         console::print_aside(&forest.act(&Action::Status)?.terminal());
         if !console::confirm(&format!("\nReplace {STATE_FILE} with an empty state?")) {
             return Err(
-                Error::new(format!("{STATE_FILE} exists already, and was kept")).hint("pass --force to start again")
+                Error::new(format!("{STATE_FILE} exists already, and was kept"))
+                    .hint("pass --force to start again"),
             );
         }
     }

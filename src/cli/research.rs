@@ -65,10 +65,12 @@ impl Step {
     fn refuse_foreign_flags(&self) -> Result<()> {
         match self {
             Self::Judge(args) | Self::Run(args) if args.flags.out.is_some() => {
-                Err(Error::new("--out is for `plan` and `sweep`").hint("name the program without a flag"))
+                Err(Error::new("--out is for `plan` and `sweep`")
+                    .hint("name the program without a flag"))
             }
             Self::Plan(_) | Self::Judge(_) if self.flags().resume => {
-                Err(Error::new("--resume is for `run` and `sweep`").hint("use `preflight research run --resume`"))
+                Err(Error::new("--resume is for `run` and `sweep`")
+                    .hint("use `preflight research run --resume`"))
             }
             _ => Ok(()),
         }
@@ -87,8 +89,9 @@ impl FromGoal {
     fn goal(&self) -> Result<String> {
         let goal = self.goal.join(" ").trim().to_owned();
         if goal.is_empty() || goal.starts_with("--") {
-            return Err(Error::new("the goal is empty, or starts like a flag")
-                .hint("say what to improve, as in `preflight research sweep raise the test coverage`"));
+            return Err(Error::new("the goal is empty, or starts like a flag").hint(
+                "say what to improve, as in `preflight research sweep raise the test coverage`",
+            ));
         }
         Ok(goal)
     }
@@ -98,7 +101,10 @@ pub fn run(step: &Step) -> Result<Status> {
     let flags = step.flags();
     flags.refuse_contradictions()?;
     step.refuse_foreign_flags()?;
-    let gate = open_gate(&Options { python: flags.python.clone(), ..Options::default() })?;
+    let gate = open_gate(&Options {
+        python: flags.python.clone(),
+        ..Options::default()
+    })?;
     let (root, policy) = (&gate.repo().root, Policy::in_folder(&gate.repo().root)?);
     if flags.resume {
         let (record, state) = Record::latest_unfinished(root)?;
@@ -107,10 +113,20 @@ pub fn run(step: &Step) -> Result<Status> {
             state.run_id,
             state.iterations.len()
         ));
-        let report = run::carry_on(&Site::open(&gate, &policy, state.start.clone())?, &record, state)?;
-        return flags.output.deliver("research", &report, false).map(|()| Status::Passed);
+        let report = run::carry_on(
+            &Site::open(&gate, &policy, state.start.clone())?,
+            &record,
+            state,
+        )?;
+        return flags
+            .output
+            .deliver("research", &report, false)
+            .map(|()| Status::Passed);
     }
-    let session = Session { flags, site: Site::open(&gate, &policy, gate.repo().require("HEAD")?)? };
+    let session = Session {
+        flags,
+        site: Site::open(&gate, &policy, gate.repo().require("HEAD")?)?,
+    };
     let load = |file: &Option<PathBuf>| {
         let path = file.clone().unwrap_or_else(|| root.join(DEFAULT_FILE));
         let mut program = Program::parse(
@@ -124,8 +140,11 @@ pub fn run(step: &Step) -> Result<Status> {
     match step {
         Step::Plan(args) => {
             let (program, path) = session.plan(&args.goal()?, false)?;
-            let planned =
-                Planned { path: path.display().to_string(), missing: program.gaps(), program: program.render() };
+            let planned = Planned {
+                path: path.display().to_string(),
+                missing: program.gaps(),
+                program: program.render(),
+            };
             flags
                 .output
                 .deliver("research", &planned, !planned.missing.is_empty())
@@ -157,8 +176,12 @@ impl Session<'_> {
             ("direction", program.metric.text("direction")),
             ("guard", program.guard.text("command")),
         ];
-        let config = ["scope_files", "agent_strategy", "compute"]
-            .map(|key| (key.trim_start_matches("agent_").trim_end_matches("_files"), program.config.text(key)));
+        let config = ["scope_files", "agent_strategy", "compute"].map(|key| {
+            (
+                key.trim_start_matches("agent_").trim_end_matches("_files"),
+                program.config.text(key),
+            )
+        });
         let choice: String = shown
             .into_iter()
             .chain(config)
@@ -187,29 +210,54 @@ impl Session<'_> {
         Ok((Program::parse(&program.render()), path))
     }
 
-    fn ask(&self, program: &Program, roles: &[&str], settings: &Settings) -> Result<Vec<Hypothesis>> {
+    fn ask(
+        &self,
+        program: &Program,
+        roles: &[&str],
+        settings: &Settings,
+    ) -> Result<Vec<Hypothesis>> {
         settings.proposer.as_ref().map_or_else(
             || Ok(Vec::new()),
-            |proposer| ideas::ask(&self.site, program, roles, proposer, settings.proposer_timeout),
+            |proposer| {
+                ideas::ask(
+                    &self.site,
+                    program,
+                    roles,
+                    proposer,
+                    settings.proposer_timeout,
+                )
+            },
         )
     }
 
     fn judge(&self, program: &Program) -> Result<Ruling> {
-        let settings =
-            (!self.flags.skip_validation).then(|| self.flags.settings(program, self.site.policy)).transpose()?;
-        judge::judge(program, &self.site, settings.as_ref().map(|settings| &settings.runner))
+        let settings = (!self.flags.skip_validation)
+            .then(|| self.flags.settings(program, self.site.policy))
+            .transpose()?;
+        judge::judge(
+            program,
+            &self.site,
+            settings.as_ref().map(|settings| &settings.runner),
+        )
     }
 
     fn deliver_ruling(&self, ruling: &Ruling) -> Result<Status> {
         let failed = ruling.verdict != Verdict::Approved;
-        self.flags.output.deliver("research", ruling, failed).map(|()| Status::blocked_if(failed))
+        self.flags
+            .output
+            .deliver("research", ruling, failed)
+            .map(|()| Status::blocked_if(failed))
     }
 
     fn sweep(&self, goal: &str) -> Result<Status> {
         let (mut program, path) = self.plan(goal, true)?;
         for round in 1.. {
             let ruling = self.judge(&program)?;
-            let skipped = if ruling.validated { "" } else { " (validation skipped: the commands were not run)" };
+            let skipped = if ruling.validated {
+                ""
+            } else {
+                " (validation skipped: the commands were not run)"
+            };
             console::say(format!(
                 "sweep: judge {round}/{MOST_RULINGS} → {}{skipped}",
                 crate::report::wire_name(&ruling.verdict)
@@ -217,7 +265,9 @@ impl Session<'_> {
             if ruling.verdict == Verdict::Approved {
                 break;
             }
-            if round == MOST_RULINGS || !plan::mend(&mut program, &ruling.findings, &self.site.survey()?) {
+            if round == MOST_RULINGS
+                || !plan::mend(&mut program, &ruling.findings, &self.site.survey()?)
+            {
                 return self.deliver_ruling(&ruling);
             }
             files::save(&path, program.render())?;
@@ -226,23 +276,38 @@ impl Session<'_> {
     }
 
     /// The hypotheses that are known without asking. Also refuses a run that could not work.
-    fn queue(&self, program: &Program, path: &Path, settings: &Settings) -> Result<Vec<Hypothesis>> {
+    fn queue(
+        &self,
+        program: &Program,
+        path: &Path,
+        settings: &Settings,
+    ) -> Result<Vec<Hypothesis>> {
         let has_proposer = settings.proposer.is_some();
-        let from_file =
-            |file: &PathBuf| hypothesis::parse_all(&files::require_text(file)?.normalized(), 1, file, has_proposer);
-        let queue: Vec<_> =
-            [self.flags.hypothesis.as_ref().map(from_file).transpose()?, ideas::in_notes(program, path, has_proposer)?]
-                .into_iter()
-                .flatten()
-                .flatten()
-                .collect();
+        let from_file = |file: &PathBuf| {
+            hypothesis::parse_all(
+                &files::require_text(file)?.normalized(),
+                1,
+                file,
+                has_proposer,
+            )
+        };
+        let queue: Vec<_> = [
+            self.flags.hypothesis.as_ref().map(from_file).transpose()?,
+            ideas::in_notes(program, path, has_proposer)?,
+        ]
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
         if queue.is_empty() && !has_proposer {
             return Err(Error::new("there is no source of changes")
                 .hint("pass --proposer CMD, or --hypothesis FILE with a feasible one, or set `research.proposer`"));
         }
         if self.site.gate.repo().is_dirty(false)? {
-            return Err(Error::new("tracked files have uncommitted edits, which the run would not see")
-                .hint("commit or stash them first"));
+            return Err(Error::new(
+                "tracked files have uncommitted edits, which the run would not see",
+            )
+            .hint("commit or stash them first"));
         }
         Ok(queue)
     }
@@ -261,7 +326,10 @@ impl Session<'_> {
             hypothesis::sort_by_size(&mut queue);
         }
         let (record, state) = run::begin(site, program, settings, queue)?;
-        flags.output.deliver("research", &run::carry_on(site, &record, state)?, false).map(|()| Status::Passed)
+        flags
+            .output
+            .deliver("research", &run::carry_on(site, &record, state)?, false)
+            .map(|()| Status::Passed)
     }
 }
 
@@ -275,11 +343,21 @@ struct Planned {
 
 impl Presentable for Planned {
     fn document(&self) -> Document {
-        let (tone, words) =
-            if self.missing.is_empty() { (Tone::Good, "Planned: ") } else { (Tone::Caution, "INCOMPLETE: ") };
-        let next = text("Read it, then run ")
-            .then(code(format!("preflight research judge {}", crate::text::escape::shell(&self.path))));
-        Document { blocks: vec![Block::Headline(tone, text(words).code(&self.path)), Block::Paragraph(next)] }
+        let (tone, words) = if self.missing.is_empty() {
+            (Tone::Good, "Planned: ")
+        } else {
+            (Tone::Caution, "INCOMPLETE: ")
+        };
+        let next = text("Read it, then run ").then(code(format!(
+            "preflight research judge {}",
+            crate::text::escape::shell(&self.path)
+        )));
+        Document {
+            blocks: vec![
+                Block::Headline(tone, text(words).code(&self.path)),
+                Block::Paragraph(next),
+            ],
+        }
     }
 
     fn cases(&self) -> Vec<Case> {
@@ -287,6 +365,14 @@ impl Presentable for Planned {
             kind: "INCOMPLETE".into(),
             message: format!("needs {}", self.missing.join(" and ")),
         };
-        vec![Case::new("research", "plan", if self.missing.is_empty() { CaseResult::Passed } else { incomplete() })]
+        vec![Case::new(
+            "research",
+            "plan",
+            if self.missing.is_empty() {
+                CaseResult::Passed
+            } else {
+                incomplete()
+            },
+        )]
     }
 }

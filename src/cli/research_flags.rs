@@ -81,9 +81,15 @@ pub struct Flags {
 
 impl Flags {
     pub fn refuse_contradictions(&self) -> Result<()> {
-        if let Some(other) = self.compute.filter(|compute| self.colab.is_some() && *compute != Compute::Colab) {
-            return Err(Error::new(format!("--colab and --compute={} name two places to run in", wire_name(&other)))
-                .hint("keep one of them"));
+        if let Some(other) = self
+            .compute
+            .filter(|compute| self.colab.is_some() && *compute != Compute::Colab)
+        {
+            return Err(Error::new(format!(
+                "--colab and --compute={} name two places to run in",
+                wire_name(&other)
+            ))
+            .hint("keep one of them"));
         }
         if self.journal && !self.researcher && !self.architect {
             return Err(Error::new("--journal needs --researcher or --architect")
@@ -94,23 +100,34 @@ impl Flags {
 
     /// A new file inside the project.
     pub fn out_path(&self, root: &Path) -> Result<PathBuf> {
-        let path = self
-            .out
-            .as_ref()
-            .map_or_else(|| Ok(root.join(DEFAULT_FILE)), |out| std::path::absolute(out).at("use", out))?;
+        let path = self.out.as_ref().map_or_else(
+            || Ok(root.join(DEFAULT_FILE)),
+            |out| std::path::absolute(out).at("use", out),
+        )?;
         let refuse = |why: &str, step: &str| {
-            Err(Error::new(format!("{} {why}", self.out.as_ref().unwrap_or(&path).display())).hint(step))
+            Err(Error::new(format!(
+                "{} {why}",
+                self.out.as_ref().unwrap_or(&path).display()
+            ))
+            .hint(step))
         };
-        let real =
-            path.ancestors().find(|above| above.symlink_metadata().is_ok()).and_then(|above| above.canonicalize().ok());
+        let real = path
+            .ancestors()
+            .find(|above| above.symlink_metadata().is_ok())
+            .and_then(|above| above.canonicalize().ok());
         match () {
-            () if path.components().any(|part| part == Component::ParentDir) => {
-                refuse("contains `..`", "give --out a plain path inside the project")
-            }
-            () if path.symlink_metadata().is_ok() => {
-                refuse("exists already", "run it with `preflight research run`, or name a new file with --out")
-            }
-            () if !real.is_some_and(|real| real.starts_with(root) && !real.starts_with(root.join(".git"))) => {
+            () if path.components().any(|part| part == Component::ParentDir) => refuse(
+                "contains `..`",
+                "give --out a plain path inside the project",
+            ),
+            () if path.symlink_metadata().is_ok() => refuse(
+                "exists already",
+                "run it with `preflight research run`, or name a new file with --out",
+            ),
+            () if !real.is_some_and(|real| {
+                real.starts_with(root) && !real.starts_with(root.join(".git"))
+            }) =>
+            {
                 refuse("is outside the project", "give --out a path inside it")
             }
             () => Ok(path),
@@ -119,11 +136,14 @@ impl Flags {
 
     /// The roles in which the proposer is asked before the plan is written.
     pub fn roles(&self) -> Vec<&'static str> {
-        [(self.researcher, ideas::RESEARCHER), (self.architect, ideas::ARCHITECT)]
-            .into_iter()
-            .filter(|(is_set, _)| *is_set)
-            .map(|(_, role)| role)
-            .collect()
+        [
+            (self.researcher, ideas::RESEARCHER),
+            (self.architect, ideas::ARCHITECT),
+        ]
+        .into_iter()
+        .filter(|(is_set, _)| *is_set)
+        .map(|(_, role)| role)
+        .collect()
     }
 
     /// The flags that shape a run, for the program's notes.
@@ -135,24 +155,41 @@ impl Flags {
             (self.journal, "--journal"),
             (self.codex, "--codex"),
         ];
-        flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).collect()
+        flags
+            .into_iter()
+            .filter(|(is_set, _)| *is_set)
+            .map(|(_, flag)| flag)
+            .collect()
     }
 
     pub fn apply_to(&self, program: &mut Program) {
-        self.metric_cmd.iter().for_each(|command| program.metric.set("command", command.as_str()));
-        self.direction.iter().for_each(|direction| program.metric.set("direction", wire_name(direction)));
-        self.guard_cmd.iter().for_each(|command| program.guard.set("command", command.as_str()));
+        self.metric_cmd
+            .iter()
+            .for_each(|command| program.metric.set("command", command.as_str()));
+        self.direction
+            .iter()
+            .for_each(|direction| program.metric.set("direction", wire_name(direction)));
+        self.guard_cmd
+            .iter()
+            .for_each(|command| program.guard.set("command", command.as_str()));
         self.colab
             .map(|_| Compute::Colab)
             .or(self.compute)
             .iter()
             .for_each(|compute| program.config.set("compute", wire_name(compute)));
-        self.colab.flatten().iter().for_each(|hardware| program.config.set("colab_hw", wire_name(hardware)));
+        self.colab
+            .flatten()
+            .iter()
+            .for_each(|hardware| program.config.set("colab_hw", wire_name(hardware)));
     }
 
     /// A detected target belongs to the detected metric.
     pub fn apply_to_plan(&self, program: &mut Program) {
-        if self.metric_cmd.is_some() || self.direction.is_some_and(|direction| Some(direction) != program.direction()) {
+        if self.metric_cmd.is_some()
+            || self
+                .direction
+                .is_some_and(|direction| Some(direction) != program.direction())
+        {
             program.metric.0.shift_remove("target");
         }
         if self.team || !self.roles().is_empty() {
@@ -168,22 +205,46 @@ impl Flags {
             .text("compute")
             .and_then(|name| Compute::from_str(&name, true).ok())
             .unwrap_or(Compute::Local);
-        let hardware = program.config.text("colab_hw").and_then(|name| Hardware::from_str(&name, true).ok());
-        let runner =
-            Runner::new(program, Place::choose(compute, hardware, &policy.research)?, self.timeout.map(u64::from));
-        let codex = self.codex.then(|| policy.research.codex.clone().unwrap_or_else(|| "codex exec".into()));
-        codex.iter().try_for_each(|command| require_program(command, "set `research.codex`, or leave --codex out"))?;
+        let hardware = program
+            .config
+            .text("colab_hw")
+            .and_then(|name| Hardware::from_str(&name, true).ok());
+        let runner = Runner::new(
+            program,
+            Place::choose(compute, hardware, &policy.research)?,
+            self.timeout.map(u64::from),
+        );
+        let codex = self.codex.then(|| {
+            policy
+                .research
+                .codex
+                .clone()
+                .unwrap_or_else(|| "codex exec".into())
+        });
+        codex.iter().try_for_each(|command| {
+            require_program(command, "set `research.codex`, or leave --codex out")
+        })?;
         let proposer = self
             .proposer
             .clone()
             .or_else(|| policy.research.proposer.clone())
             .filter(|command| !command.trim().is_empty());
         if proposer.is_none() && (self.team || !self.roles().is_empty()) {
-            return Err(Error::new("--researcher, --architect and --team ask a proposer, and there is none")
-                .hint("pass --proposer"));
+            return Err(Error::new(
+                "--researcher, --architect and --team ask a proposer, and there is none",
+            )
+            .hint("pass --proposer"));
         }
-        let proposer_timeout =
-            self.proposer_timeout.map_or(runner.timeout.saturating_mul(PROPOSER_TIME_FACTOR), u64::from);
-        Ok(Settings { runner, proposer, codex, proposer_timeout, keeps_journal: self.journal })
+        let proposer_timeout = self.proposer_timeout.map_or(
+            runner.timeout.saturating_mul(PROPOSER_TIME_FACTOR),
+            u64::from,
+        );
+        Ok(Settings {
+            runner,
+            proposer,
+            codex,
+            proposer_timeout,
+            keeps_journal: self.journal,
+        })
     }
 }

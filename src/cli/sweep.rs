@@ -41,19 +41,29 @@ enum FailOn {
 
 pub fn run(args: &SweepArgs) -> Result<Status> {
     let (root, now) = (sweep::root(args.root.as_deref()), jiff::Zoned::now());
-    let named_wall = args.wall.clone().or_else(|| sys::variable("BONFIRE_WALL").map(PathBuf::from));
+    let named_wall = args
+        .wall
+        .clone()
+        .or_else(|| sys::variable("BONFIRE_WALL").map(PathBuf::from));
     let wall = named_wall.map_or_else(|| root.join("WALL.md"), |path| sys::expand_home(&path));
     let mut sweep = sweep::sweep(&root, now.timestamp().as_second())?;
     let block = wall::block(&sweep, now.date(), &args.trigger);
     let only_looks = args.dry_run || args.output.json;
-    let written = if only_looks { Ok(()) } else { wall::add(&wall, &block) };
+    let written = if only_looks {
+        Ok(())
+    } else {
+        wall::add(&wall, &block)
+    };
     sweep.preview = args.dry_run.then_some(block);
     let has = |state| !sweep.names(state).is_empty();
-    let failed =
-        args.fail_on.is_some_and(|level| has(State::Ghost) || (level == FailOn::Cooling && has(State::Cooling)));
+    let failed = args.fail_on.is_some_and(|level| {
+        has(State::Ghost) || (level == FailOn::Cooling && has(State::Cooling))
+    });
     args.output.deliver("sweep", &sweep, failed)?;
     if let Err(error) = written {
-        return Ok(Status::Undecided(error.within("the wall was left as it is")));
+        return Ok(Status::Undecided(
+            error.within("the wall was left as it is"),
+        ));
     }
     console::say(format!(
         "sweep: {} → {}{}",

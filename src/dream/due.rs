@@ -8,16 +8,28 @@ use crate::text::{self, time};
 
 const LONGEST_GAP: i64 = 7 * DAY;
 
-fn reason(touched: &[Kind], commit: Option<&str>, last_dream: Option<i64>, now: i64) -> Option<&'static str> {
+fn reason(
+    touched: &[Kind],
+    commit: Option<&str>,
+    last_dream: Option<i64>,
+    now: i64,
+) -> Option<&'static str> {
     let is_chosen = |id: &str| {
-        id.get(..8).and_then(|start| u32::from_str_radix(start, 16).ok()).is_some_and(|number| number % 5 == 0)
+        id.get(..8)
+            .and_then(|start| u32::from_str_radix(start, 16).ok())
+            .is_some_and(|number| number % 5 == 0)
     };
     match () {
-        () if touched.iter().any(|kind| matches!(kind, Kind::Skill | Kind::Instruction)) => {
+        () if touched
+            .iter()
+            .any(|kind| matches!(kind, Kind::Skill | Kind::Instruction)) =>
+        {
             Some("the last commit touched a skill or an instruction")
         }
         () if touched.len() >= 3 => Some("the last commit touched three memory files or more"),
-        () if last_dream.is_none_or(|time| now - time > LONGEST_GAP) => Some("there was no dream in the last 7 days"),
+        () if last_dream.is_none_or(|time| now - time > LONGEST_GAP) => {
+            Some("there was no dream in the last 7 days")
+        }
         () if commit.is_some_and(is_chosen) => Some("one commit in five gets a dream"),
         () => None,
     }
@@ -25,12 +37,17 @@ fn reason(touched: &[Kind], commit: Option<&str>, last_dream: Option<i64>, now: 
 
 impl Workspace {
     fn record_place(&self) -> Option<(Shelf, String)> {
-        Some((cache::machine_notes().ok()?, text::digest(&("dream", &self.root))))
+        Some((
+            cache::machine_notes().ok()?,
+            text::digest(&("dream", &self.root)),
+        ))
     }
 
     /// A cache that cannot be written only makes the next dream come sooner.
     pub fn record_dream(&self, now: i64) {
-        let _ = self.record_place().map(|(notes, key)| notes.put(&key, &now));
+        let _ = self
+            .record_place()
+            .map(|(notes, key)| notes.put(&key, &now));
     }
 
     pub fn why_due(&self, now: i64) -> Option<&'static str> {
@@ -52,12 +69,21 @@ impl Workspace {
             .filter_map(|path| kind_of(path.trim_start_matches('\n'), &self.policy.roots))
             .collect();
         let saved = || {
-            let snapshot: serde_json::Value =
-                serde_json::from_str(&files::read_text(&self.root.join(store::SNAPSHOT)).ok()??.raw).ok()?;
+            let snapshot: serde_json::Value = serde_json::from_str(
+                &files::read_text(&self.root.join(store::SNAPSHOT))
+                    .ok()??
+                    .raw,
+            )
+            .ok()?;
             time::parse(snapshot["timestamp"].as_str()?)
         };
         let recorded = self.record_place().and_then(|(notes, key)| notes.get(&key));
-        reason(&touched, fields.first().map(String::as_str), recorded.max(saved()), now)
+        reason(
+            &touched,
+            fields.first().map(String::as_str),
+            recorded.max(saved()),
+            now,
+        )
     }
 }
 
@@ -67,10 +93,23 @@ mod tests {
 
     #[test]
     fn each_reason_from_both_sides() {
-        let is_due = |touched: &[Kind], commit: &str, now| reason(touched, Some(commit), Some(0), now).is_some();
-        assert_eq!([7 * DAY, 7 * DAY + 1].map(|now| is_due(&[], "00000001", now)), [false, true]);
-        assert_eq!([2, 3].map(|number| is_due(&vec![Kind::Prompt; number], "00000001", 0)), [false, true]);
+        let is_due = |touched: &[Kind], commit: &str, now| {
+            reason(touched, Some(commit), Some(0), now).is_some()
+        };
+        assert_eq!(
+            [7 * DAY, 7 * DAY + 1].map(|now| is_due(&[], "00000001", now)),
+            [false, true]
+        );
+        assert_eq!(
+            [2, 3].map(|number| is_due(&vec![Kind::Prompt; number], "00000001", 0)),
+            [false, true]
+        );
         assert!(is_due(&[Kind::Instruction], "00000001", 0));
-        assert_eq!((0..100).filter(|id| is_due(&[], &format!("{id:08x}"), 0)).count(), 20);
+        assert_eq!(
+            (0..100)
+                .filter(|id| is_due(&[], &format!("{id:08x}"), 0))
+                .count(),
+            20
+        );
     }
 }

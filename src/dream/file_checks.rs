@@ -25,8 +25,12 @@ static WORKFLOW_HEADING: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn is_workflow_skill(memory: &Memory) -> bool {
     let is_workflow = |page: &Page| {
-        page.field("tier").is_some_and(|tier| yaml::plain(tier).trim().eq_ignore_ascii_case("workflow"))
-            || page.headings.iter().any(|heading| WORKFLOW_HEADING.is_match(heading.text.trim()))
+        page.field("tier")
+            .is_some_and(|tier| yaml::plain(tier).trim().eq_ignore_ascii_case("workflow"))
+            || page
+                .headings
+                .iter()
+                .any(|heading| WORKFLOW_HEADING.is_match(heading.text.trim()))
     };
     memory.kind == Kind::Skill && memory.page.as_ref().is_ok_and(is_workflow)
 }
@@ -39,11 +43,19 @@ fn items(value: &Value) -> Vec<String> {
         Value::String(text) => text.split(',').collect(),
         _ => Vec::new(),
     };
-    texts.into_iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect()
+    texts
+        .into_iter()
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .collect()
 }
 
 fn declared_name(memory: &Memory) -> Option<String> {
-    Some(yaml::plain(memory.page.as_ref().ok()?.field("name")?).trim().to_owned())
+    Some(
+        yaml::plain(memory.page.as_ref().ok()?.field("name")?)
+            .trim()
+            .to_owned(),
+    )
 }
 
 pub fn check(memories: &[Memory]) -> Vec<Issue> {
@@ -64,7 +76,9 @@ pub fn check(memories: &[Memory]) -> Vec<Issue> {
             }
         };
         let issue = |check, message: String| Issue::new(check, &memory.path, None, message);
-        issues.extend(front_matter_fault(memory.kind, page).map(|fault| issue(Check::FrontMatter, fault)));
+        issues.extend(
+            front_matter_fault(memory.kind, page).map(|fault| issue(Check::FrontMatter, fault)),
+        );
         issues.extend(broken_relations(memory, page, &names));
         if memory.kind != Kind::Skill {
             continue;
@@ -75,23 +89,38 @@ pub fn check(memories: &[Memory]) -> Vec<Issue> {
             .flatten()
             .any(|name| partners.contains(&name.to_lowercase()));
         if is_workflow_skill(memory) && !has_partner {
-            let message = format!("a workflow skill with neither `{folder}.instructions.md` nor `{folder}.prompt.md`");
-            issues.push(Issue { target: Some(folder.to_owned()), ..issue(Check::Trifecta, message) });
+            let message = format!(
+                "a workflow skill with neither `{folder}.instructions.md` nor `{folder}.prompt.md`"
+            );
+            issues.push(Issue {
+                target: Some(folder.to_owned()),
+                ..issue(Check::Trifecta, message)
+            });
         }
+        issues.extend(declared.filter(|name| name != folder).map(|name| {
+            issue(
+                Check::SkillName,
+                format!("is named `{name}`, but its folder is `{folder}`"),
+            )
+        }));
         issues.extend(
-            declared
-                .filter(|name| name != folder)
-                .map(|name| issue(Check::SkillName, format!("is named `{name}`, but its folder is `{folder}`"))),
+            (page.body_size < SHORTEST_BODY)
+                .then(|| issue(Check::EmptySkill, "has next to no body".into())),
         );
-        issues.extend((page.body_size < SHORTEST_BODY).then(|| issue(Check::EmptySkill, "has next to no body".into())));
-        let mut scope = page.field("applyTo").or_else(|| page.field("applies-to")).map(items).unwrap_or_default();
+        let mut scope = page
+            .field("applyTo")
+            .or_else(|| page.field("applies-to"))
+            .map(items)
+            .unwrap_or_default();
         scope.sort();
         if !scope.iter().all(|glob| CATCH_ALLS.contains(&glob.as_str())) {
             let first = *scopes.entry(scope).or_insert(folder);
-            issues.extend(
-                (first != folder)
-                    .then(|| issue(Check::SameScope, format!("has the same `applyTo` as the skill `{first}`"))),
-            );
+            issues.extend((first != folder).then(|| {
+                issue(
+                    Check::SameScope,
+                    format!("has the same `applyTo` as the skill `{first}`"),
+                )
+            }));
         }
     }
     issues
@@ -102,12 +131,16 @@ fn front_matter_fault(kind: Kind, page: &Page) -> Option<String> {
     let missing: Vec<&str> = match kind {
         _ if page.front_matter.is_err() => return page.front_matter.clone().err(),
         Kind::Skill => ["name", "description"].into_iter().filter(lacks).collect(),
-        Kind::Instruction => {
-            ["applyTo", "description"].iter().all(lacks).then_some("applyTo` or `description").into_iter().collect()
-        }
+        Kind::Instruction => ["applyTo", "description"]
+            .iter()
+            .all(lacks)
+            .then_some("applyTo` or `description")
+            .into_iter()
+            .collect(),
         _ => ["description"].into_iter().filter(lacks).collect(),
     };
-    (!missing.is_empty()).then(|| format!("has front matter that lacks `{}`", missing.join("` and `")))
+    (!missing.is_empty())
+        .then(|| format!("has front matter that lacks `{}`", missing.join("` and `")))
 }
 
 /// Every way to name a memory file: by its name, or by any tail of its path.
@@ -116,12 +149,15 @@ fn names_of(memory: &Memory) -> Vec<String> {
     let stems = [
         Some(path),
         path.strip_suffix(".md"),
-        path.rsplit_once('/').map(|(folder, _)| folder).filter(|_| memory.kind == Kind::Skill),
+        path.rsplit_once('/')
+            .map(|(folder, _)| folder)
+            .filter(|_| memory.kind == Kind::Skill),
     ];
-    let tails = stems
-        .into_iter()
-        .flatten()
-        .flat_map(|stem| [stem].into_iter().chain(stem.match_indices('/').map(|(at, _)| &stem[at + 1..])));
+    let tails = stems.into_iter().flatten().flat_map(|stem| {
+        [stem]
+            .into_iter()
+            .chain(stem.match_indices('/').map(|(at, _)| &stem[at + 1..]))
+    });
     tails
         .chain([memory.name()])
         .map(str::to_owned)
@@ -133,19 +169,37 @@ fn names_of(memory: &Memory) -> Vec<String> {
 fn broken_relations(memory: &Memory, page: &Page, names: &HashSet<String>) -> Vec<Issue> {
     let is_known = |target: &str| {
         let from_file = super::normalize(&Path::new(&memory.path).with_file_name(target));
-        [target.trim_matches('/'), &from_file.to_string_lossy()].iter().any(|name| names.contains(&name.to_lowercase()))
+        [target.trim_matches('/'), &from_file.to_string_lossy()]
+            .iter()
+            .any(|name| names.contains(&name.to_lowercase()))
     };
-    let relations = RELATIONS
-        .iter()
-        .flat_map(|key| page.field(key).map(items).unwrap_or_default().into_iter().map(move |target| (key, target)));
+    let relations = RELATIONS.iter().flat_map(|key| {
+        page.field(key)
+            .map(items)
+            .unwrap_or_default()
+            .into_iter()
+            .map(move |target| (key, target))
+    });
     let issue = |(key, target): (&&str, String)| {
-        let from_key =
-            page.front_source.lines().enumerate().skip_while(|(_, line)| !line.to_lowercase().starts_with(key));
-        let line = from_key.into_iter().find(|(_, line)| line.contains(&target)).map_or(1, |(at, _)| at + 1);
+        let from_key = page
+            .front_source
+            .lines()
+            .enumerate()
+            .skip_while(|(_, line)| !line.to_lowercase().starts_with(key));
+        let line = from_key
+            .into_iter()
+            .find(|(_, line)| line.contains(&target))
+            .map_or(1, |(at, _)| at + 1);
         let message = format!("`{key}` names `{target}`, which is no memory file");
-        Issue { target: Some(target), ..Issue::new(Check::BrokenReference, &memory.path, Some(line), message) }
+        Issue {
+            target: Some(target),
+            ..Issue::new(Check::BrokenReference, &memory.path, Some(line), message)
+        }
     };
-    relations.filter(|(_, target)| !is_known(target) && !target.contains("://")).map(issue).collect()
+    relations
+        .filter(|(_, target)| !is_known(target) && !target.contains("://"))
+        .map(issue)
+        .collect()
 }
 
 #[cfg(test)]

@@ -31,7 +31,11 @@ pub struct Memory {
 
 impl Memory {
     pub fn read(root: &Path, path: String, kind: Kind) -> Self {
-        Self { page: read_or_issue(root, &path).map(|text| Page::parse(&text.raw)), path, kind }
+        Self {
+            page: read_or_issue(root, &path).map(|text| Page::parse(&text.raw)),
+            path,
+            kind,
+        }
     }
 
     /// A skill's folder, or another file's name without its endings.
@@ -48,27 +52,42 @@ impl Memory {
             .into_iter()
             .find_map(without)
             .map_or(file, |(stem, _)| stem);
-        if self.kind == Kind::Skill { parts.next().unwrap_or_default() } else { stem }
+        if self.kind == Kind::Skill {
+            parts.next().unwrap_or_default()
+        } else {
+            stem
+        }
     }
 }
 
 /// What a path from the workspace's root is, if it is anything.
 pub fn kind_of(path: &str, roots: &[String]) -> Option<Kind> {
     let path = path.to_lowercase();
-    if ["agents.md", "copilot-instructions.md", ".github/agents.md", ".github/copilot-instructions.md"]
-        .contains(&path.as_str())
+    if [
+        "agents.md",
+        "copilot-instructions.md",
+        ".github/agents.md",
+        ".github/copilot-instructions.md",
+    ]
+    .contains(&path.as_str())
     {
         return Some(Kind::Companion);
     }
-    let inside =
-        |root: &str| path.strip_prefix(&prefix_of(root).to_lowercase()).map(|rest| rest.split('/').collect::<Vec<_>>());
+    let inside = |root: &str| {
+        path.strip_prefix(&prefix_of(root).to_lowercase())
+            .map(|rest| rest.split('/').collect::<Vec<_>>())
+    };
     let by_layout = |parts: Vec<&str>, is_further: bool| match parts[..] {
         [.., file] if !file.ends_with(".md") => None,
         ["skills", _, "skill.md"] => Some(Kind::Skill),
         ["skills", _, _, ..] => Some(Kind::Companion),
         ["instructions", .., file] if file.ends_with(".instructions.md") => Some(Kind::Instruction),
         ["prompts", .., file] if file.ends_with(".prompt.md") => Some(Kind::Prompt),
-        ["agents", .., file] if file.ends_with(".agent.md") || (is_further && file != "readme.md") => Some(Kind::Agent),
+        ["agents", .., file]
+            if file.ends_with(".agent.md") || (is_further && file != "readme.md") =>
+        {
+            Some(Kind::Agent)
+        }
         ["commands", .., file] if is_further && file != "readme.md" => Some(Kind::Prompt),
         _ => None,
     };
@@ -78,19 +97,35 @@ pub fn kind_of(path: &str, roots: &[String]) -> Option<Kind> {
 }
 
 fn prefix_of(root: &str) -> String {
-    root.split('/').filter(|part| !matches!(*part, "" | ".")).flat_map(|part| [part, "/"]).collect()
+    root.split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .flat_map(|part| [part, "/"])
+        .collect()
 }
 
 /// Each file once, however many symlinks lead to it; and an issue for each folder that cannot be listed.
 pub fn scan(root: &Path, further: &[String]) -> (Vec<(String, Kind)>, Vec<Issue>) {
-    let mut walk =
-        Walk { root, further, folders: HashSet::new(), files: HashSet::new(), found: Vec::new(), issues: Vec::new() };
-    for layout in [HOME, ""].into_iter().chain(further.iter().map(String::as_str)) {
+    let mut walk = Walk {
+        root,
+        further,
+        folders: HashSet::new(),
+        files: HashSet::new(),
+        found: Vec::new(),
+        issues: Vec::new(),
+    };
+    for layout in [HOME, ""]
+        .into_iter()
+        .chain(further.iter().map(String::as_str))
+    {
         let is_layout = !layout.is_empty();
         for entry in files::children(&root.join(layout)) {
             let name = files::name_of(&entry);
             if !entry.is_dir() || (is_layout && FOLDERS.contains(&name.to_lowercase().as_str())) {
-                walk.visit(format!("{}{name}", prefix_of(layout)), &entry.canonicalize().unwrap_or(entry), 0);
+                walk.visit(
+                    format!("{}{name}", prefix_of(layout)),
+                    &entry.canonicalize().unwrap_or(entry),
+                    0,
+                );
             }
         }
     }
@@ -127,16 +162,25 @@ impl Walk<'_> {
             }
         };
         // Symlinks come last, so that a file is known by its own name.
-        let mut entries: Vec<_> =
-            entries.filter_map(|entry| Some((entry.file_type().ok()?, entry.file_name()))).collect();
-        entries.sort_by(|one, other| (one.0.is_symlink(), &one.1).cmp(&(other.0.is_symlink(), &other.1)));
-        for (kind, name) in entries
-            .into_iter()
-            .filter(|(_, name)| !["node_modules", ".git", ".venv"].iter().any(|litter| name == litter))
-        {
-            let (inner, place) = (format!("{path}/{}", name.to_string_lossy()), real.join(name));
+        let mut entries: Vec<_> = entries
+            .filter_map(|entry| Some((entry.file_type().ok()?, entry.file_name())))
+            .collect();
+        entries.sort_by(|one, other| {
+            (one.0.is_symlink(), &one.1).cmp(&(other.0.is_symlink(), &other.1))
+        });
+        for (kind, name) in entries.into_iter().filter(|(_, name)| {
+            !["node_modules", ".git", ".venv"]
+                .iter()
+                .any(|litter| name == litter)
+        }) {
+            let (inner, place) = (
+                format!("{path}/{}", name.to_string_lossy()),
+                real.join(name),
+            );
             match kind {
-                _ if kind.is_symlink() => self.visit(inner, &place.canonicalize().unwrap_or(place), depth + 1),
+                _ if kind.is_symlink() => {
+                    self.visit(inner, &place.canonicalize().unwrap_or(place), depth + 1)
+                }
                 _ if kind.is_dir() => self.visit(inner, &place, depth + 1),
                 _ => self.add_file(inner, &place),
             }

@@ -42,8 +42,9 @@ pub struct Link {
 
 /// The YAML between the two rules, and where the body starts.
 fn split_front_matter(text: &str) -> Result<(&str, usize), &'static str> {
-    let mut lines =
-        text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
+    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
+        Some((std::mem::replace(end, *end + line.len()), line))
+    });
     let (at, rule) = lines
         .find(|(_, line)| !line.trim().is_empty())
         .filter(|(_, line)| line.trim_end() == "---")
@@ -87,36 +88,55 @@ impl Page {
 
     pub fn field(&self, key: &str) -> Option<&Value> {
         let is_filled = |value: &&Value| {
-            !yaml::plain(value).trim().is_empty() && value.as_array().is_none_or(|items| !items.is_empty())
+            !yaml::plain(value).trim().is_empty()
+                && value.as_array().is_none_or(|items| !items.is_empty())
         };
         yaml::field(self.front_matter.as_ref().ok()?, key).filter(is_filled)
     }
 
     fn read_body(&mut self, body: &str) {
-        let (mut headings, mut events) =
-            (Headings::default(), Parser::new_ext(body, outline::EXTENSIONS).into_offset_iter());
+        let (mut headings, mut events) = (
+            Headings::default(),
+            Parser::new_ext(body, outline::EXTENSIONS).into_offset_iter(),
+        );
         // For each open link: its kind, target and label, and where its text ends so far.
         let mut open = Vec::new();
         while let Some((event, range)) = events.next() {
             headings.take_in(body, &event, &range);
             match event {
                 Event::Start(
-                    Tag::Link { link_type, dest_url, id, .. } | Tag::Image { link_type, dest_url, id, .. },
+                    Tag::Link {
+                        link_type,
+                        dest_url,
+                        id,
+                        ..
+                    }
+                    | Tag::Image {
+                        link_type,
+                        dest_url,
+                        id,
+                        ..
+                    },
                 ) => {
                     open.push((link_type, dest_url, id, range.start));
                     continue;
                 }
                 Event::End(TagEnd::Link | TagEnd::Image) => {
-                    let Some((kind, target, label, text_end)) = open.pop() else { continue };
+                    let Some((kind, target, label, text_end)) = open.pop() else {
+                        continue;
+                    };
                     let after = match kind {
-                        LinkType::Inline => {
-                            body.get(text_end..range.end).and_then(|rest| rest.find("](")).map(|at| text_end + at + 2)
-                        }
+                        LinkType::Inline => body
+                            .get(text_end..range.end)
+                            .and_then(|rest| rest.find("]("))
+                            .map(|at| text_end + at + 2),
                         LinkType::Autolink | LinkType::Email => None,
                         _ => events
                             .reference_definitions()
                             .get(&label)
-                            .and_then(|found| Some(found.span.start + body[found.span.clone()].find("]:")? + 2)),
+                            .and_then(|found| {
+                                Some(found.span.start + body[found.span.clone()].find("]:")? + 2)
+                            }),
                     };
                     if let Some(place) = after.map(|start| destination(body, start)) {
                         self.links.push(Link {
@@ -127,7 +147,9 @@ impl Page {
                         });
                     }
                 }
-                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => self.read_html(body, range.clone()),
+                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                    self.read_html(body, range.clone())
+                }
                 _ => {}
             }
             if let Some((.., text_end)) = open.last_mut() {
@@ -135,13 +157,23 @@ impl Page {
             }
         }
         // `## Title {#name}` names its anchor in many renderers.
-        let named =
-            headings.found.iter().filter_map(|heading| heading.text.trim_end().strip_suffix('}')?.rsplit_once("{#"));
-        self.anchors.extend(named.map(|(_, name)| name.to_lowercase()));
+        let named = headings
+            .found
+            .iter()
+            .filter_map(|heading| heading.text.trim_end().strip_suffix('}')?.rsplit_once("{#"));
+        self.anchors
+            .extend(named.map(|(_, name)| name.to_lowercase()));
         let mut uses: HashMap<String, usize> = HashMap::new();
         for slug in headings.found.iter().map(|heading| slug(&heading.text)) {
-            let earlier = *uses.entry(slug.clone()).and_modify(|count| *count += 1).or_default();
-            self.anchors.push(if earlier == 0 { slug } else { format!("{slug}-{earlier}") });
+            let earlier = *uses
+                .entry(slug.clone())
+                .and_modify(|count| *count += 1)
+                .or_default();
+            self.anchors.push(if earlier == 0 {
+                slug
+            } else {
+                format!("{slug}-{earlier}")
+            });
         }
         headings.found.retain(|heading| heading.level <= 2);
         self.headings = headings.found;
@@ -149,11 +181,21 @@ impl Page {
 
     fn read_html(&mut self, body: &str, range: Range<usize>) {
         for tag in HTML_TAG.captures_iter(&body[range.clone()]) {
-            let (Some(name), Some(attributes)) = (tag.get(1), tag.get(2)) else { continue };
+            let (Some(name), Some(attributes)) = (tag.get(1), tag.get(2)) else {
+                continue;
+            };
             for found in HTML_ATTRIBUTE.captures_iter(attributes.as_str()) {
-                let Some(value) = found.iter().skip(2).flatten().next() else { continue };
-                let (start, written) = (range.start + attributes.start() + value.start(), value.as_str().to_owned());
-                match (name.as_str().to_lowercase().as_str(), found[1].to_lowercase().as_str()) {
+                let Some(value) = found.iter().skip(2).flatten().next() else {
+                    continue;
+                };
+                let (start, written) = (
+                    range.start + attributes.start() + value.start(),
+                    value.as_str().to_owned(),
+                );
+                match (
+                    name.as_str().to_lowercase().as_str(),
+                    found[1].to_lowercase().as_str(),
+                ) {
                     ("a", "href") | ("img", "src") => {
                         self.links.push(Link {
                             target: written.clone(),
@@ -173,7 +215,10 @@ impl Page {
 /// The place of the destination that follows `start`. The parser only gives it with its backslashes resolved.
 fn destination(body: &str, start: usize) -> Range<usize> {
     // On a new line, it may follow the marks of a block quote.
-    let start = body.len() - body[start..].trim_start_matches(|c: char| c.is_whitespace() || c == '>').len();
+    let start = body.len()
+        - body[start..]
+            .trim_start_matches(|c: char| c.is_whitespace() || c == '>')
+            .len();
     if let Some(inner) = body[start..].strip_prefix('<') {
         return start + 1..start + 1 + inner.find('>').unwrap_or(0);
     }
@@ -184,7 +229,10 @@ fn destination(body: &str, start: usize) -> Range<usize> {
         }
         c.is_ascii_whitespace() || depth < 0
     };
-    start..body[start..].find(ends).map_or(body.len(), |length| start + length)
+    start
+        ..body[start..]
+            .find(ends)
+            .map_or(body.len(), |length| start + length)
 }
 
 /// The anchor that GitHub gives a heading.

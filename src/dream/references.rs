@@ -25,11 +25,13 @@ static NOT_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Also a hole, unless the file is code: web frameworks name routes `[id]/page.tsx` and `$id.tsx`.
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[.*\]|\$"));
-static ROUTE_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^$].*\.(?:[jt]sx|vue|svelte|astro)$"));
+static ROUTE_FILE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[^$].*\.(?:[jt]sx|vue|svelte|astro)$"));
 /// `file.py:12` names a line, in editors' terminals.
 static LINE_SUFFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?::\d+(?:-\d+)?){1,2}$"));
 /// Fragments that need no heading.
-static BUILT_IN_FRAGMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:|top|readme|l\d+(?:[-c]l?\d+)*)$"));
+static BUILT_IN_FRAGMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:|top|readme|l\d+(?:[-c]l?\d+)*)$"));
 
 pub fn is_placeholder(target: &str) -> bool {
     NOT_A_PATH.is_match(target) || (VARIABLE.is_match(target) && !ROUTE_FILE.is_match(target))
@@ -38,11 +40,17 @@ pub fn is_placeholder(target: &str) -> bool {
 /// The path of a link's target, and the query or fragment that follows it.
 pub fn split_target(target: &str) -> (&str, &str) {
     let end = target.find(['#', '?']).unwrap_or(target.len());
-    target.split_at(LINE_SUFFIX.find(&target[..end]).map_or(end, |suffix| suffix.start()))
+    target.split_at(
+        LINE_SUFFIX
+            .find(&target[..end])
+            .map_or(end, |suffix| suffix.start()),
+    )
 }
 
 fn decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 /// What a path may mean, from the workspace's root: from its file first, then from the root.
@@ -50,7 +58,11 @@ pub fn readings(source: &str, path: &str) -> [PathBuf; 2] {
     let path = decoded(path);
     let from_root = normalize(Path::new(path.trim_start_matches('/')));
     [
-        if path.starts_with('/') { from_root.clone() } else { normalize(&Path::new(source).with_file_name(&path)) },
+        if path.starts_with('/') {
+            from_root.clone()
+        } else {
+            normalize(&Path::new(source).with_file_name(&path))
+        },
         from_root,
     ]
 }
@@ -62,16 +74,25 @@ struct Resolver<'a> {
 }
 
 pub fn check(root: &Path, memories: &[Memory]) -> Vec<Issue> {
-    let pages: Vec<_> =
-        memories.iter().filter_map(|memory| Some((memory.path.as_str(), memory.page.as_ref().ok()?))).collect();
+    let pages: Vec<_> = memories
+        .iter()
+        .filter_map(|memory| Some((memory.path.as_str(), memory.page.as_ref().ok()?)))
+        .collect();
     let resolver = Resolver {
         root,
-        scanned: pages.iter().map(|(path, page)| (Path::new(*path), *page)).collect(),
+        scanned: pages
+            .iter()
+            .map(|(path, page)| (Path::new(*path), *page))
+            .collect(),
         other_anchors: Mutex::default(),
     };
     pages
         .par_iter()
-        .flat_map_iter(|(path, page)| page.links.iter().filter_map(|link| resolver.check(path, link)))
+        .flat_map_iter(|(path, page)| {
+            page.links
+                .iter()
+                .filter_map(|link| resolver.check(path, link))
+        })
         .collect()
 }
 
@@ -82,27 +103,48 @@ pub fn excuse_generated(workspace: &Workspace, issues: &mut [Issue]) {
         let is_broken = issue.check == Check::BrokenReference && issue.fix.is_none();
         from_file
             .to_str()
-            .filter(|path| is_broken && !path.is_empty() && !path.starts_with(['/', ':']) && !path.starts_with(".."))
+            .filter(|path| {
+                is_broken
+                    && !path.is_empty()
+                    && !path.starts_with(['/', ':'])
+                    && !path.starts_with("..")
+            })
             .map(str::to_owned)
     };
-    let paths: String = issues.iter().filter_map(place).map(|path| path + "\0").collect();
+    let paths: String = issues
+        .iter()
+        .filter_map(place)
+        .map(|path| path + "\0")
+        .collect();
     if paths.is_empty() {
         return;
     }
     // If the files that link are ignored too, that says nothing about their targets.
-    let sources: String = issues.iter().map(|issue| format!("{}\0", issue.file)).collect();
+    let sources: String = issues
+        .iter()
+        .map(|issue| format!("{}\0", issue.file))
+        .collect();
     let ask = |git: Git| {
-        git.env("GIT_LITERAL_PATHSPECS", "0").args(["check-ignore", "-z", "--stdin"]).input(paths + &sources)
+        git.env("GIT_LITERAL_PATHSPECS", "0")
+            .args(["check-ignore", "-z", "--stdin"])
+            .input(paths + &sources)
     };
-    let ignored: HashSet<String> = workspace.ask_git(ask).unwrap_or_default().into_iter().collect();
-    for issue in issues
-        .iter_mut()
-        .filter(|issue| !ignored.contains(&issue.file) && place(issue).is_some_and(|path| ignored.contains(&path)))
-    {
-        let message =
-            format!("`{}` does not exist yet, and git ignores it", issue.target.as_deref().unwrap_or_default());
-        *issue =
-            Issue { target: issue.target.take(), ..Issue::new(Check::Generated, &issue.file, issue.line, message) };
+    let ignored: HashSet<String> = workspace
+        .ask_git(ask)
+        .unwrap_or_default()
+        .into_iter()
+        .collect();
+    for issue in issues.iter_mut().filter(|issue| {
+        !ignored.contains(&issue.file) && place(issue).is_some_and(|path| ignored.contains(&path))
+    }) {
+        let message = format!(
+            "`{}` does not exist yet, and git ignores it",
+            issue.target.as_deref().unwrap_or_default()
+        );
+        *issue = Issue {
+            target: issue.target.take(),
+            ..Issue::new(Check::Generated, &issue.file, issue.line, message)
+        };
     }
 }
 
@@ -112,9 +154,19 @@ impl Resolver<'_> {
         if path.is_empty() {
             return Some(source.into());
         }
-        let exists = |place: &PathBuf| self.scanned.contains_key(place.as_path()) || self.root.join(place).exists();
+        let exists = |place: &PathBuf| {
+            self.scanned.contains_key(place.as_path()) || self.root.join(place).exists()
+        };
         // A file that is reached through a symlink links from where it really is.
-        let from_real_place = || Some(self.root.join(source).canonicalize().ok()?.with_file_name(decoded(path)));
+        let from_real_place = || {
+            Some(
+                self.root
+                    .join(source)
+                    .canonicalize()
+                    .ok()?
+                    .with_file_name(decoded(path)),
+            )
+        };
         let literally = || Some(Path::new(source).with_file_name(target));
         readings(source, path)
             .into_iter()
@@ -131,8 +183,15 @@ impl Resolver<'_> {
         }
         let read = || {
             Some(
-                Page::parse(&read_or_issue(self.root, file.to_str().filter(|name| name.ends_with(".md"))?).ok()?.raw)
-                    .anchors,
+                Page::parse(
+                    &read_or_issue(
+                        self.root,
+                        file.to_str().filter(|name| name.ends_with(".md"))?,
+                    )
+                    .ok()?
+                    .raw,
+                )
+                .anchors,
             )
         };
         self.other_anchors
@@ -156,16 +215,24 @@ impl Resolver<'_> {
         }
         if let Some(file) = self.find(source, &link.target) {
             let fragment = decoded(link.target.split_once('#')?.1).to_lowercase();
-            let is_missing = !BUILT_IN_FRAGMENT.is_match(&fragment) && self.lacks_anchor(&file, &fragment);
-            return is_missing.then(|| issue(Check::Fragment, format!("`{written}` matches no heading")));
+            let is_missing =
+                !BUILT_IN_FRAGMENT.is_match(&fragment) && self.lacks_anchor(&file, &fragment);
+            return is_missing
+                .then(|| issue(Check::Fragment, format!("`{written}` matches no heading")));
         }
         let forward = written.replace('\\', "/");
         if forward != *written && self.find(source, &forward).is_some() {
             return Some(Issue {
                 fix: Some(forward),
-                ..issue(Check::Backslash, format!("`{written}` works only where `\\` separates folders"))
+                ..issue(
+                    Check::Backslash,
+                    format!("`{written}` works only where `\\` separates folders"),
+                )
             });
         }
-        Some(issue(Check::BrokenReference, format!("`{written}` leads nowhere")))
+        Some(issue(
+            Check::BrokenReference,
+            format!("`{written}` leads nowhere"),
+        ))
     }
 }

@@ -27,7 +27,9 @@ impl Renames<'_> {
 
     /// Looks for renames only in the commits that removed these paths, since looking in all is slow.
     fn trace(&mut self, paths: Vec<PathBuf>) {
-        let is_inside = |path: &PathBuf| path.is_relative() && !path.starts_with("..") && path.file_name().is_some();
+        let is_inside = |path: &PathBuf| {
+            path.is_relative() && !path.starts_with("..") && path.file_name().is_some()
+        };
         let new: Vec<_> = paths
             .into_iter()
             .filter(|path| is_inside(path) && self.traced.insert(path.clone()))
@@ -37,8 +39,16 @@ impl Renames<'_> {
             return;
         }
         let removals = self.workspace.ask_git(|git| {
-            git.args(["log", "-z", "--no-renames", "--no-show-signature", "--diff-filter=D", "--format=%H", "--"])
-                .args(&new)
+            git.args([
+                "log",
+                "-z",
+                "--no-renames",
+                "--no-show-signature",
+                "--diff-filter=D",
+                "--format=%H",
+                "--",
+            ])
+            .args(&new)
         });
         if let Some(commits) = removals.filter(|commits| !commits.is_empty()) {
             let diff = [
@@ -52,19 +62,27 @@ impl Renames<'_> {
                 "--name-status",
                 "--relative",
             ];
-            self.learn(self.workspace.ask_git(|git| git.args(diff).input(commits.join("\n") + "\n")));
+            self.learn(
+                self.workspace
+                    .ask_git(|git| git.args(diff).input(commits.join("\n") + "\n")),
+            );
         }
     }
 
     /// One step: the file itself, a folder above it, or a folder whose files all went to one place.
     fn next(&self, path: &Path) -> Option<PathBuf> {
-        let direct = path
-            .ancestors()
-            .find_map(|above| Some(normalize(&self.known.get(above)?.join(path.strip_prefix(above).ok()?))));
+        let direct = path.ancestors().find_map(|above| {
+            Some(normalize(
+                &self.known.get(above)?.join(path.strip_prefix(above).ok()?),
+            ))
+        });
         direct.or_else(|| {
             let new_folder = |(old, new): (&PathBuf, &PathBuf)| {
                 let inner = old.strip_prefix(path).ok()?;
-                new.ancestors().nth(inner.components().count()).filter(|_| new.ends_with(inner)).map(Path::to_owned)
+                new.ancestors()
+                    .nth(inner.components().count())
+                    .filter(|_| new.ends_with(inner))
+                    .map(Path::to_owned)
             };
             let mut folders: BTreeSet<_> = self.known.iter().filter_map(new_folder).collect();
             folders.pop_first().filter(|_| folders.is_empty())
@@ -73,14 +91,27 @@ impl Renames<'_> {
 
     /// As far as the known renames lead.
     fn follow(&self, path: &Path) -> PathBuf {
-        let step = |path: &PathBuf| if self.workspace.root.join(path).exists() { None } else { self.next(path) };
-        std::iter::successors(Some(path.to_owned()), step).take(LONGEST_CHAIN).last().unwrap_or_default()
+        let step = |path: &PathBuf| {
+            if self.workspace.root.join(path).exists() {
+                None
+            } else {
+                self.next(path)
+            }
+        };
+        std::iter::successors(Some(path.to_owned()), step)
+            .take(LONGEST_CHAIN)
+            .last()
+            .unwrap_or_default()
     }
 }
 
 pub fn suggest_fixes(workspace: &Workspace, issues: &mut [Issue]) {
-    let places =
-        |issue: &Issue| Some(readings(&issue.file, &split_target(issue.target.as_ref()?).0.replace('\\', "/")));
+    let places = |issue: &Issue| {
+        Some(readings(
+            &issue.file,
+            &split_target(issue.target.as_ref()?).0.replace('\\', "/"),
+        ))
+    };
     let mut broken: Vec<_> = issues
         .iter_mut()
         .filter(|issue| issue.check == Check::BrokenReference)
@@ -89,14 +120,37 @@ pub fn suggest_fixes(workspace: &Workspace, issues: &mut [Issue]) {
     if broken.is_empty() {
         return;
     }
-    let declared = workspace.policy.renames.iter().map(|(old, new)| (normalize(old.as_ref()), normalize(new.as_ref())));
-    let mut renames = Renames { workspace, known: declared.collect(), traced: BTreeSet::new() };
+    let declared = workspace
+        .policy
+        .renames
+        .iter()
+        .map(|(old, new)| (normalize(old.as_ref()), normalize(new.as_ref())));
+    let mut renames = Renames {
+        workspace,
+        known: declared.collect(),
+        traced: BTreeSet::new(),
+    };
     renames.learn(workspace.ask_git(|git| {
-        git.args(["diff-index", "--cached", "-z", "-M", "--diff-filter=R", "--name-status", "--relative", "HEAD"])
+        git.args([
+            "diff-index",
+            "--cached",
+            "-z",
+            "-M",
+            "--diff-filter=R",
+            "--name-status",
+            "--relative",
+            "HEAD",
+        ])
     }));
     for _ in 0..LONGEST_CHAIN {
-        let ends = broken.iter().flat_map(|(places, _)| places).map(|place| renames.follow(place));
-        renames.trace(ends.filter(|end| !workspace.root.join(end).exists()).collect());
+        let ends = broken
+            .iter()
+            .flat_map(|(places, _)| places)
+            .map(|place| renames.follow(place));
+        renames.trace(
+            ends.filter(|end| !workspace.root.join(end).exists())
+                .collect(),
+        );
     }
     for (places, issue) in &mut broken {
         let found = places
@@ -118,16 +172,40 @@ fn respell(source: &str, written: &str, new: &Path, is_from_root: bool) -> Strin
     } else {
         Path::new(source).parent().unwrap_or(Path::new(""))
     };
-    let (ups, shared) =
-        start.ancestors().enumerate().find(|(_, above)| new.starts_with(above)).unwrap_or((0, Path::new("")));
+    let (ups, shared) = start
+        .ancestors()
+        .enumerate()
+        .find(|(_, above)| new.starts_with(above))
+        .unwrap_or((0, Path::new("")));
     let mut path = "../".repeat(ups) + &new.strip_prefix(shared).unwrap_or(new).to_string_lossy();
-    for (character, code) in
-        [('%', "%25"), ('#', "%23"), ('?', "%3F"), ('(', "%28"), (')', "%29"), ('"', "%22"), ('<', "%3C"), ('>', "%3E")]
-    {
+    for (character, code) in [
+        ('%', "%25"),
+        ('#', "%23"),
+        ('?', "%3F"),
+        ('(', "%28"),
+        (')', "%29"),
+        ('"', "%22"),
+        ('<', "%3C"),
+        ('>', "%3E"),
+    ] {
         path = path.replace(character, code);
     }
     // A link that had a bare space is in angle brackets.
-    let path = if old.contains(' ') { path } else { path.replace(' ', "%20") };
-    let prefix = ["/", "./"].into_iter().find(|prefix| old.starts_with(prefix) && ups == 0).unwrap_or_default();
-    format!("{prefix}{path}{}{suffix}", if old.ends_with('/') && !path.ends_with('/') { "/" } else { "" })
+    let path = if old.contains(' ') {
+        path
+    } else {
+        path.replace(' ', "%20")
+    };
+    let prefix = ["/", "./"]
+        .into_iter()
+        .find(|prefix| old.starts_with(prefix) && ups == 0)
+        .unwrap_or_default();
+    format!(
+        "{prefix}{path}{}{suffix}",
+        if old.ends_with('/') && !path.ends_with('/') {
+            "/"
+        } else {
+            ""
+        }
+    )
 }

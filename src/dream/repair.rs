@@ -30,14 +30,24 @@ fn repair_file(path: &Path, mut issues: Vec<&Issue>) -> Result<Vec<Repair>> {
     // From the end, so that the earlier places stay true.
     issues.sort_by_key(|issue| std::cmp::Reverse(issue.place.as_ref().map(|place| place.start)));
     for issue in issues {
-        let (Some(place), Some(from), Some(to)) = (issue.place.clone(), issue.target.clone(), issue.fix.clone()) else {
+        let (Some(place), Some(from), Some(to)) =
+            (issue.place.clone(), issue.target.clone(), issue.fix.clone())
+        else {
             continue;
         };
         if content.get(place.clone()) != Some(&from) {
             return Err(Error::new("it changed while it was being checked"));
         }
         content.replace_range(place, &to);
-        repairs.insert(0, Repair { file: issue.file.clone(), line: issue.line, from, to });
+        repairs.insert(
+            0,
+            Repair {
+                file: issue.file.clone(),
+                line: issue.line,
+                from,
+                to,
+            },
+        );
     }
     files::save(path, text.encode(&content)).map(|()| repairs)
 }

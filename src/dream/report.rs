@@ -10,7 +10,9 @@ use super::file_checks::is_workflow_skill;
 use super::inventory::{Kind, Memory};
 use super::queue::{HEALTHY_DAYS, HEALTHY_SIZE, Queue};
 use crate::report::output::Presentable;
-use crate::report::{Block, Case, CaseResult, Document, Line, Tone, capped_list, code, prose, text, toned, wire_name};
+use crate::report::{
+    Block, Case, CaseResult, Document, Line, Tone, capped_list, code, prose, text, toned, wire_name,
+};
 use crate::text::{count, time};
 
 const ISSUES_SHOWN: usize = 200;
@@ -102,11 +104,16 @@ impl Issue {
     }
 
     fn place(&self) -> Line {
-        code(self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file)))
+        code(
+            self.line
+                .map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file)),
+        )
     }
 
     fn words(&self) -> Line {
-        self.fix.iter().fold(prose(&self.message), |line, fix| line.text("; fix: ").code(fix))
+        self.fix.iter().fold(prose(&self.message), |line, fix| {
+            line.text("; fix: ").code(fix)
+        })
     }
 }
 
@@ -190,10 +197,12 @@ impl Snapshot {
         mut issues: Vec<Issue>,
         review_queue: Option<Queue>,
     ) -> Self {
-        issues
-            .sort_by(|one, other| (one.severity, &one.file, one.line).cmp(&(other.severity, &other.file, other.line)));
-        let [skills, instructions, prompts, agents] = [Kind::Skill, Kind::Instruction, Kind::Prompt, Kind::Agent]
-            .map(|kind| memories.iter().filter(|memory| memory.kind == kind).count());
+        issues.sort_by(|one, other| {
+            (one.severity, &one.file, one.line).cmp(&(other.severity, &other.file, other.line))
+        });
+        let [skills, instructions, prompts, agents] =
+            [Kind::Skill, Kind::Instruction, Kind::Prompt, Kind::Agent]
+                .map(|kind| memories.iter().filter(|memory| memory.kind == kind).count());
         let of = |check| {
             issues
                 .iter()
@@ -205,9 +214,19 @@ impl Snapshot {
             schema_version: 1,
             timestamp: time::iso(now),
             workspace: root.to_string_lossy().into_owned(),
-            inventory: Inventory { skills, instructions, prompts, agents, total },
+            inventory: Inventory {
+                skills,
+                instructions,
+                prompts,
+                agents,
+                total,
+            },
             trifecta_issues: of(Check::Trifecta)
-                .map(|(issue, skill)| TrifectaIssue { r#type: issue.check, skill, detail: issue.message.clone() })
+                .map(|(issue, skill)| TrifectaIssue {
+                    r#type: issue.check,
+                    skill,
+                    detail: issue.message.clone(),
+                })
                 .collect(),
             broken_refs: of(Check::BrokenReference)
                 .map(|(issue, target)| BrokenReference {
@@ -217,13 +236,25 @@ impl Snapshot {
                     fix: issue.fix.clone(),
                 })
                 .collect(),
-            health: match issues.iter().filter(|issue| issue.severity != Severity::Info).count() {
-                _ if review_queue.as_ref().is_some_and(|queue| queue.needs_attention) => Health::NeedsAttention,
+            health: match issues
+                .iter()
+                .filter(|issue| issue.severity != Severity::Info)
+                .count()
+            {
+                _ if review_queue
+                    .as_ref()
+                    .is_some_and(|queue| queue.needs_attention) =>
+                {
+                    Health::NeedsAttention
+                }
                 0 => Health::Healthy,
                 1..=5 => Health::Good,
                 _ => Health::NeedsAttention,
             },
-            workflow_skills: memories.iter().filter(|memory| is_workflow_skill(memory)).count(),
+            workflow_skills: memories
+                .iter()
+                .filter(|memory| is_workflow_skill(memory))
+                .count(),
             not_configured: Vec::new(),
             review_queue,
             shared_memory: None,
@@ -239,12 +270,25 @@ impl Snapshot {
     }
 
     fn status(&self) -> &'static str {
-        if self.health == Health::Healthy { "HEALTHY" } else { "ATTENTION REQUIRED" }
+        if self.health == Health::Healthy {
+            "HEALTHY"
+        } else {
+            "ATTENTION REQUIRED"
+        }
     }
 
     pub fn one_line(&self) -> String {
-        let number = |severity| self.issues.iter().filter(|issue| issue.severity == severity).count();
-        let queue = if self.review_queue.as_ref().is_some_and(|queue| queue.needs_attention) {
+        let number = |severity| {
+            self.issues
+                .iter()
+                .filter(|issue| issue.severity == severity)
+                .count()
+        };
+        let queue = if self
+            .review_queue
+            .as_ref()
+            .is_some_and(|queue| queue.needs_attention)
+        {
             ", and the review queue is behind"
         } else {
             ""
@@ -260,9 +304,21 @@ impl Snapshot {
     fn summary(&self) -> Block {
         let tally = |check| match self.not_configured.contains(&check) {
             true => text("not configured"),
-            false => text(self.issues.iter().filter(|issue| issue.check == check).count().to_string()),
+            false => text(
+                self.issues
+                    .iter()
+                    .filter(|issue| issue.check == check)
+                    .count()
+                    .to_string(),
+            ),
         };
-        let Inventory { skills, instructions, prompts, agents, total } = self.inventory;
+        let Inventory {
+            skills,
+            instructions,
+            prompts,
+            agents,
+            total,
+        } = self.inventory;
         let kinds = [
             (skills, "skill"),
             (instructions, "instruction"),
@@ -272,7 +328,12 @@ impl Snapshot {
         ]
         .map(|(number, kind)| count(number, kind));
         let queue = |queue: &Queue| {
-            let Queue { open, oldest_days, backpressure, .. } = queue;
+            let Queue {
+                open,
+                oldest_days,
+                backpressure,
+                ..
+            } = queue;
             format!(
                 "{open} open (healthy: up to {HEALTHY_SIZE}), oldest {oldest_days} days (healthy: under {HEALTHY_DAYS}), backpressure {backpressure:.1}"
             )
@@ -286,7 +347,10 @@ impl Snapshot {
             )),
         };
         Block::Fields(vec![
-            ("Files scanned", text(format!("{} ({})", self.files.len(), kinds.join(", ")))),
+            (
+                "Files scanned",
+                text(format!("{} ({})", self.files.len(), kinds.join(", "))),
+            ),
             (
                 "Trifecta completeness",
                 text(format!(
@@ -298,15 +362,34 @@ impl Snapshot {
             ("Broken links", tally(Check::BrokenReference)),
             ("Brand violations", tally(Check::Brand)),
             ("Version drift", tally(Check::VersionDrift)),
-            ("Review queue", text(self.review_queue.as_ref().map_or_else(|| "none".to_owned(), queue))),
-            ("Shared memory", self.shared_memory.as_ref().map_or_else(|| text("not configured"), shared)),
-            ("Status", text(format!("{} ({})", self.status(), wire_name(&self.health)))),
+            (
+                "Review queue",
+                text(
+                    self.review_queue
+                        .as_ref()
+                        .map_or_else(|| "none".to_owned(), queue),
+                ),
+            ),
+            (
+                "Shared memory",
+                self.shared_memory
+                    .as_ref()
+                    .map_or_else(|| text("not configured"), shared),
+            ),
+            (
+                "Status",
+                text(format!("{} ({})", self.status(), wire_name(&self.health))),
+            ),
         ])
     }
 
     fn recommendations(&self) -> Vec<Line> {
         let mut groups: BTreeMap<_, usize> = BTreeMap::new();
-        self.issues.iter().for_each(|issue| *groups.entry((issue.check, issue.fix.is_none())).or_default() += 1);
+        self.issues.iter().for_each(|issue| {
+            *groups
+                .entry((issue.check, issue.fix.is_none()))
+                .or_default() += 1
+        });
         let advise = |((check, needs_judgment), number): (&(Check, bool), &usize)| match (
             needs_judgment,
             count(*number, "place"),
@@ -316,36 +399,75 @@ impl Snapshot {
                 .code("preflight dream --repair")
                 .text(format!(" to correct links in {places} (mechanical)")),
         };
-        let (serious, minor): (Vec<_>, Vec<_>) = groups.iter().partition(|((check, _), _)| *check < Check::Backslash);
+        let (serious, minor): (Vec<_>, Vec<_>) = groups
+            .iter()
+            .partition(|((check, _), _)| *check < Check::Backslash);
         let signals = self
             .review_queue
             .iter()
             .flat_map(|queue| &queue.signals)
             .map(|signal| text(format!("{signal} (needs judgment)")));
-        serious.into_iter().map(advise).chain(signals).chain(minor.into_iter().map(advise)).collect()
+        serious
+            .into_iter()
+            .map(advise)
+            .chain(signals)
+            .chain(minor.into_iter().map(advise))
+            .collect()
     }
 
     fn add_repairs_and_notes(&self, document: &mut Document) {
-        let line = |repair: &Repair| code(&repair.file).text(": ").code(&repair.from).text(" is now ").code(&repair.to);
-        document.section("Repairs", Block::List(self.repairs.iter().map(line).collect()));
+        let line = |repair: &Repair| {
+            code(&repair.file)
+                .text(": ")
+                .code(&repair.from)
+                .text(" is now ")
+                .code(&repair.to)
+        };
+        document.section(
+            "Repairs",
+            Block::List(self.repairs.iter().map(line).collect()),
+        );
         document.notes(&self.notes);
     }
 
     pub fn chronicle(&self, date: jiff::civil::Date) -> Document {
-        let or_none = |is_empty: bool, block| if is_empty { Block::Paragraph(text("None.")) } else { block };
+        let or_none = |is_empty: bool, block| {
+            if is_empty {
+                Block::Paragraph(text("None."))
+            } else {
+                block
+            }
+        };
         let rows = self
             .issues
             .iter()
-            .map(|issue| vec![issue.place(), issue.words(), text(wire_name(&issue.severity))])
+            .map(|issue| {
+                vec![
+                    issue.place(),
+                    issue.words(),
+                    text(wire_name(&issue.severity)),
+                ]
+            })
             .collect();
         let advice = self.recommendations();
-        let mut document = Document { blocks: vec![Block::Title(format!("Dream Report — {date}"))] };
+        let mut document = Document {
+            blocks: vec![Block::Title(format!("Dream Report — {date}"))],
+        };
         document.section("Summary", self.summary());
         document.section(
             "Issues Found",
-            or_none(self.issues.is_empty(), Block::Table { header: vec!["File", "Issue", "Severity"], rows }),
+            or_none(
+                self.issues.is_empty(),
+                Block::Table {
+                    header: vec!["File", "Issue", "Severity"],
+                    rows,
+                },
+            ),
         );
-        document.section("Recommendations", or_none(advice.is_empty(), Block::List(advice)));
+        document.section(
+            "Recommendations",
+            or_none(advice.is_empty(), Block::List(advice)),
+        );
         self.add_repairs_and_notes(&mut document);
         document
     }
@@ -354,14 +476,22 @@ impl Snapshot {
 fn notes_on(memories: &[Memory], total: usize) -> Vec<String> {
     let nested = memories
         .iter()
-        .filter(|memory| memory.kind == Kind::Companion && memory.path.to_lowercase().ends_with("/skill.md"))
+        .filter(|memory| {
+            memory.kind == Kind::Companion && memory.path.to_lowercase().ends_with("/skill.md")
+        })
         .count();
     let none = "This workspace has no memory files: no skill, instruction, prompt or agent. `dream.roots` names further layouts.";
     let too_deep = format!(
         "Only `skills/NAME/SKILL.md` counts as a skill. In {} further down, just the links were checked.",
         count(nested, "such file")
     );
-    [(total == 0).then(|| none.to_owned()), (nested > 0).then_some(too_deep)].into_iter().flatten().collect()
+    [
+        (total == 0).then(|| none.to_owned()),
+        (nested > 0).then_some(too_deep),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 impl Presentable for Snapshot {
@@ -371,18 +501,30 @@ impl Presentable for Snapshot {
             Health::Good => Tone::Caution,
             Health::NeedsAttention => Tone::Bad,
         };
-        let mut document = Document { blocks: vec![Block::Headline(tone, text(self.one_line()))] };
-        let (minor, serious): (Vec<_>, Vec<_>) = self.issues.iter().partition(|issue| issue.severity == Severity::Info);
+        let mut document = Document {
+            blocks: vec![Block::Headline(tone, text(self.one_line()))],
+        };
+        let (minor, serious): (Vec<_>, Vec<_>) = self
+            .issues
+            .iter()
+            .partition(|issue| issue.severity == Severity::Info);
         let line = |issue: &Issue| issue.place().text(" ").then(issue.words());
         let graded = |issue: &Issue| {
             toned(
-                if issue.severity == Severity::Critical { Tone::Bad } else { Tone::Caution },
+                if issue.severity == Severity::Critical {
+                    Tone::Bad
+                } else {
+                    Tone::Caution
+                },
                 wire_name(&issue.severity),
             )
             .text(" ")
             .then(line(issue))
         };
-        document.section("Issues", capped_list(serious.into_iter().map(graded), ISSUES_SHOWN));
+        document.section(
+            "Issues",
+            capped_list(serious.into_iter().map(graded), ISSUES_SHOWN),
+        );
         if !minor.is_empty() {
             document.push(Block::Folded(
                 text(format!("For information: {}", minor.len())),
@@ -396,18 +538,31 @@ impl Presentable for Snapshot {
     }
 
     fn cases(&self) -> Vec<Case> {
-        let mut by_file: BTreeMap<&str, Vec<&Issue>> =
-            self.files.iter().map(|file| (file.as_str(), Vec::new())).collect();
+        let mut by_file: BTreeMap<&str, Vec<&Issue>> = self
+            .files
+            .iter()
+            .map(|file| (file.as_str(), Vec::new()))
+            .collect();
         self.issues
             .iter()
             .filter(|issue| issue.severity != Severity::Info)
             .for_each(|issue| by_file.entry(&issue.file).or_default().push(issue));
         let case = |(file, issues): (&str, Vec<&Issue>)| {
-            let message = issues.iter().map(|issue| issue.message.as_str()).collect::<Vec<_>>().join("\n");
+            let message = issues
+                .iter()
+                .map(|issue| issue.message.as_str())
+                .collect::<Vec<_>>()
+                .join("\n");
             let result = issues
                 .first()
-                .map_or(CaseResult::Passed, |gravest| CaseResult::Failure { kind: wire_name(&gravest.check), message });
-            Case { file: Some(file.to_owned()), ..Case::new("dream", file, result) }
+                .map_or(CaseResult::Passed, |gravest| CaseResult::Failure {
+                    kind: wire_name(&gravest.check),
+                    message,
+                });
+            Case {
+                file: Some(file.to_owned()),
+                ..Case::new("dream", file, result)
+            }
         };
         by_file.into_iter().map(case).collect()
     }

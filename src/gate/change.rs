@@ -28,7 +28,13 @@ pub enum Standing {
 
 impl Change {
     pub fn local(name: &str, commit: String, branch: Option<String>) -> Self {
-        Self { name: name.to_owned(), commit, branch, as_candidate: vec![name.to_owned()], ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            commit,
+            branch,
+            as_candidate: vec![name.to_owned()],
+            ..Self::default()
+        }
     }
 
     pub fn reason_to_skip(&self) -> Option<&str> {

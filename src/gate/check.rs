@@ -22,8 +22,10 @@ pub fn local_candidate(gate: &Gate, revision: Option<&str>, dirty: bool) -> Resu
     let mut candidate = Change::local(&name, commit.id.clone(), branch);
     if dirty {
         if repo.require("HEAD")? != commit {
-            return Err(Error::new(format!("--dirty judges the checkout, and `{typed}` is not checked out"))
-                .hint("leave one of the two out"));
+            return Err(Error::new(format!(
+                "--dirty judges the checkout, and `{typed}` is not checked out"
+            ))
+            .hint("leave one of the two out"));
         }
         candidate.commit = gate.store.snapshot(&commit)?.id;
         candidate.as_candidate.push("--dirty".to_owned());
@@ -41,17 +43,30 @@ struct Placement {
 
 impl<'a> Trial<'a> {
     /// `shared` is the bench for the base's policy. It is opened when first needed, and then serves other candidates too.
-    pub fn check(&mut self, candidate: usize, shared: &mut Option<Bench<'a>>, with_cases: bool) -> Result<Report> {
+    pub fn check(
+        &mut self,
+        candidate: usize,
+        shared: &mut Option<Bench<'a>>,
+        with_cases: bool,
+    ) -> Result<Report> {
         let solo = match self.composer.compose(&[candidate])? {
             Merge::Clean(solo) => solo,
             Merge::Conflict(paths) => return Ok(self.conflict_report(candidate, paths)),
             Merge::Unrelated => {
-                let cause =
-                    format!("`{}` and `{}` have unrelated histories", self.changes[candidate].name, self.base.name);
-                return Err(Error::new(cause).hint("name the branch that it should merge into with --base"));
+                let cause = format!(
+                    "`{}` and `{}` have unrelated histories",
+                    self.changes[candidate].name, self.base.name
+                );
+                return Err(
+                    Error::new(cause).hint("name the branch that it should merge into with --base")
+                );
             }
         };
-        let Chosen { policy, is_candidates_own, note } = self.governing.for_candidate(&self.gate.store, &solo)?;
+        let Chosen {
+            policy,
+            is_candidates_own,
+            note,
+        } = self.governing.for_candidate(&self.gate.store, &solo)?;
         if let Some(reason) = self.tests_out_of_reach(candidate, &policy)? {
             let step = format!(
                 "choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config",
@@ -66,21 +81,34 @@ impl<'a> Trial<'a> {
             Some(bench) => bench,
             unopened => unopened.insert(self.bench(&policy)?),
         };
-        let judgement = verdict_cache::judge(bench, &question, !self.gate.options.no_cache, |bench| {
-            check::judge(bench, &question)
-        })?;
+        let judgement =
+            verdict_cache::judge(bench, &question, !self.gate.options.no_cache, |bench| {
+                check::judge(bench, &question)
+            })?;
         let mut report = self.blank_report(candidate);
         report.notes.extend(note);
         self.fill(&mut report, &question, &judgement, &placements);
         let edits = notes::edits_of(&mut self.composer, &self.changes, &question)?;
-        report.notes.extend(notes::about(&report, &judgement, &bench.suite.workshop, &policy, &edits));
+        report.notes.extend(notes::about(
+            &report,
+            &judgement,
+            &bench.suite.workshop,
+            &policy,
+            &edits,
+        ));
         if with_cases {
             report.cases = tree_cases(bench, &judgement.trees)?;
         }
-        let worst = judgement.findings.iter().min_by_key(|finding| (question.rules.verdict_of(finding), finding.class));
+        let worst = judgement
+            .findings
+            .iter()
+            .min_by_key(|finding| (question.rules.verdict_of(finding), finding.class));
         if let Some(finding) = worst.filter(|_| self.gate.options.keep) {
-            let commit =
-                bench.commit(if finding.culprits.is_empty() { &judgement.trees[0] } else { &finding.culprits })?;
+            let commit = bench.commit(if finding.culprits.is_empty() {
+                &judgement.trees[0]
+            } else {
+                &finding.culprits
+            })?;
             report.kept = Some(bench.suite.keep(&commit, &finding.id)?);
         }
         report.runs = bench.counts;
@@ -126,49 +154,89 @@ impl<'a> Trial<'a> {
     }
 
     fn place_siblings(&mut self, candidate: usize, solo: &Commit) -> Result<Vec<Placement>> {
-        let open: Vec<usize> =
-            self.others(candidate).filter(|change| self.changes[*change].reason_to_skip().is_none()).collect();
+        let open: Vec<usize> = self
+            .others(candidate)
+            .filter(|change| self.changes[*change].reason_to_skip().is_none())
+            .collect();
         let mut placements: Vec<Placement> = Vec::new();
         for (&change, merge) in open.iter().zip(self.composer.alone(&open)?) {
             placements.push(match merge {
-                Merge::Clean(merged) if merged.tree == self.base.commit.tree => {
-                    Placement::out(change, SiblingStatus::AlreadyMerged, "adds nothing to the base")
+                Merge::Clean(merged) if merged.tree == self.base.commit.tree => Placement::out(
+                    change,
+                    SiblingStatus::AlreadyMerged,
+                    "adds nothing to the base",
+                ),
+                Merge::Clean(_) => Placement {
+                    change,
+                    status: None,
+                    conflicts: Vec::new(),
+                },
+                Merge::Conflict(paths) => {
+                    Placement::conflicting(change, SiblingStatus::ConflictsWithBase, paths)
                 }
-                Merge::Clean(_) => Placement { change, status: None, conflicts: Vec::new() },
-                Merge::Conflict(paths) => Placement::conflicting(change, SiblingStatus::ConflictsWithBase, paths),
-                Merge::Unrelated => Placement::out(change, SiblingStatus::Skipped, "shares no history with the base"),
+                Merge::Unrelated => Placement::out(
+                    change,
+                    SiblingStatus::Skipped,
+                    "shares no history with the base",
+                ),
             });
         }
-        let merging: Vec<&mut Placement> =
-            placements.iter_mut().filter(|placement| placement.status.is_none()).collect();
+        let merging: Vec<&mut Placement> = placements
+            .iter_mut()
+            .filter(|placement| placement.status.is_none())
+            .collect();
         let pairs: Vec<_> = merging
             .iter()
-            .map(|placement| (candidate.min(placement.change), candidate.max(placement.change)))
+            .map(|placement| {
+                (
+                    candidate.min(placement.change),
+                    candidate.max(placement.change),
+                )
+            })
             .collect();
         for (placement, merge) in merging.into_iter().zip(self.composer.together(&pairs)?) {
             match merge {
                 Some(Merge::Clean(tree)) if tree == solo.tree => {
-                    *placement =
-                        Placement::out(placement.change, SiblingStatus::AlreadyMerged, "adds nothing to the candidate")
+                    *placement = Placement::out(
+                        placement.change,
+                        SiblingStatus::AlreadyMerged,
+                        "adds nothing to the candidate",
+                    )
                 }
                 Some(Merge::Conflict(paths)) => {
-                    *placement = Placement::conflicting(placement.change, SiblingStatus::ConflictsWithCandidate, paths)
+                    *placement = Placement::conflicting(
+                        placement.change,
+                        SiblingStatus::ConflictsWithCandidate,
+                        paths,
+                    )
                 }
                 Some(Merge::Unrelated) => {
-                    *placement =
-                        Placement::out(placement.change, SiblingStatus::Skipped, "shares no history with the candidate")
+                    *placement = Placement::out(
+                        placement.change,
+                        SiblingStatus::Skipped,
+                        "shares no history with the candidate",
+                    )
                 }
                 _ => {}
             }
         }
         placements.extend(self.others(candidate).filter_map(|change| {
-            Some(Placement::out(change, SiblingStatus::Skipped, self.changes[change].reason_to_skip()?))
+            Some(Placement::out(
+                change,
+                SiblingStatus::Skipped,
+                self.changes[change].reason_to_skip()?,
+            ))
         }));
         placements.sort_by_key(|placement| placement.change);
         Ok(placements)
     }
 
-    fn question(&mut self, candidate: usize, policy: &Policy, placements: &[Placement]) -> Result<Question> {
+    fn question(
+        &mut self,
+        candidate: usize,
+        policy: &Policy,
+        placements: &[Placement],
+    ) -> Result<Question> {
         let siblings: Vec<usize> = placements
             .iter()
             .filter(|placement| placement.status.is_none())
@@ -176,7 +244,10 @@ impl<'a> Trial<'a> {
             .collect();
         // A change without a pull request is the newest of all.
         let is_newer = |sibling: &usize| {
-            self.changes[candidate].pull.zip(self.changes[*sibling].pull).is_some_and(|(own, other)| other > own)
+            self.changes[candidate]
+                .pull
+                .zip(self.changes[*sibling].pull)
+                .is_some_and(|(own, other)| other > own)
         };
         let rules = Rules {
             strict: self.gate.options.strict || policy.strict,
@@ -188,16 +259,34 @@ impl<'a> Trial<'a> {
             silenced_blocks: policy.silenced == Silenced::Block,
         };
         let edits_tests = self.edits_tests(candidate)?;
-        Ok(Question { candidate, siblings, rules, edits_tests, fail_fast: self.gate.options.fail_fast })
+        Ok(Question {
+            candidate,
+            siblings,
+            rules,
+            edits_tests,
+            fail_fast: self.gate.options.fail_fast,
+        })
     }
 
-    fn fill(&self, report: &mut Report, question: &Question, judgement: &Judgement, placements: &[Placement]) {
+    fn fill(
+        &self,
+        report: &mut Report,
+        question: &Question,
+        judgement: &Judgement,
+        placements: &[Placement],
+    ) {
         let rules = &question.rules;
         let mut findings: Vec<_> = judgement.findings.iter().collect();
         findings.sort_by_key(|finding| (rules.verdict_of(finding), finding.class));
         report.failures = findings
             .iter()
-            .map(|finding| self.failure(finding, Some(question.candidate), rules.verdict_of(finding).blocks()))
+            .map(|finding| {
+                self.failure(
+                    finding,
+                    Some(question.candidate),
+                    rules.verdict_of(finding).blocks(),
+                )
+            })
             .collect();
         report.silenced.clone_from(&judgement.silenced);
         report.verdict = rules.verdict(&judgement.findings);
@@ -212,25 +301,42 @@ impl<'a> Trial<'a> {
         for placement in placements {
             let own_failures: Vec<_> = findings
                 .iter()
-                .filter(|finding| finding.class == Class::SiblingBug && finding.culprits == [placement.change])
+                .filter(|finding| {
+                    finding.class == Class::SiblingBug && finding.culprits == [placement.change]
+                })
                 .map(|finding| &finding.id)
                 .collect();
             let (status, detail) = match placement.status.clone() {
                 Some(settled) => settled,
-                None if !own_failures.is_empty() => {
-                    (SiblingStatus::Broken, format!("fails {} by itself", text::some_of(&own_failures, 1)))
-                }
-                None if judgement.trees.iter().any(|tree| tree.contains(&placement.change)) => {
+                None if !own_failures.is_empty() => (
+                    SiblingStatus::Broken,
+                    format!("fails {} by itself", text::some_of(&own_failures, 1)),
+                ),
+                None if judgement
+                    .trees
+                    .iter()
+                    .any(|tree| tree.contains(&placement.change)) =>
+                {
                     (SiblingStatus::Tested, String::new())
                 }
-                None => (SiblingStatus::Skipped, "the check ended before its turn".to_owned()),
+                None => (
+                    SiblingStatus::Skipped,
+                    "the check ended before its turn".to_owned(),
+                ),
             };
             if rules.strict
-                && matches!(status, SiblingStatus::ConflictsWithBase | SiblingStatus::ConflictsWithCandidate)
+                && matches!(
+                    status,
+                    SiblingStatus::ConflictsWithBase | SiblingStatus::ConflictsWithCandidate
+                )
             {
                 report.verdict = Verdict::MergeConflict;
             }
-            report.siblings.push(Sibling { change: self.named(placement.change), status, detail });
+            report.siblings.push(Sibling {
+                change: self.named(placement.change),
+                status,
+                detail,
+            });
         }
         report.blocked = report.verdict.blocks();
     }
@@ -238,10 +344,18 @@ impl<'a> Trial<'a> {
 
 impl Placement {
     fn out(change: usize, status: SiblingStatus, detail: &str) -> Self {
-        Self { change, status: Some((status, detail.to_owned())), conflicts: Vec::new() }
+        Self {
+            change,
+            status: Some((status, detail.to_owned())),
+            conflicts: Vec::new(),
+        }
     }
 
     fn conflicting(change: usize, status: SiblingStatus, conflicts: Vec<String>) -> Self {
-        Self { change, status: Some((status, format!("in {}", text::some_of(&conflicts, 3)))), conflicts }
+        Self {
+            change,
+            status: Some((status, format!("in {}", text::some_of(&conflicts, 3)))),
+            conflicts,
+        }
     }
 }

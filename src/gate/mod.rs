@@ -66,7 +66,14 @@ impl Gate {
         if let Some(client) = self.github.get() {
             return Ok(client);
         }
-        let client = Client::new(self.site()?, if self.options.in_hook { Patience::BRIEF } else { Patience::FULL })?;
+        let client = Client::new(
+            self.site()?,
+            if self.options.in_hook {
+                Patience::BRIEF
+            } else {
+                Patience::FULL
+            },
+        )?;
         Ok(self.github.get_or_init(|| client))
     }
 }

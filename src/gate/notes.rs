@@ -16,14 +16,35 @@ use crate::text;
 /// A change's name, with the paths that it edits.
 pub type Edits = Vec<(String, Vec<String>)>;
 
-pub fn edits_of(composer: &mut Composer<'_>, changes: &[Change], question: &Question) -> Result<Edits> {
-    edits_by(composer, changes, &[&[question.candidate], &question.siblings[..]].concat())
+pub fn edits_of(
+    composer: &mut Composer<'_>,
+    changes: &[Change],
+    question: &Question,
+) -> Result<Edits> {
+    edits_by(
+        composer,
+        changes,
+        &[&[question.candidate], &question.siblings[..]].concat(),
+    )
 }
 
-pub fn edits_by(composer: &mut Composer<'_>, changes: &[Change], wanted: &[usize]) -> Result<Edits> {
+pub fn edits_by(
+    composer: &mut Composer<'_>,
+    changes: &[Change],
+    wanted: &[usize],
+) -> Result<Edits> {
     wanted
         .iter()
-        .map(|at| Ok((changes[*at].name.clone(), composer.edits(*at)?.iter().map(|edit| edit.path.clone()).collect())))
+        .map(|at| {
+            Ok((
+                changes[*at].name.clone(),
+                composer
+                    .edits(*at)?
+                    .iter()
+                    .map(|edit| edit.path.clone())
+                    .collect(),
+            ))
+        })
         .collect()
 }
 
@@ -61,10 +82,9 @@ pub fn about(
     let mut notes = about_environment(workshop, policy, edits);
     notes.extend(about_debt(&judgement.findings, judgement.suite_size));
     let on_base = |failure: &&super::report::Failure| {
-        failure
-            .evidence
-            .iter()
-            .any(|seen| seen.changes.is_empty() && matches!(seen.result, Seen::Skipped | Seen::NotRun))
+        failure.evidence.iter().any(|seen| {
+            seen.changes.is_empty() && matches!(seen.result, Seen::Skipped | Seen::NotRun)
+        })
     };
     let never_ran: Vec<_> = report
         .failures
@@ -79,31 +99,48 @@ pub fn about(
             text::some_of(&never_ran, 3)
         ));
     }
-    let deferred =
-        report.failures.iter().filter(|failure| failure.class == Class::CrossWaveInteraction && !failure.blocks);
-    for culprits in deferred.map(|failure| &failure.culprits[1..]).collect::<std::collections::BTreeSet<_>>() {
+    let deferred = report
+        .failures
+        .iter()
+        .filter(|failure| failure.class == Class::CrossWaveInteraction && !failure.blocks);
+    for culprits in deferred
+        .map(|failure| &failure.culprits[1..])
+        .collect::<std::collections::BTreeSet<_>>()
+    {
         notes.push(format!(
             "This change interacts with {}. The policy blocks only the newest of them.",
             culprits.join(", ")
         ));
     }
     if !report.silenced.is_empty() {
-        notes.push(format!("This change silences {} that the base runs.", text::count(report.silenced.len(), "test")));
+        notes.push(format!(
+            "This change silences {} that the base runs.",
+            text::count(report.silenced.len(), "test")
+        ));
     }
     notes
 }
 
 pub fn about_debt(findings: &[Finding], suite_size: usize) -> Option<String> {
-    let debt = findings.iter().filter(|finding| finding.class == Class::PreExistingDebt).count();
+    let debt = findings
+        .iter()
+        .filter(|finding| finding.class == Class::PreExistingDebt)
+        .count();
     (debt * 10 > suite_size).then(|| {
-        format!("The base fails {debt} of {} too. The environment may be at fault.", text::count(suite_size, "test"))
+        format!(
+            "The base fails {debt} of {} too. The environment may be at fault.",
+            text::count(suite_size, "test")
+        )
     })
 }
 
 pub fn about_environment(workshop: &Workshop<'_>, policy: &Policy, edits: &Edits) -> Vec<String> {
     let mut notes = Vec::new();
     if !workshop.directory.is_empty() && policy.pytest.directory.is_none() {
-        notes.push(format!("pytest ran in `{}`, the project that holds all the tests.", workshop.directory));
+        notes.push(format!(
+            "pytest ran in `{}`, the project that holds all the tests.",
+            workshop.directory
+        ));
     }
     notes.extend(
         workshop
@@ -115,7 +152,12 @@ pub fn about_environment(workshop: &Workshop<'_>, policy: &Policy, edits: &Edits
     let editors = |is_wanted: &dyn Fn(&str) -> bool| {
         let found: Vec<_> = edits
             .iter()
-            .filter_map(|(name, paths)| Some(format!("`{}` in {name}", paths.iter().find(|path| is_wanted(path))?)))
+            .filter_map(|(name, paths)| {
+                Some(format!(
+                    "`{}` in {name}",
+                    paths.iter().find(|path| is_wanted(path))?
+                ))
+            })
             .collect();
         (!found.is_empty()).then(|| text::some_of(&found, 3))
     };
@@ -125,7 +167,12 @@ pub fn about_environment(workshop: &Workshop<'_>, policy: &Policy, edits: &Edits
             format!("The environment may be stale: dependency files changed ({files}) and nothing was reinstalled.")
         }));
     }
-    let stale = editors(&|source| workshop.carried.paths().any(|built| layout::is_built_from(built, source)));
+    let stale = editors(&|source| {
+        workshop
+            .carried
+            .paths()
+            .any(|built| layout::is_built_from(built, source))
+    });
     notes.extend(stale.map(|files| format!("Built files were copied from the checkout and not rebuilt, although their sources changed ({files}). `setup` can rebuild them.")));
     notes
 }

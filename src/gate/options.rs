@@ -59,9 +59,13 @@ impl Options {
     pub fn repeatable(&self) -> Vec<String> {
         let paths = [("--python", &self.python), ("--config", &self.config)]
             .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
-        let values = paths.into_iter().chain([("--timeout", self.timeout.map(|seconds| seconds.to_string()))]);
-        let mut words: Vec<String> =
-            values.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
+        let values = paths
+            .into_iter()
+            .chain([("--timeout", self.timeout.map(|seconds| seconds.to_string()))]);
+        let mut words: Vec<String> = values
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten()
+            .collect();
         words.extend(
             [("--strict", self.strict), ("--offline", self.offline)]
                 .into_iter()

@@ -9,7 +9,9 @@ use crate::git;
 use crate::lab::RunCounts;
 use crate::lab::suite::Kept;
 use crate::report::output::{Outcome, Presentable};
-use crate::report::{Block, Case, CaseResult, Document, Line, Tone, capped_list, code, text, toned, wire_name};
+use crate::report::{
+    Block, Case, CaseResult, Document, Line, Tone, capped_list, code, text, toned, wire_name,
+};
 use crate::text::{count, first_line, shorten};
 
 const GROUPS_SHOWN: usize = 20;
@@ -52,18 +54,27 @@ impl Report {
         };
         let blocking = || self.failures.iter().filter(|failure| failure.blocks);
         let partners = self.partners();
-        let unmergeable = having(&[SiblingStatus::ConflictsWithBase, SiblingStatus::ConflictsWithCandidate]);
+        let unmergeable = having(&[
+            SiblingStatus::ConflictsWithBase,
+            SiblingStatus::ConflictsWithCandidate,
+        ]);
         match self.verdict {
             Verdict::MergeConflict if !unmergeable.is_empty() => {
-                text("In strict mode every sibling must merge. Resolve the conflicts of ").names(&unmergeable).text(".")
+                text("In strict mode every sibling must merge. Resolve the conflicts of ")
+                    .names(&unmergeable)
+                    .text(".")
             }
             Verdict::MergeConflict => text("The author of ")
                 .code(name)
                 .text(" must merge or rebase on ")
                 .code(base)
                 .text(" and resolve the conflicts."),
-            Verdict::CrossWaveInteraction if blocking().all(|failure| failure.class == Class::SiblingBug) => {
-                text("In strict mode a sibling's failure blocks. Fix ").names(&partners).text(" first.")
+            Verdict::CrossWaveInteraction
+                if blocking().all(|failure| failure.class == Class::SiblingBug) =>
+            {
+                text("In strict mode a sibling's failure blocks. Fix ")
+                    .names(&partners)
+                    .text(" first.")
             }
             Verdict::CrossWaveInteraction => code(name)
                 .text(" passes alone and fails with ")
@@ -73,7 +84,12 @@ impl Report {
                 text("In strict mode a flaky test blocks. Make it steady, then check again.")
             }
             Verdict::PytestCollectionError
-                if blocking().all(|failure| failure.evidence.iter().all(|seen| seen.result == Seen::NotRun)) =>
+                if blocking().all(|failure| {
+                    failure
+                        .evidence
+                        .iter()
+                        .all(|seen| seen.result == Seen::NotRun)
+                }) =>
             {
                 text("No test runs on ")
                     .code(base)
@@ -88,10 +104,17 @@ impl Report {
                 .text(", it fails without any sibling."),
             Verdict::PreExistingDebt | Verdict::Green => {
                 let tested = having(&[SiblingStatus::Tested]).len();
-                let company =
-                    if tested == 0 { String::new() } else { format!(", alone and with {}", count(tested, "sibling")) };
+                let company = if tested == 0 {
+                    String::new()
+                } else {
+                    format!(", alone and with {}", count(tested, "sibling"))
+                };
                 text("Nobody needs to act: ")
-                    .then(if name == base { text("this commit") } else { code(name) })
+                    .then(if name == base {
+                        text("this commit")
+                    } else {
+                        code(name)
+                    })
                     .text(" adds no failure to ")
                     .code(base)
                     .text(format!("{company}."))
@@ -102,32 +125,59 @@ impl Report {
 
 impl Presentable for Report {
     fn outcome(&self) -> Option<Outcome> {
-        Some(Outcome { verdict: wire_name(&self.verdict), blocked: self.blocked })
+        Some(Outcome {
+            verdict: wire_name(&self.verdict),
+            blocked: self.blocked,
+        })
     }
 
     fn document(&self) -> Document {
-        let (tone, word) = if self.blocked { (Tone::Bad, "Blocked: ") } else { (Tone::Good, "Passed: ") };
-        let headline = text(word).code(wire_name(&self.verdict)).text(format!(" ({})", verdict_words(self.verdict)));
-        let mut document =
-            Document { blocks: vec![Block::Headline(tone, headline), Block::Paragraph(self.call_to_action())] };
-        document.section("Conflicting paths", capped_list(self.conflicts.iter().map(code), TESTS_LISTED));
+        let (tone, word) = if self.blocked {
+            (Tone::Bad, "Blocked: ")
+        } else {
+            (Tone::Good, "Passed: ")
+        };
+        let headline = text(word)
+            .code(wire_name(&self.verdict))
+            .text(format!(" ({})", verdict_words(self.verdict)));
+        let mut document = Document {
+            blocks: vec![
+                Block::Headline(tone, headline),
+                Block::Paragraph(self.call_to_action()),
+            ],
+        };
+        document.section(
+            "Conflicting paths",
+            capped_list(self.conflicts.iter().map(code), TESTS_LISTED),
+        );
         add_blocking_failures(&mut document, &self.failures, &self.base.name);
         let row = |sibling: &super::report::Sibling| {
             let status = wire_name(&sibling.status);
             let culprit = self.failures.iter().any(|failure| {
-                failure.class == Class::CrossWaveInteraction && failure.culprits.contains(&sibling.change.name)
+                failure.class == Class::CrossWaveInteraction
+                    && failure.culprits.contains(&sibling.change.name)
             });
-            let detail =
-                if sibling.detail.is_empty() && culprit { "interacts with this change" } else { &sibling.detail };
+            let detail = if sibling.detail.is_empty() && culprit {
+                "interacts with this change"
+            } else {
+                &sibling.detail
+            };
             vec![
                 titled(&sibling.change),
-                if sibling.status == SiblingStatus::Tested { text(status) } else { toned(Tone::Caution, status) },
+                if sibling.status == SiblingStatus::Tested {
+                    text(status)
+                } else {
+                    toned(Tone::Caution, status)
+                },
                 text(detail),
             ]
         };
         document.section(
             "Siblings",
-            Block::Table { header: vec!["sibling", "status", "detail"], rows: self.siblings.iter().map(row).collect() },
+            Block::Table {
+                header: vec!["sibling", "status", "detail"],
+                rows: self.siblings.iter().map(row).collect(),
+            },
         );
         if !self.silenced.is_empty() {
             document.section(
@@ -146,13 +196,19 @@ impl Presentable for Report {
             kind: wire_name(&self.verdict),
             message: format!("conflicts in {}", self.conflicts.join(", ")),
         };
-        let merge = (self.verdict == Verdict::MergeConflict).then(|| Case::new("preflight", "merge", conflict()));
-        merge.into_iter().chain(junit_cases(&self.cases, &self.failures)).collect()
+        let merge = (self.verdict == Verdict::MergeConflict)
+            .then(|| Case::new("preflight", "merge", conflict()));
+        merge
+            .into_iter()
+            .chain(junit_cases(&self.cases, &self.failures))
+            .collect()
     }
 }
 
 pub fn titled(change: &Named) -> Line {
-    change.title.iter().fold(code(&change.name), |line, title| line.text(format!(" {}", shorten(title, 50))))
+    change.title.iter().fold(code(&change.name), |line, title| {
+        line.text(format!(" {}", shorten(title, 50)))
+    })
 }
 
 fn evidence(observations: &[Observation], base: &str) -> Line {
@@ -186,14 +242,28 @@ fn place(failure: &Failure) -> String {
 }
 
 fn brief(failure: &Failure) -> Line {
-    code(shorten(&failure.id, 200)).text(format!(": {}", shorten(first_line(&failure.message), 100)))
+    code(shorten(&failure.id, 200))
+        .text(format!(": {}", shorten(first_line(&failure.message), 100)))
 }
 
 fn excerpt(message: &str) -> String {
-    let lines: Vec<_> = message.lines().filter(|line| !line.trim().is_empty()).collect();
-    let rest = (lines.len() > MESSAGE_LINES)
-        .then(|| format!("… {} in the log", count(lines.len() - MESSAGE_LINES, "more line")));
-    lines.iter().take(MESSAGE_LINES).map(|line| shorten(line, 200)).chain(rest).collect::<Vec<_>>().join("\n")
+    let lines: Vec<_> = message
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let rest = (lines.len() > MESSAGE_LINES).then(|| {
+        format!(
+            "… {} in the log",
+            count(lines.len() - MESSAGE_LINES, "more line")
+        )
+    });
+    lines
+        .iter()
+        .take(MESSAGE_LINES)
+        .map(|line| shorten(line, 200))
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Failures with the same culprits and the same evidence are shown as one group.
@@ -201,29 +271,51 @@ pub fn add_blocking_failures(document: &mut Document, failures: &[Failure], base
     let mut groups: IndexMap<_, Vec<&Failure>> = IndexMap::new();
     for failure in failures.iter().filter(|failure| failure.blocks) {
         groups
-            .entry((failure.class, &failure.culprits, evidence(&failure.evidence, base).plain()))
+            .entry((
+                failure.class,
+                &failure.culprits,
+                evidence(&failure.evidence, base).plain(),
+            ))
             .or_default()
             .push(failure);
     }
     for group in groups.values().take(GROUPS_SHOWN) {
         let first = group[0];
-        let culprits = if first.culprits.is_empty() { Line::default() } else { text(" of ").names(&first.culprits) };
+        let culprits = if first.culprits.is_empty() {
+            Line::default()
+        } else {
+            text(" of ").names(&first.culprits)
+        };
         document.push(Block::Heading(
-            code(wire_name(&first.class)).then(culprits).text(format!(": {}", count(group.len(), "failure"))),
+            code(wire_name(&first.class))
+                .then(culprits)
+                .text(format!(": {}", count(group.len(), "failure"))),
         ));
         for failure in group.iter().take(TESTS_SHOWN_IN_FULL) {
-            document.push(Block::Paragraph(code(shorten(&failure.id, 300)).text(place(failure))));
+            document.push(Block::Paragraph(
+                code(shorten(&failure.id, 300)).text(place(failure)),
+            ));
             document.push(Block::Quote(excerpt(&failure.message)));
         }
         if group.len() > TESTS_SHOWN_IN_FULL {
-            document.push(capped_list(group[TESTS_SHOWN_IN_FULL..].iter().map(|failure| brief(failure)), TESTS_LISTED));
+            document.push(capped_list(
+                group[TESTS_SHOWN_IN_FULL..]
+                    .iter()
+                    .map(|failure| brief(failure)),
+                TESTS_LISTED,
+            ));
         }
         let fields = [
             ("evidence", Some(evidence(&first.evidence, base))),
             ("log", first.log.as_ref().map(code)),
             ("reproduce", first.reproduce.as_ref().map(code)),
         ];
-        document.push(Block::Fields(fields.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()));
+        document.push(Block::Fields(
+            fields
+                .into_iter()
+                .filter_map(|(label, line)| Some((label, line?)))
+                .collect(),
+        ));
     }
     let rest: usize = groups.values().skip(GROUPS_SHOWN).map(Vec::len).sum();
     if rest > 0 {
@@ -235,13 +327,24 @@ pub fn add_blocking_failures(document: &mut Document, failures: &[Failure], base
 }
 
 pub fn add_excused_failures(document: &mut Document, failures: &[Failure]) {
-    for class in [Class::CrossWaveInteraction, Class::SiblingBug, Class::Flaky, Class::PreExistingDebt] {
-        let excused: Vec<_> = failures.iter().filter(|failure| !failure.blocks && failure.class == class).collect();
+    for class in [
+        Class::CrossWaveInteraction,
+        Class::SiblingBug,
+        Class::Flaky,
+        Class::PreExistingDebt,
+    ] {
+        let excused: Vec<_> = failures
+            .iter()
+            .filter(|failure| !failure.blocks && failure.class == class)
+            .collect();
         let line = |failure: &&Failure| {
             if failure.culprits.is_empty() {
                 brief(failure)
             } else {
-                Line::default().names(&failure.culprits).text(": ").then(brief(failure))
+                Line::default()
+                    .names(&failure.culprits)
+                    .text(": ")
+                    .then(brief(failure))
             }
         };
         if !excused.is_empty() {
@@ -251,16 +354,33 @@ pub fn add_excused_failures(document: &mut Document, failures: &[Failure]) {
                 class_words(class),
                 count(excused.len(), "failure")
             );
-            document.push(Block::Folded(text(title), vec![capped_list(excused.iter().map(line), TESTS_LISTED)]));
+            document.push(Block::Folded(
+                text(title),
+                vec![capped_list(excused.iter().map(line), TESTS_LISTED)],
+            ));
         }
     }
 }
 
 pub fn add_footer(document: &mut Document, base: &Named, runs: RunCounts, kept: Option<&Kept>) {
     let mut fields = vec![
-        ("base", code(&base.name).text(" at ").code(git::short(&base.commit))),
-        ("runs", text(format!("{} full, {} targeted, {} from the cache", runs.full, runs.targeted, runs.cached))),
+        (
+            "base",
+            code(&base.name).text(" at ").code(git::short(&base.commit)),
+        ),
+        (
+            "runs",
+            text(format!(
+                "{} full, {} targeted, {} from the cache",
+                runs.full, runs.targeted, runs.cached
+            )),
+        ),
     ];
-    fields.extend(kept.into_iter().flat_map(|kept| [("kept tree", code(&kept.path)), ("run it", code(&kept.command))]));
+    fields.extend(kept.into_iter().flat_map(|kept| {
+        [
+            ("kept tree", code(&kept.path)),
+            ("run it", code(&kept.command)),
+        ]
+    }));
     document.section("Checked", Block::Fields(fields));
 }

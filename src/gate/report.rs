@@ -52,8 +52,10 @@ impl Report {
     /// The siblings that have a part in what blocks.
     pub fn partners(&self) -> Vec<&String> {
         let blocking = self.failures.iter().filter(|failure| failure.blocks);
-        let culprits: IndexSet<&String> =
-            blocking.flat_map(|failure| &failure.culprits).filter(|culprit| **culprit != self.candidate.name).collect();
+        let culprits: IndexSet<&String> = blocking
+            .flat_map(|failure| &failure.culprits)
+            .filter(|culprit| **culprit != self.candidate.name)
+            .collect();
         culprits.into_iter().collect()
     }
 
@@ -73,15 +75,25 @@ impl Report {
             title: format!("{}: {}", wire_name(&failure.class), failure.id),
             message: failure.summary(),
         };
-        let own = self.failures.iter().filter(|failure| failure.blocks || failure.class != Class::SiblingBug);
-        self.conflicts.iter().map(conflict).chain(own.map(failure)).collect()
+        let own = self
+            .failures
+            .iter()
+            .filter(|failure| failure.blocks || failure.class != Class::SiblingBug);
+        self.conflicts
+            .iter()
+            .map(conflict)
+            .chain(own.map(failure))
+            .collect()
     }
 }
 
 impl Failure {
     fn summary(&self) -> String {
-        let culprits =
-            if self.culprits.is_empty() { String::new() } else { format!(" ({})", self.culprits.join(" + ")) };
+        let culprits = if self.culprits.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", self.culprits.join(" + "))
+        };
         format!("{}{culprits}: {}", wire_name(&self.class), self.message)
     }
 }
@@ -162,14 +174,30 @@ pub fn tree_cases(bench: &mut Bench<'_>, trees: &[Subset]) -> Result<Vec<TreeCas
         }
     }
     bench.counts.cached = counts.cached;
-    Ok(cases.into_iter().map(|(id, (millis, skipped))| TreeCase { id, millis, skipped }).collect())
+    Ok(cases
+        .into_iter()
+        .map(|(id, (millis, skipped))| TreeCase {
+            id,
+            millis,
+            skipped,
+        })
+        .collect())
 }
 
 fn case_of(id: &str, result: CaseResult) -> Case {
     let function = crate::blame::run::function_of(crate::blame::run::parent_of(id));
-    let Some((owner, _)) = function.rsplit_once("::") else { return Case::new("preflight", id, result) };
-    let file = id.split("::").next().filter(|file| file.ends_with(".py")).map(str::to_owned);
-    Case { file, ..Case::new(owner, &id[owner.len() + 2..], result) }
+    let Some((owner, _)) = function.rsplit_once("::") else {
+        return Case::new("preflight", id, result);
+    };
+    let file = id
+        .split("::")
+        .next()
+        .filter(|file| file.ends_with(".py"))
+        .map(str::to_owned);
+    Case {
+        file,
+        ..Case::new(owner, &id[owner.len() + 2..], result)
+    }
 }
 
 /// One case for each test: what blocks fails, and what is excused is skipped with the reason.
@@ -178,8 +206,17 @@ pub fn junit_cases(tests: &[TreeCase], failures: &[Failure]) -> Vec<Case> {
     for test in tests {
         let result = test
             .skipped
-            .map_or(CaseResult::Passed, |why| CaseResult::Skipped { kind: "skipped".into(), message: why.into() });
-        cases.insert(&test.id, Case { millis: test.millis, ..case_of(&test.id, result) });
+            .map_or(CaseResult::Passed, |why| CaseResult::Skipped {
+                kind: "skipped".into(),
+                message: why.into(),
+            });
+        cases.insert(
+            &test.id,
+            Case {
+                millis: test.millis,
+                ..case_of(&test.id, result)
+            },
+        );
     }
     // The gravest come first in the report, and must win here.
     for failure in failures.iter().rev() {
@@ -189,7 +226,13 @@ pub fn junit_cases(tests: &[TreeCase], failures: &[Failure]) -> Vec<Case> {
             Class::PytestCollectionError => CaseResult::Error { kind, message },
             _ => CaseResult::Failure { kind, message },
         };
-        cases.insert(&failure.id, Case { file: failure.file.clone(), ..case_of(&failure.id, result) });
+        cases.insert(
+            &failure.id,
+            Case {
+                file: failure.file.clone(),
+                ..case_of(&failure.id, result)
+            },
+        );
     }
     cases.into_values().collect()
 }

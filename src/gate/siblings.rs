@@ -22,7 +22,10 @@ pub fn gather(
     let (repo, mut candidate) = (gate.repo(), candidate);
     let mut found = Vec::new();
     for name in &gate.options.sibling {
-        match name.strip_prefix('#').and_then(|number| number.parse().ok()) {
+        match name
+            .strip_prefix('#')
+            .and_then(|number| number.parse().ok())
+        {
             Some(number) => found.push(pulls::change_of(&gate.pull(number)?, &gate.site()?)),
             None => found.extend(named(repo, name, notes)?),
         }
@@ -44,7 +47,9 @@ pub fn gather(
         let is_base = change.name == base.name
             || (change.pull.is_none() && change.branch.is_some() && change.branch == base.branch);
         if !is_base
-            && !candidate.as_deref().is_some_and(|candidate| is_same(candidate, &change))
+            && !candidate
+                .as_deref()
+                .is_some_and(|candidate| is_same(candidate, &change))
             && siblings.iter().all(|known| known.name != change.name)
         {
             siblings.push(change);
@@ -71,10 +76,16 @@ fn on_github(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
     let no_branch = || {
-        Error::new(format!("`{}` is not a branch, so no pull request is open to it", base.name))
-            .hint("name a branch with --base, or pass `--siblings none`")
+        Error::new(format!(
+            "`{}` is not a branch, so no pull request is open to it",
+            base.name
+        ))
+        .hint("name a branch with --base, or pass `--siblings none`")
     };
-    let (site, mut open) = (gate.site()?, gate.open_pulls(Some(base.branch.as_deref().ok_or_else(no_branch)?), notes)?);
+    let (site, mut open) = (
+        gate.site()?,
+        gate.open_pulls(Some(base.branch.as_deref().ok_or_else(no_branch)?), notes)?,
+    );
     if let Some(candidate) = candidate {
         let by_branch = candidate
             .branch
@@ -82,8 +93,10 @@ fn on_github(
             .map(|branch| pulls::of_branch(gate.repo(), &site, branch, None, &open))
             .transpose()?
             .flatten();
-        let own = by_branch
-            .or_else(|| open.iter().find(|pull| candidate.branch.is_none() && pull.head.sha == candidate.commit));
+        let own = by_branch.or_else(|| {
+            open.iter()
+                .find(|pull| candidate.branch.is_none() && pull.head.sha == candidate.commit)
+        });
         candidate.pull = candidate.pull.or(own.map(|pull| pull.number));
         open.retain(|pull| Some(pull.number) != candidate.pull);
     }
@@ -92,7 +105,11 @@ fn on_github(
 
 fn is_same(candidate: &Change, other: &Change) -> bool {
     match (&candidate.branch, &other.branch) {
-        _ if candidate.name == other.name || (candidate.pull.is_some() && candidate.pull == other.pull) => true,
+        _ if candidate.name == other.name
+            || (candidate.pull.is_some() && candidate.pull == other.pull) =>
+        {
+            true
+        }
         (Some(own), Some(branch)) => own == branch,
         _ => other.pull.is_none() && candidate.commit == other.commit,
     }
@@ -103,26 +120,42 @@ pub fn branch_named(repo: &Repo, revision: &str) -> Result<Option<String>> {
     if matches!(revision, "HEAD" | "@") {
         return repo.current_branch();
     }
-    let name = revision.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+    let name = revision
+        .trim_start_matches("refs/heads/")
+        .trim_start_matches("refs/remotes/");
     if !could_be_branch(name) {
         return Ok(None);
     }
     if repo.find(&format!("refs/heads/{name}"))?.is_some() {
         return Ok(Some(name.to_owned()));
     }
-    let Some((remote, branch)) = repo.find(&format!("refs/remotes/{name}"))?.and(name.split_once('/')) else {
+    let Some((remote, branch)) = repo
+        .find(&format!("refs/remotes/{name}"))?
+        .and(name.split_once('/'))
+    else {
         return Ok(None);
     };
     let is_own = remote == "origin"
         || Remote::of(repo)?.is_some_and(|usual| usual.name == remote)
-        || repo.config(&format!("branch.{branch}.remote"))?.is_some_and(|tracked| tracked == remote);
+        || repo
+            .config(&format!("branch.{branch}.remote"))?
+            .is_some_and(|tracked| tracked == remote);
     Ok(is_own.then(|| branch.to_owned()))
 }
 
 pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
-    let born = repo.worktrees()?.iter().filter(|tree| tree.head.bytes().any(|digit| digit != b'0'));
+    let born = repo
+        .worktrees()?
+        .iter()
+        .filter(|tree| tree.head.bytes().any(|digit| digit != b'0'));
     let mut changes: Vec<_> = born
-        .filter_map(|tree| Some(Change::local(tree.branch.as_ref()?, tree.head.clone(), tree.branch.clone())))
+        .filter_map(|tree| {
+            Some(Change::local(
+                tree.branch.as_ref()?,
+                tree.head.clone(),
+                tree.branch.clone(),
+            ))
+        })
         .collect();
     changes.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(changes)
@@ -130,16 +163,30 @@ pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
 
 fn named(repo: &Repo, name: &str, notes: &mut Vec<String>) -> Result<Vec<Change>> {
     if !name.contains(['*', '?', '[']) {
-        let commit = repo.require(name).map_err(|error| error.within("--sibling"))?;
-        return Ok(vec![Change::local(name, commit.id, branch_named(repo, name)?)]);
+        let commit = repo
+            .require(name)
+            .map_err(|error| error.within("--sibling"))?;
+        return Ok(vec![Change::local(
+            name,
+            commit.id,
+            branch_named(repo, name)?,
+        )]);
     }
     let glob = text::name_glob(name)?;
-    for (prefix, hidden) in [("refs/heads/", "refs/heads/"), ("refs/remotes/", "refs/remotes/"), ("refs/", "")] {
+    for (prefix, hidden) in [
+        ("refs/heads/", "refs/heads/"),
+        ("refs/remotes/", "refs/remotes/"),
+        ("refs/", ""),
+    ] {
         let mut changes = Vec::new();
         for (full, _) in repo.refs(prefix)? {
             let short = &full[hidden.len()..];
             if glob.is_match(short) && (!hidden.is_empty() || name.starts_with("refs/")) {
-                changes.push(Change::local(short, repo.require(&full)?.id, branch_named(repo, &full)?));
+                changes.push(Change::local(
+                    short,
+                    repo.require(&full)?.id,
+                    branch_named(repo, &full)?,
+                ));
             }
         }
         if !changes.is_empty() {

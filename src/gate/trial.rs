@@ -40,7 +40,12 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn prepare(gate: &'a Gate, base: Base, mut candidate: Option<Change>, landing: Landing) -> Result<Self> {
+    pub fn prepare(
+        gate: &'a Gate,
+        base: Base,
+        mut candidate: Option<Change>,
+        landing: Landing,
+    ) -> Result<Self> {
         let (options, mut notes) = (&gate.options, Vec::new());
         let governing = Governing::read(
             &gate.store,
@@ -59,16 +64,33 @@ impl<'a> Trial<'a> {
         let has_candidate = candidate.is_some();
         let mut changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
         gate.fetch_heads(&mut changes, has_candidate)?;
-        let merged = changes.iter().skip(usize::from(landing != Landing::Merge)).filter(|change| change.may_run());
+        let merged = changes
+            .iter()
+            .skip(usize::from(landing != Landing::Merge))
+            .filter(|change| change.may_run());
         base.ensure_history(
             gate.repo(),
-            &merged.map(|change| change.commit.as_str()).collect::<Vec<_>>(),
+            &merged
+                .map(|change| change.commit.as_str())
+                .collect::<Vec<_>>(),
             gate.is_offline(),
         )?;
         let commits = changes.iter().map(|change| change.commit.clone()).collect();
-        let composer =
-            Composer::new(&gate.store, base.commit.clone(), commits, (landing != Landing::Merge).then_some(0));
-        Ok(Self { gate, base, changes, landing, notes, composer, governing })
+        let composer = Composer::new(
+            &gate.store,
+            base.commit.clone(),
+            commits,
+            (landing != Landing::Merge).then_some(0),
+        );
+        Ok(Self {
+            gate,
+            base,
+            changes,
+            landing,
+            notes,
+            composer,
+            governing,
+        })
     }
 
     pub fn policy(&self) -> Result<Policy> {
@@ -77,7 +99,13 @@ impl<'a> Trial<'a> {
 
     pub fn workshop(&self, policy: &Policy) -> Result<Workshop<'a>> {
         let gate = self.gate;
-        Workshop::open(&gate.store, &gate.cache, policy, gate.options.python.as_deref(), self.directory(policy)?)
+        Workshop::open(
+            &gate.store,
+            &gate.cache,
+            policy,
+            gate.options.python.as_deref(),
+            self.directory(policy)?,
+        )
     }
 
     fn directory(&self, policy: &Policy) -> Result<String> {
@@ -86,30 +114,66 @@ impl<'a> Trial<'a> {
 
     /// Whether the change could stop an existing test from running.
     pub(super) fn edits_tests(&mut self, change: usize) -> Result<bool> {
-        let Some(solo) = self.composer.compose(&[change])?.clean().filter(|_| self.landing != Landing::First) else {
+        let Some(solo) = self
+            .composer
+            .compose(&[change])?
+            .clean()
+            .filter(|_| self.landing != Landing::First)
+        else {
             return Ok(false);
         };
-        notes::could_silence(&self.gate.store, &self.base.commit, &solo, self.composer.edits(change)?)
+        notes::could_silence(
+            &self.gate.store,
+            &self.base.commit,
+            &solo,
+            self.composer.edits(change)?,
+        )
     }
 
     /// The project's folder is found on the base, so a change that puts tests elsewhere would pass without them.
-    pub(super) fn tests_out_of_reach(&mut self, change: usize, policy: &Policy) -> Result<Option<String>> {
-        let added = self.composer.edits(change)?.iter().filter(|edit| edit.status == 'A');
-        let tests: Vec<String> =
-            added.map(|edit| edit.path.clone()).filter(|path| layout::is_test_module(path)).collect();
+    pub(super) fn tests_out_of_reach(
+        &mut self,
+        change: usize,
+        policy: &Policy,
+    ) -> Result<Option<String>> {
+        let added = self
+            .composer
+            .edits(change)?
+            .iter()
+            .filter(|edit| edit.status == 'A');
+        let tests: Vec<String> = added
+            .map(|edit| edit.path.clone())
+            .filter(|path| layout::is_test_module(path))
+            .collect();
         if tests.is_empty() || policy.pytest.directory.is_some() {
             return Ok(None);
         }
         let directory = self.directory(policy)?;
-        let outside = tests.iter().find(|path| !Path::new(path).starts_with(&directory));
-        Ok(outside.map(|path| format!("puts `{path}` outside `{directory}`, the folder that pytest runs in")))
+        let outside = tests
+            .iter()
+            .find(|path| !Path::new(path).starts_with(&directory));
+        Ok(outside.map(|path| {
+            format!("puts `{path}` outside `{directory}`, the folder that pytest runs in")
+        }))
     }
 
     pub fn bench(&self, policy: &Policy) -> Result<Bench<'a>> {
         let options = &self.gate.options;
-        let suite = Suite::new(self.workshop(policy)?, policy, &options.pytest_args, options.timeout.map(u64::from))?;
+        let suite = Suite::new(
+            self.workshop(policy)?,
+            policy,
+            &options.pytest_args,
+            options.timeout.map(u64::from),
+        )?;
         let base = Some(self.base.name.clone()).filter(|_| self.landing != Landing::First);
-        let names = Names { base, changes: self.changes.iter().map(|change| change.name.clone()).collect() };
+        let names = Names {
+            base,
+            changes: self
+                .changes
+                .iter()
+                .map(|change| change.name.clone())
+                .collect(),
+        };
         Ok(Bench::new(
             self.composer.clone(),
             suite,
@@ -120,7 +184,11 @@ impl<'a> Trial<'a> {
     }
 
     pub fn named_base(&self) -> Named {
-        Named { name: self.base.name.clone(), commit: self.base.commit.id.clone(), ..Named::default() }
+        Named {
+            name: self.base.name.clone(),
+            commit: self.base.commit.id.clone(),
+            ..Named::default()
+        }
     }
 
     pub fn named(&self, change: usize) -> Named {
@@ -139,19 +207,26 @@ impl<'a> Trial<'a> {
     }
 
     pub fn runs_forks(&self) -> bool {
-        self.changes.iter().any(|change| change.is_fork && change.may_run())
+        self.changes
+            .iter()
+            .any(|change| change.is_fork && change.may_run())
     }
 
     /// The candidate first, then the others in their order.
     pub fn names(&self, changes: &[usize], candidate: Option<usize>) -> Vec<String> {
         let mut ordered = changes.to_vec();
         ordered.sort_by_key(|change| Some(*change) != candidate);
-        ordered.into_iter().map(|change| self.changes[change].name.clone()).collect()
+        ordered
+            .into_iter()
+            .map(|change| self.changes[change].name.clone())
+            .collect()
     }
 
     pub fn failure(&self, finding: &Finding, candidate: Option<usize>, blocks: bool) -> Failure {
-        let observe =
-            |(tree, result): &(Vec<usize>, _)| Observation { changes: self.names(tree, candidate), result: *result };
+        let observe = |(tree, result): &(Vec<usize>, _)| Observation {
+            changes: self.names(tree, candidate),
+            result: *result,
+        };
         Failure {
             id: finding.id.clone(),
             class: finding.class,
@@ -174,15 +249,29 @@ impl<'a> Trial<'a> {
         let mut words = vec!["preflight".to_owned(), "check".to_owned()];
         words.extend(self.changes[first].as_candidate.iter().cloned());
         // Where the base is replaced, the fork point keeps its dropped commits out of the merge.
-        let fork = || self.gate.repo().merge_base(&self.base.commit.id, &self.changes[0].commit).ok().flatten();
-        let base = if self.landing == Landing::Merge { Some(self.base.name.clone()) } else { fork() };
+        let fork = || {
+            self.gate
+                .repo()
+                .merge_base(&self.base.commit.id, &self.changes[0].commit)
+                .ok()
+                .flatten()
+        };
+        let base = if self.landing == Landing::Merge {
+            Some(self.base.name.clone())
+        } else {
+            fork()
+        };
         words.extend(["--base".to_owned(), base?]);
         let others: Vec<_> = culprits
             .iter()
             .filter(|change| **change != first)
             .flat_map(|change| ["--sibling".to_owned(), self.changes[*change].name.clone()])
             .collect();
-        words.extend(if others.is_empty() { vec!["--siblings".to_owned(), "none".to_owned()] } else { others });
+        words.extend(if others.is_empty() {
+            vec!["--siblings".to_owned(), "none".to_owned()]
+        } else {
+            others
+        });
         words.push("--keep".to_owned());
         words.extend(self.gate.options.repeatable());
         Some(escape::shell_line(&words))

@@ -25,11 +25,27 @@ pub fn judge(
     may_reuse: bool,
     judge: impl FnOnce(&mut Bench<'_>) -> Result<Judgement>,
 ) -> Result<Judgement> {
-    let everyone = subset(question.siblings.iter().copied().chain([question.candidate]));
+    let everyone = subset(
+        question
+            .siblings
+            .iter()
+            .copied()
+            .chain([question.candidate]),
+    );
     let mut merges = bench.composer.alone(&everyone)?;
     merges.push(bench.composer.compose(&everyone)?);
-    let trees: Vec<_> = merges.into_iter().map(Merge::clean).map(|commit| commit.map(|commit| commit.tree)).collect();
-    let key = text::digest(&("judgement", &bench.suite.fingerprint, &bench.composer.base.tree, trees, question));
+    let trees: Vec<_> = merges
+        .into_iter()
+        .map(Merge::clean)
+        .map(|commit| commit.map(|commit| commit.tree))
+        .collect();
+    let key = text::digest(&(
+        "judgement",
+        &bench.suite.fingerprint,
+        &bench.composer.base.tree,
+        trees,
+        question,
+    ));
     let shelf = bench.suite.workshop.cache.results();
     if let Some(stored) = shelf.get::<Stored>(&key).filter(|_| may_reuse)
         && (stored.judgement.findings.is_empty() || sys::now() - stored.at < DAY)
@@ -39,7 +55,10 @@ pub fn judge(
     }
     // Whatever happens now, an older pass no longer stands.
     shelf.remove(&key)?;
-    let stored = Stored { at: sys::now(), judgement: judge(bench)? };
+    let stored = Stored {
+        at: sys::now(),
+        judgement: judge(bench)?,
+    };
     if question.rules.verdict(&stored.judgement.findings) == Verdict::Green {
         shelf.put(&key, &stored)?;
     }

@@ -29,8 +29,9 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let numbers =
-            text.split_once('/').and_then(|(index, of)| Some((index.trim().parse().ok()?, of.trim().parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, of)| Some((index.trim().parse().ok()?, of.trim().parse().ok()?)));
         numbers
             .filter(|(index, of)| *of > 0 && index <= of)
             .map(|(index, of)| Self { index, of })
@@ -42,7 +43,9 @@ impl<'a> Trial<'a> {
     /// The changes that a shard answers for, by pull request number or else by position.
     pub fn in_shard(&self, shard: Shard) -> Vec<usize> {
         let number = |change: usize| self.changes[change].pull.unwrap_or(change as u64 + 1);
-        (0..self.changes.len()).filter(|change| number(*change) % shard.of == shard.index % shard.of).collect()
+        (0..self.changes.len())
+            .filter(|change| number(*change) % shard.of == shard.index % shard.of)
+            .collect()
     }
 
     /// With `each`, that shard's changes also get the verdict of `check`.
@@ -81,9 +84,15 @@ impl<'a> Trial<'a> {
         let mut shared = None;
         if !members.is_empty() {
             let bench = shared.insert(self.bench(&policy)?);
-            let solos = judged.iter().filter(|change| members.contains(change)).map(|change| vec![*change]);
+            let solos = judged
+                .iter()
+                .filter(|change| members.contains(change))
+                .map(|change| vec![*change]);
             let mut must_not_silence = Vec::new();
-            for &change in members.iter().filter(|_| policy.silenced == Silenced::Block) {
+            for &change in members
+                .iter()
+                .filter(|_| policy.silenced == Silenced::Block)
+            {
                 must_not_silence.extend(self.edits_tests(change)?.then_some(change));
             }
             let batch = batch::assemble(bench, &members, &must_not_silence, solos.collect())?;
@@ -92,8 +101,14 @@ impl<'a> Trial<'a> {
                 report.hold_back_for_flaky_tests();
             }
             let edits = notes::edits_by(&mut self.composer, &self.changes, &members)?;
-            report.notes.extend(notes::about_environment(&bench.suite.workshop, &policy, &edits));
-            report.notes.extend(notes::about_debt(&batch.findings, batch.suite_size));
+            report.notes.extend(notes::about_environment(
+                &bench.suite.workshop,
+                &policy,
+                &edits,
+            ));
+            report
+                .notes
+                .extend(notes::about_debt(&batch.findings, batch.suite_size));
             self.attach_trees(&mut report, bench, &batch, with_cases)?;
         }
         for change in judged {
@@ -105,37 +120,47 @@ impl<'a> Trial<'a> {
 
     /// Lists every change, and gives those that are in the running for the batch.
     fn enter_changes(&mut self, report: &mut WaveReport, policy: &Policy) -> Result<Vec<usize>> {
-        let open: Vec<usize> =
-            (0..self.changes.len()).filter(|change| self.changes[*change].reason_to_skip().is_none()).collect();
+        let open: Vec<usize> = (0..self.changes.len())
+            .filter(|change| self.changes[*change].reason_to_skip().is_none())
+            .collect();
         self.composer.alone(&open)?;
         let mut members = Vec::new();
         for change in 0..self.changes.len() {
             let (status, detail) = match self.changes[change].reason_to_skip() {
                 Some(reason) => (ChangeStatus::Skipped, reason.to_owned()),
                 None => match self.composer.compose(&[change])? {
-                    Merge::Unrelated => (ChangeStatus::Skipped, "shares no history with the base".to_owned()),
-                    Merge::Conflict(paths) => {
-                        (ChangeStatus::ConflictsWithBase, format!("in {}", text::some_of(&paths, 3)))
-                    }
-                    Merge::Clean(merged) if merged.tree == self.base.commit.tree => {
-                        (ChangeStatus::AlreadyMerged, "adds nothing to the base".to_owned())
-                    }
-                    Merge::Clean(_) if let Some(reason) = self.tests_out_of_reach(change, policy)? => {
+                    Merge::Unrelated => (
+                        ChangeStatus::Skipped,
+                        "shares no history with the base".to_owned(),
+                    ),
+                    Merge::Conflict(paths) => (
+                        ChangeStatus::ConflictsWithBase,
+                        format!("in {}", text::some_of(&paths, 3)),
+                    ),
+                    Merge::Clean(merged) if merged.tree == self.base.commit.tree => (
+                        ChangeStatus::AlreadyMerged,
+                        "adds nothing to the base".to_owned(),
+                    ),
+                    Merge::Clean(_)
+                        if let Some(reason) = self.tests_out_of_reach(change, policy)? =>
+                    {
                         (ChangeStatus::Skipped, reason)
                     }
-                    Merge::Clean(merged) => match self.governing.for_candidate(&self.gate.store, &merged) {
-                        Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
-                        chosen => {
-                            let note = format!(
-                                "{} edits `{}`. The base's version was used.",
-                                self.changes[change].name,
-                                policy::FILE
-                            );
-                            report.notes.extend(chosen?.note.map(|_| note));
-                            members.push(change);
-                            (ChangeStatus::Landable, String::new())
+                    Merge::Clean(merged) => {
+                        match self.governing.for_candidate(&self.gate.store, &merged) {
+                            Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
+                            chosen => {
+                                let note = format!(
+                                    "{} edits `{}`. The base's version was used.",
+                                    self.changes[change].name,
+                                    policy::FILE
+                                );
+                                report.notes.extend(chosen?.note.map(|_| note));
+                                members.push(change);
+                                (ChangeStatus::Landable, String::new())
+                            }
                         }
-                    },
+                    }
                 },
             };
             report.changes.push(Entry {
@@ -162,11 +187,15 @@ impl<'a> Trial<'a> {
                         .filter(|finding| finding.culprits == [*change])
                         .map(|finding| &finding.id)
                         .collect();
-                    (ChangeStatus::Broken, format!("fails {}", text::some_of(&ids, 1)))
+                    (
+                        ChangeStatus::Broken,
+                        format!("fails {}", text::some_of(&ids, 1)),
+                    )
                 }
-                Exclusion::Interacts(partners) => {
-                    (ChangeStatus::Interacts, format!("fails with {}", self.names(partners, None).join(" + ")))
-                }
+                Exclusion::Interacts(partners) => (
+                    ChangeStatus::Interacts,
+                    format!("fails with {}", self.names(partners, None).join(" + ")),
+                ),
                 Exclusion::Conflicts => {
                     let rivals: Vec<usize> = conflicts
                         .iter()
@@ -178,7 +207,10 @@ impl<'a> Trial<'a> {
                     } else {
                         text::some_of(&self.names(&rivals, None), 4)
                     };
-                    (ChangeStatus::ConflictsWithSibling, format!("does not merge with {rivals}"))
+                    (
+                        ChangeStatus::ConflictsWithSibling,
+                        format!("does not merge with {rivals}"),
+                    )
                 }
             };
         }
@@ -186,7 +218,13 @@ impl<'a> Trial<'a> {
         findings.sort_by_key(|finding| finding.class);
         report.failures = findings
             .into_iter()
-            .map(|finding| self.failure(finding, None, !matches!(finding.class, Class::Flaky | Class::PreExistingDebt)))
+            .map(|finding| {
+                self.failure(
+                    finding,
+                    None,
+                    !matches!(finding.class, Class::Flaky | Class::PreExistingDebt),
+                )
+            })
             .collect();
     }
 
@@ -200,8 +238,10 @@ impl<'a> Trial<'a> {
         if with_cases && !batch.landable.is_empty() {
             report.cases = tree_cases(bench, std::slice::from_ref(&batch.landable))?;
         }
-        if let Some(finding) =
-            batch.findings.iter().find(|finding| self.gate.options.keep && !finding.culprits.is_empty())
+        if let Some(finding) = batch
+            .findings
+            .iter()
+            .find(|finding| self.gate.options.keep && !finding.culprits.is_empty())
         {
             let commit = bench.commit(&finding.culprits)?;
             report.kept = Some(bench.suite.keep(&commit, &finding.id)?);
@@ -210,13 +250,20 @@ impl<'a> Trial<'a> {
     }
 
     /// One change without a verdict does not cost the others theirs.
-    fn enter_verdict(&mut self, report: &mut WaveReport, change: usize, shared: &mut Option<Bench<'a>>) -> Result<()> {
+    fn enter_verdict(
+        &mut self,
+        report: &mut WaveReport,
+        change: usize,
+        shared: &mut Option<Bench<'a>>,
+    ) -> Result<()> {
         match self.check(change, shared, false) {
             Ok(check) => {
                 report.changes[change].verdict = Some(check.verdict);
                 report.checks.push(check);
             }
-            Err(error @ Error::Failed { .. }) => report.unjudged.push(Unjudged::new(self.named(change), &error)),
+            Err(error @ Error::Failed { .. }) => report
+                .unjudged
+                .push(Unjudged::new(self.named(change), &error)),
             Err(interrupted) => return Err(interrupted),
         }
         Ok(())

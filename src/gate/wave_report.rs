@@ -9,7 +9,9 @@ use crate::error::Error;
 use crate::lab::RunCounts;
 use crate::lab::suite::Kept;
 use crate::report::output::{Outcome, Presentable};
-use crate::report::{Block, Case, CaseResult, Document, Edge, Line, Tone, capped_list, code, text, toned, wire_name};
+use crate::report::{
+    Block, Case, CaseResult, Document, Edge, Line, Tone, capped_list, code, text, toned, wire_name,
+};
 use crate::text::{count, first_line, shorten};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -47,7 +49,11 @@ pub struct Entry {
     pub status: ChangeStatus,
     pub verdict: Option<Verdict>,
     /// Its code may not be run.
-    #[serde(default, rename = "untrusted", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "untrusted",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub is_untrusted: bool,
     #[serde(default)]
     pub detail: String,
@@ -98,7 +104,10 @@ impl Unjudged {
     }
 
     pub fn as_error(&self) -> Error {
-        Error::Failed { cause: self.error.clone(), next_step: self.next_step.clone() }
+        Error::Failed {
+            cause: self.error.clone(),
+            next_step: self.next_step.clone(),
+        }
     }
 }
 
@@ -109,28 +118,48 @@ impl WaveReport {
 
     /// Under `--strict` a flaky test blocks every change, as it does in `check`.
     pub fn hold_back_for_flaky_tests(&mut self) {
-        for failure in self.failures.iter_mut().filter(|failure| failure.class == Class::Flaky) {
+        for failure in self
+            .failures
+            .iter_mut()
+            .filter(|failure| failure.class == Class::Flaky)
+        {
             failure.blocks = true;
             self.landable.clear();
-            for entry in self.changes.iter_mut().filter(|entry| entry.status == ChangeStatus::Landable) {
-                (entry.status, entry.detail) =
-                    (ChangeStatus::Broken, format!("{} is flaky, which `strict` blocks on", failure.id));
+            for entry in self
+                .changes
+                .iter_mut()
+                .filter(|entry| entry.status == ChangeStatus::Landable)
+            {
+                (entry.status, entry.detail) = (
+                    ChangeStatus::Broken,
+                    format!("{} is flaky, which `strict` blocks on", failure.id),
+                );
             }
         }
     }
 
     /// The gravest verdict of `--each`.
     fn worst_verdict(&self) -> Verdict {
-        self.changes.iter().filter_map(|entry| entry.verdict).min().unwrap_or(Verdict::Green)
+        self.changes
+            .iter()
+            .filter_map(|entry| entry.verdict)
+            .min()
+            .unwrap_or(Verdict::Green)
     }
 
     /// Takes in another shard's verdicts.
     pub fn absorb(&mut self, shard: Self) {
         if shard.base.commit != self.base.commit {
-            self.notes.push("The base moved between the shards; the batch is that of the first.".to_owned());
+            self.notes.push(
+                "The base moved between the shards; the batch is that of the first.".to_owned(),
+            );
         }
         for entry in shard.changes {
-            match self.changes.iter_mut().find(|known| known.change.name == entry.change.name) {
+            match self
+                .changes
+                .iter_mut()
+                .find(|known| known.change.name == entry.change.name)
+            {
                 Some(known) => known.verdict = known.verdict.or(entry.verdict),
                 None => self.changes.push(entry),
             }
@@ -145,13 +174,19 @@ impl WaveReport {
     }
 
     fn edges(&self) -> Vec<Edge> {
-        let failures = self.failures.iter().chain(self.checks.iter().flat_map(|check| &check.failures));
+        let failures = self
+            .failures
+            .iter()
+            .chain(self.checks.iter().flat_map(|check| &check.failures));
         let mut edges: Vec<Edge> = Vec::new();
         for pair in failures
             .filter(|failure| failure.class == Class::CrossWaveInteraction)
             .flat_map(|failure| failure.culprits.windows(2))
         {
-            if !edges.iter().any(|known| pair.contains(&known.from) && pair.contains(&known.to)) {
+            if !edges
+                .iter()
+                .any(|known| pair.contains(&known.from) && pair.contains(&known.to))
+            {
                 edges.push(Edge {
                     from: pair[0].clone(),
                     to: pair[1].clone(),
@@ -177,32 +212,58 @@ impl WaveReport {
                 status if status.is_held_back() => Tone::Bad,
                 _ => Tone::Caution,
             };
-            let verdict =
-                has_verdicts.then(|| entry.verdict.map_or_else(Line::default, |verdict| code(wire_name(&verdict))));
+            let verdict = has_verdicts.then(|| {
+                entry
+                    .verdict
+                    .map_or_else(Line::default, |verdict| code(wire_name(&verdict)))
+            });
             [titled(&entry.change), toned(tone, wire_name(&entry.status))]
                 .into_iter()
                 .chain(verdict)
                 .chain([text(shorten(first_line(&entry.detail), 120))])
                 .collect()
         };
-        let header =
-            ["change", "status"].into_iter().chain(has_verdicts.then_some("verdict")).chain(["detail"]).collect();
-        Block::Table { header, rows: self.changes.iter().map(row).collect() }
+        let header = ["change", "status"]
+            .into_iter()
+            .chain(has_verdicts.then_some("verdict"))
+            .chain(["detail"])
+            .collect();
+        Block::Table {
+            header,
+            rows: self.changes.iter().map(row).collect(),
+        }
     }
 }
 
 impl Presentable for WaveReport {
     fn outcome(&self) -> Option<Outcome> {
         let verdict = self.worst_verdict();
-        self.is_each.then(|| Outcome { verdict: wire_name(&verdict), blocked: verdict.blocks() })
+        self.is_each.then(|| Outcome {
+            verdict: wire_name(&verdict),
+            blocked: verdict.blocks(),
+        })
     }
 
     fn document(&self) -> Document {
-        let tone = if self.holds_any_back() { Tone::Bad } else { Tone::Good };
-        let tally = format!("{} of {} can land together on ", self.landable.len(), count(self.changes.len(), "change"));
-        let headline = text(if self.changes.is_empty() { "There is no open change to ".to_owned() } else { tally })
-            .code(&self.base.name);
-        let mut document = Document { blocks: vec![Block::Headline(tone, headline)] };
+        let tone = if self.holds_any_back() {
+            Tone::Bad
+        } else {
+            Tone::Good
+        };
+        let tally = format!(
+            "{} of {} can land together on ",
+            self.landable.len(),
+            count(self.changes.len(), "change")
+        );
+        let headline = text(if self.changes.is_empty() {
+            "There is no open change to ".to_owned()
+        } else {
+            tally
+        })
+        .code(&self.base.name);
+        let mut document = Document {
+            blocks: vec![Block::Headline(tone, headline)],
+        };
         if !self.landable.is_empty() {
             document.push(Block::Paragraph(text(
                 "The landable ones are proven as a batch, not one by one: one may rely on another.",
@@ -213,12 +274,16 @@ impl Presentable for WaveReport {
         add_blocking_failures(&mut document, &self.failures, &self.base.name);
         document.section(
             "Pairs that do not merge",
-            capped_list(self.conflicts.iter().map(|pair| Line::default().names(pair)), 30),
+            capped_list(
+                self.conflicts
+                    .iter()
+                    .map(|pair| Line::default().names(pair)),
+                30,
+            ),
         );
-        let unjudged = self
-            .unjudged
-            .iter()
-            .map(|entry| code(&entry.candidate.name).text(format!(": {}", first_line(&entry.error))));
+        let unjudged = self.unjudged.iter().map(|entry| {
+            code(&entry.candidate.name).text(format!(": {}", first_line(&entry.error)))
+        });
         document.section("No verdict", Block::List(unjudged.collect()));
         add_excused_failures(&mut document, &self.failures);
         document.notes(&self.notes);
@@ -236,6 +301,10 @@ impl Presentable for WaveReport {
             };
             Case::new("changes", &entry.change.name, result)
         };
-        self.changes.iter().map(case).chain(junit_cases(&self.cases, &self.failures)).collect()
+        self.changes
+            .iter()
+            .map(case)
+            .chain(junit_cases(&self.cases, &self.failures))
+            .collect()
     }
 }

@@ -24,7 +24,12 @@ pub struct Composer<'a> {
 }
 
 impl<'a> Composer<'a> {
-    pub fn new(store: &'a Store, base: Commit, changes: Vec<String>, replacement: Option<usize>) -> Self {
+    pub fn new(
+        store: &'a Store,
+        base: Commit,
+        changes: Vec<String>,
+        replacement: Option<usize>,
+    ) -> Self {
         let remembered = Shelf::at(store.folder().join("merges"));
         Self {
             store,
@@ -41,8 +46,10 @@ impl<'a> Composer<'a> {
     /// Merges in index order, so that subsets with a common start share their merges.
     pub fn compose(&mut self, subset: &[usize]) -> Result<Merge> {
         let replacement = self.replacement.filter(|change| subset.contains(change));
-        let mut tip = replacement
-            .map_or_else(|| Ok(self.base.clone()), |change| self.store.repo.require(&self.changes[change]))?;
+        let mut tip = replacement.map_or_else(
+            || Ok(self.base.clone()),
+            |change| self.store.repo.require(&self.changes[change]),
+        )?;
         for change in subset.iter().filter(|change| Some(**change) != replacement) {
             match self.merge_all(&tip, &[*change])?.remove(0) {
                 Merge::Clean(commit) => tip = commit,
@@ -54,14 +61,26 @@ impl<'a> Composer<'a> {
 
     /// Each change merged onto the base by itself.
     pub fn alone(&mut self, changes: &[usize]) -> Result<Vec<Merge>> {
-        let merged: Vec<_> = changes.iter().copied().filter(|change| Some(*change) != self.replacement).collect();
+        let merged: Vec<_> = changes
+            .iter()
+            .copied()
+            .filter(|change| Some(*change) != self.replacement)
+            .collect();
         self.merge_all(&self.base.clone(), &merged)?;
-        changes.iter().map(|change| self.compose(&[*change])).collect()
+        changes
+            .iter()
+            .map(|change| self.compose(&[*change]))
+            .collect()
     }
 
     /// Merges pairs of changes that each merge alone. `None` stands for a pair that touches nothing in common.
     pub fn together(&mut self, pairs: &[(usize, usize)]) -> Result<Vec<Option<Merge<String>>>> {
-        self.measure(&pairs.iter().flat_map(|(one, other)| [*one, *other]).collect::<Vec<_>>())?;
+        self.measure(
+            &pairs
+                .iter()
+                .flat_map(|(one, other)| [*one, *other])
+                .collect::<Vec<_>>(),
+        )?;
         let mut wanted = Vec::new();
         for (at, &(one, other)) in pairs.iter().enumerate() {
             let replaces = [Some(one), Some(other)].contains(&self.replacement);
@@ -81,7 +100,10 @@ impl<'a> Composer<'a> {
             _ => {
                 let merges = self.store.merge(
                     &self.base,
-                    &wanted.iter().map(|(_, one, other)| (one.as_str(), other.as_str())).collect::<Vec<_>>(),
+                    &wanted
+                        .iter()
+                        .map(|(_, one, other)| (one.as_str(), other.as_str()))
+                        .collect::<Vec<_>>(),
                 )?;
                 self.remembered.put(&key, &merges)?;
                 merges
@@ -108,15 +130,27 @@ impl<'a> Composer<'a> {
             .into_iter()
             .collect();
         let alone = self.alone(&missing)?;
-        let trees: Vec<_> =
-            alone.into_iter().map(|merge| merge.clean().unwrap_or_else(|| self.base.clone()).tree).collect();
-        let edits = self.store.edits(&self.base.tree, &trees.iter().map(String::as_str).collect::<Vec<_>>())?;
-        self.footprints.extend(missing.into_iter().zip(edits.into_iter().map(Footprint::of)));
+        let trees: Vec<_> = alone
+            .into_iter()
+            .map(|merge| merge.clean().unwrap_or_else(|| self.base.clone()).tree)
+            .collect();
+        let edits = self.store.edits(
+            &self.base.tree,
+            &trees.iter().map(String::as_str).collect::<Vec<_>>(),
+        )?;
+        self.footprints.extend(
+            missing
+                .into_iter()
+                .zip(edits.into_iter().map(Footprint::of)),
+        );
         Ok(())
     }
 
     fn merge_all(&mut self, ours: &Commit, changes: &[usize]) -> Result<Vec<Merge>> {
-        let pairs: Vec<_> = changes.iter().map(|change| (ours.id.clone(), self.changes[*change].clone())).collect();
+        let pairs: Vec<_> = changes
+            .iter()
+            .map(|change| (ours.id.clone(), self.changes[*change].clone()))
+            .collect();
         let (base, is_shallow) = (self.base.clone(), self.store.repo.is_shallow());
         let key = |pair: &(String, String)| text::digest(&(&base.tree, pair, is_shallow));
         let mut unknown = Vec::new();
@@ -134,12 +168,20 @@ impl<'a> Composer<'a> {
             }
             _ => ours.id.clone(),
         };
-        let trees = self
-            .store
-            .merge(&base, &unknown.iter().map(|(_, theirs)| (side.as_str(), theirs.as_str())).collect::<Vec<_>>())?;
+        let trees = self.store.merge(
+            &base,
+            &unknown
+                .iter()
+                .map(|(_, theirs)| (side.as_str(), theirs.as_str()))
+                .collect::<Vec<_>>(),
+        )?;
         for (pair, tree) in unknown.into_iter().zip(trees) {
             let merge = match tree {
-                Merge::Clean(tree) => Merge::Clean(self.store.commit(&tree, &[&pair.0, &pair.1], "Trial merge")?),
+                Merge::Clean(tree) => Merge::Clean(self.store.commit(
+                    &tree,
+                    &[&pair.0, &pair.1],
+                    "Trial merge",
+                )?),
                 Merge::Conflict(paths) => Merge::Conflict(paths),
                 Merge::Unrelated => Merge::Unrelated,
             };
@@ -165,18 +207,26 @@ impl<'a> Composer<'a> {
                 .text()?;
             self.entangled = Some(sharing_commits(&self.changes, &history));
         }
-        Ok(self.entangled.as_ref().is_some_and(|entangled| !entangled.contains(commit)))
+        Ok(self
+            .entangled
+            .as_ref()
+            .is_some_and(|entangled| !entangled.contains(commit)))
     }
 }
 
 /// The tips that reach a commit which another one reaches. Each line of `history` is a commit and its parents.
 fn sharing_commits(tips: &[String], history: &str) -> HashSet<String> {
-    let parents: HashMap<&str, &str> = history.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).collect();
+    let parents: HashMap<&str, &str> = history
+        .lines()
+        .map(|line| line.split_once(' ').unwrap_or((line, "")))
+        .collect();
     let (mut owners, mut sharing) = (HashMap::new(), HashSet::new());
     for (at, tip) in tips.iter().enumerate() {
         let mut pending = vec![tip.as_str()];
         while let Some(commit) = pending.pop() {
-            let Some(above) = parents.get(commit) else { continue };
+            let Some(above) = parents.get(commit) else {
+                continue;
+            };
             match owners.insert(commit, at) {
                 None => pending.extend(above.split(' ')),
                 Some(owner) if owner != at => sharing.extend([tip.clone(), tips[owner].clone()]),
@@ -200,12 +250,20 @@ struct Footprint {
 
 impl Footprint {
     fn of(edits: Vec<Edit>) -> Self {
-        let above =
-            |edit: &Edit| edit.path.match_indices('/').map(|(at, _)| edit.path[..at].to_owned()).collect::<Vec<_>>();
+        let above = |edit: &Edit| {
+            edit.path
+                .match_indices('/')
+                .map(|(at, _)| edit.path[..at].to_owned())
+                .collect::<Vec<_>>()
+        };
         Self {
             paths: edits.iter().map(|edit| edit.path.clone()).collect(),
             folders: edits.iter().flat_map(above).collect(),
-            vacated: edits.iter().filter(|edit| edit.status == 'D').flat_map(above).collect(),
+            vacated: edits
+                .iter()
+                .filter(|edit| edit.status == 'D')
+                .flat_map(above)
+                .collect(),
             edits,
         }
     }

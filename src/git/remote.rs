@@ -3,7 +3,8 @@
 use super::{Commit, Git, Repo};
 use crate::error::{Error, Result};
 
-const OFFLINE_HINT: &str = "check the network and your access, or pass --offline to use what was last seen";
+const OFFLINE_HINT: &str =
+    "check the network and your access, or pass --offline to use what was last seen";
 
 pub struct Remote<'a> {
     repo: &'a Repo,
@@ -14,7 +15,9 @@ impl<'a> Remote<'a> {
     /// `upstream`, else `origin`, else the only one, else the one that the main branch tracks.
     pub fn of(repo: &'a Repo) -> Result<Option<Self>> {
         let names = repo.remotes()?;
-        let usual = ["upstream", "origin"].into_iter().find_map(|wanted| names.iter().find(|name| *name == wanted));
+        let usual = ["upstream", "origin"]
+            .into_iter()
+            .find_map(|wanted| names.iter().find(|name| *name == wanted));
         let name = match usual.or(names.first().filter(|_| names.len() == 1)) {
             None if !names.is_empty() => repo
                 .config("branch.main.remote")?
@@ -31,7 +34,11 @@ impl<'a> Remote<'a> {
 
     pub fn is_a_checkout(&self) -> Result<bool> {
         let has_work_tree = |url: String| {
-            self.repo.root.join(url.trim_start_matches("file://").trim_end_matches("/.git")).join(".git").exists()
+            self.repo
+                .root
+                .join(url.trim_start_matches("file://").trim_end_matches("/.git"))
+                .join(".git")
+                .exists()
         };
         Ok(self.url()?.is_some_and(has_work_tree))
     }
@@ -51,11 +58,16 @@ impl<'a> Remote<'a> {
     }
 
     fn git(&self) -> Git {
-        self.repo.git().config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "60")
+        self.repo
+            .git()
+            .config("http.lowSpeedLimit", "1")
+            .config("http.lowSpeedTime", "60")
     }
 
     fn unreachable(&self, error: Error) -> Error {
-        error.within(format!("cannot reach the remote `{}`", self.name)).hint(OFFLINE_HINT)
+        error
+            .within(format!("cannot reach the remote `{}`", self.name))
+            .hint(OFFLINE_HINT)
     }
 
     /// Pairs of value and name, as `git ls-remote` prints them.
@@ -103,9 +115,14 @@ impl<'a> Remote<'a> {
                 .output()?;
             let said = String::from_utf8_lossy(&output.stderr);
             // Another preflight may be fetching the same branch.
-            let lost_a_race = ["cannot lock ref", ".lock", "shallow file has changed", "incorrect old value"]
-                .iter()
-                .any(|sign| said.contains(sign));
+            let lost_a_race = [
+                "cannot lock ref",
+                ".lock",
+                "shallow file has changed",
+                "incorrect old value",
+            ]
+            .iter()
+            .any(|sign| said.contains(sign));
             if output.status.success() || said.contains("--unshallow on a complete repository") {
                 return Ok(true);
             } else if said.contains("couldn't find remote ref") || said.contains("not our ref") {
@@ -121,7 +138,11 @@ impl<'a> Remote<'a> {
     /// The branch's current tip, or `None` if the remote has no such branch.
     pub fn fetch_branch(&self, branch: &str) -> Result<Option<Commit>> {
         let refspec = format!("+refs/heads/{branch}:{}", self.tracking_ref(branch));
-        if self.fetch(&[], &[refspec])? { self.last_seen(branch) } else { Ok(None) }
+        if self.fetch(&[], &[refspec])? {
+            self.last_seen(branch)
+        } else {
+            Ok(None)
+        }
     }
 
     /// Fetches all history: a partly deepened clone can give a wrong merge base without saying so.

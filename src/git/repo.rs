@@ -45,10 +45,20 @@ fn open_with_gix(path: &Path) -> Option<gix::ThreadSafeRepository> {
     let shared = gix::ThreadSafeRepository::open_opts(path, options).ok()?;
     let repo = shared.to_thread_local();
     let config = repo.config_snapshot();
-    let is_reftable = config.string("extensions.refStorage").is_some_and(|storage| storage != "files");
-    let is_promisor = |name: String| config.string(format!("remote.{name}.promisor").as_str()).is_some();
+    let is_reftable = config
+        .string("extensions.refStorage")
+        .is_some_and(|storage| storage != "files");
+    let is_promisor = |name: String| {
+        config
+            .string(format!("remote.{name}.promisor").as_str())
+            .is_some()
+    };
     let is_partial = config.string("extensions.partialClone").is_some()
-        || repo.remote_names().iter().map(ToString::to_string).any(is_promisor);
+        || repo
+            .remote_names()
+            .iter()
+            .map(ToString::to_string)
+            .any(is_promisor);
     (!is_reftable && !is_partial).then_some(shared)
 }
 
@@ -65,9 +75,18 @@ impl Repo {
             let repo = shared.to_thread_local();
             let usual = root.join(".git");
             let is_real = |path: &Path| path == root || (path == usual && !usual.is_symlink());
-            let real = |path: &Path| if is_real(path) { Some(path.to_owned()) } else { path.canonicalize().ok() };
+            let real = |path: &Path| {
+                if is_real(path) {
+                    Some(path.to_owned())
+                } else {
+                    path.canonicalize().ok()
+                }
+            };
             let (git_dir, common_dir) = (real(repo.git_dir())?, real(repo.common_dir())?);
-            let (object_format, is_here) = (repo.object_hash().to_string(), real(repo.workdir()?)? == root);
+            let (object_format, is_here) = (
+                repo.object_hash().to_string(),
+                real(repo.workdir()?)? == root,
+            );
             let (settings, worktrees) = Default::default();
             (is_here && repo.head().is_ok()).then(|| Self {
                 root: root.clone(),
@@ -80,9 +99,16 @@ impl Repo {
             })
         };
         let by_git = || {
-            Self::locate(Process::new("git").cwd(&root).env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(&root)))
+            Self::locate(
+                Process::new("git")
+                    .cwd(&root)
+                    .env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(&root)),
+            )
         };
-        match open_with_gix(&root).and_then(by_gix).map_or_else(by_git, Ok) {
+        match open_with_gix(&root)
+            .and_then(by_gix)
+            .map_or_else(by_git, Ok)
+        {
             Ok(repo) if repo.root == root => Ok(repo),
             Err(error) if !error.to_string().starts_with(NO_REPOSITORY) => Err(error),
             _ => Err(Error::new("git does not take its .git for a repository")),
@@ -99,15 +125,26 @@ impl Repo {
             "--show-object-format",
         ];
         let output = git.env("LC_ALL", "C").args(questions).output()?;
-        let answers: Vec<_> = output.stdout.trim_ascii_end().split(|byte| *byte == b'\n').collect();
-        let (true, [root, git_dir, common_dir, format]) = (output.status.success(), answers.as_slice()) else {
+        let answers: Vec<_> = output
+            .stdout
+            .trim_ascii_end()
+            .split(|byte| *byte == b'\n')
+            .collect();
+        let (true, [root, git_dir, common_dir, format]) =
+            (output.status.success(), answers.as_slice())
+        else {
             let said = String::from_utf8_lossy(&output.stderr);
-            return Err(if said.contains("not a git repository") || said.contains("must be run in a work tree") {
-                Error::new(NO_REPOSITORY).hint("run preflight from your project's checkout")
-            } else {
-                Git::failure("rev-parse", &output)
-                    .hint("preflight needs git 2.39 or later, and a repository that git can read")
-            });
+            return Err(
+                if said.contains("not a git repository")
+                    || said.contains("must be run in a work tree")
+                {
+                    Error::new(NO_REPOSITORY).hint("run preflight from your project's checkout")
+                } else {
+                    Git::failure("rev-parse", &output).hint(
+                        "preflight needs git 2.39 or later, and a repository that git can read",
+                    )
+                },
+            );
         };
         let git_dir = unix::path_from_bytes(git_dir);
         Ok(Self {
@@ -123,15 +160,21 @@ impl Repo {
 
     /// Git in another folder, with this repository's settings.
     pub fn git_at(&self, folder: &Path) -> Git {
-        self.settings.iter().fold(Git::at(folder), |git, (key, value)| git.config(key, value))
+        self.settings
+            .iter()
+            .fold(Git::at(folder), |git, (key, value)| git.config(key, value))
     }
 
     pub fn git(&self) -> Git {
-        self.git_at(&self.root).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
+        self.git_at(&self.root)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.root)
     }
 
     pub fn reader(&self) -> Option<gix::Repository> {
-        self.reader.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
+        self.reader
+            .as_ref()
+            .map(gix::ThreadSafeRepository::to_thread_local)
     }
 
     pub fn is_shallow(&self) -> bool {
@@ -141,8 +184,17 @@ impl Repo {
     pub fn find(&self, revision: &str) -> Result<Option<Commit>> {
         if let Some(repo) = self.reader() {
             let read = || {
-                let commit = repo.rev_parse_single(revision).ok()?.object().ok()?.peel_to_commit().ok()?;
-                Some(Commit { id: commit.id.to_string(), tree: commit.tree_id().ok()?.to_string() })
+                let commit = repo
+                    .rev_parse_single(revision)
+                    .ok()?
+                    .object()
+                    .ok()?
+                    .peel_to_commit()
+                    .ok()?;
+                Some(Commit {
+                    id: commit.id.to_string(),
+                    tree: commit.tree_id().ok()?.to_string(),
+                })
             };
             match read() {
                 Some(commit) => return Ok(Some(commit)),
@@ -152,16 +204,24 @@ impl Repo {
             }
         }
         let verify = |spec: String| {
-            self.git().offline().args(["rev-parse", "-q", "--verify", "--end-of-options", &spec]).text_if_ok()
+            self.git()
+                .offline()
+                .args(["rev-parse", "-q", "--verify", "--end-of-options", &spec])
+                .text_if_ok()
         };
-        let Some(id) = verify(format!("{revision}^{{commit}}"))? else { return Ok(None) };
+        let Some(id) = verify(format!("{revision}^{{commit}}"))? else {
+            return Ok(None);
+        };
         // Read from the commit, since a partial clone may lack the tree itself.
         let header = self.git().args(["cat-file", "commit", &id]).text()?;
         Ok(header
             .lines()
             .next()
             .and_then(|line| line.strip_prefix("tree "))
-            .map(|tree| Commit { id, tree: tree.to_owned() }))
+            .map(|tree| Commit {
+                id,
+                tree: tree.to_owned(),
+            }))
     }
 
     /// Never fetches, not even in a partial clone.
@@ -175,7 +235,9 @@ impl Repo {
     /// Like [`Self::find`], for a revision that the user named.
     pub fn require(&self, revision: &str) -> Result<Commit> {
         self.find(revision)?.ok_or_else(|| match revision {
-            "HEAD" => Error::new("the current branch has no commits yet").hint("make a first commit"),
+            "HEAD" => {
+                Error::new("the current branch has no commits yet").hint("make a first commit")
+            }
             _ => Error::new(format!("`{revision}` names no commit in this repository"))
                 .hint("check the spelling, or fetch it first"),
         })
@@ -185,15 +247,32 @@ impl Repo {
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let read = |repo: gix::Repository| {
             let platform = repo.references().ok()?;
-            let direct =
-                |found: gix::Reference<'_>| Some((found.name().as_bstr().to_string(), found.try_id()?.to_string()));
-            Some(platform.prefixed(prefix).ok()?.flatten().filter_map(direct).collect::<Vec<_>>())
+            let direct = |found: gix::Reference<'_>| {
+                Some((
+                    found.name().as_bstr().to_string(),
+                    found.try_id()?.to_string(),
+                ))
+            };
+            Some(
+                platform
+                    .prefixed(prefix)
+                    .ok()?
+                    .flatten()
+                    .filter_map(direct)
+                    .collect::<Vec<_>>(),
+            )
         };
         let mut refs = match self.reader().and_then(read) {
             Some(refs) => refs,
             None => {
-                let listed =
-                    self.git().args(["for-each-ref", "--format=%(refname) %(objectname) %(symref)", prefix]).text()?;
+                let listed = self
+                    .git()
+                    .args([
+                        "for-each-ref",
+                        "--format=%(refname) %(objectname) %(symref)",
+                        prefix,
+                    ])
+                    .text()?;
                 let direct = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
                     [name, id] => Some((name.to_owned(), id.to_owned())),
                     _ => None,
@@ -217,27 +296,44 @@ impl Repo {
     }
 
     pub fn current_branch(&self) -> Result<Option<String>> {
-        Ok(self.symbolic_target("HEAD")?.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+        Ok(self
+            .symbolic_target("HEAD")?
+            .and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         match self.reader() {
-            Some(repo) => Ok(repo.config_snapshot().string(key).map(|value| value.to_string())),
+            Some(repo) => Ok(repo
+                .config_snapshot()
+                .string(key)
+                .map(|value| value.to_string())),
             None => self.git().args(["config", "--get", key]).text_if_ok(),
         }
     }
 
     pub fn remotes(&self) -> Result<Vec<String>> {
         match self.reader() {
-            Some(repo) => Ok(repo.remote_names().iter().map(ToString::to_string).collect()),
-            None => Ok(self.git().args(["remote"]).text()?.lines().map(str::to_owned).collect()),
+            Some(repo) => Ok(repo
+                .remote_names()
+                .iter()
+                .map(ToString::to_string)
+                .collect()),
+            None => Ok(self
+                .git()
+                .args(["remote"])
+                .text()?
+                .lines()
+                .map(str::to_owned)
+                .collect()),
         }
     }
 
     /// `Some(None)` if gix can tell that the commit has no such file, and `None` if git must be asked.
     pub(super) fn read_with_gix(&self, commit: &Commit, path: &str) -> Option<Option<Vec<u8>>> {
         let repo = self.reader()?;
-        let tree = repo.find_tree(gix::ObjectId::from_hex(commit.tree.as_bytes()).ok()?).ok()?;
+        let tree = repo
+            .find_tree(gix::ObjectId::from_hex(commit.tree.as_bytes()).ok()?)
+            .ok()?;
         match tree.lookup_entry_by_path(path).ok()? {
             Some(entry) if entry.mode().is_blob() => Some(Some(entry.object().ok()?.detach().data)),
             Some(_) => None,
@@ -251,11 +347,23 @@ impl Repo {
             return Ok(known);
         }
         let mut trees: Vec<Worktree> = Vec::new();
-        for field in self.git().args(["worktree", "list", "--porcelain", "-z"]).fields()? {
-            match (field.split_once(' ').unwrap_or((&field, "")), trees.last_mut()) {
-                (("worktree", path), _) => trees.push(Worktree { path: path.into(), ..Worktree::default() }),
+        for field in self
+            .git()
+            .args(["worktree", "list", "--porcelain", "-z"])
+            .fields()?
+        {
+            match (
+                field.split_once(' ').unwrap_or((&field, "")),
+                trees.last_mut(),
+            ) {
+                (("worktree", path), _) => trees.push(Worktree {
+                    path: path.into(),
+                    ..Worktree::default()
+                }),
                 (("HEAD", id), Some(tree)) => id.clone_into(&mut tree.head),
-                (("branch", name), Some(tree)) => tree.branch = name.strip_prefix("refs/heads/").map(str::to_owned),
+                (("branch", name), Some(tree)) => {
+                    tree.branch = name.strip_prefix("refs/heads/").map(str::to_owned)
+                }
                 (("bare", _), Some(tree)) => tree.is_bare = true,
                 _ => {}
             }
@@ -292,7 +400,15 @@ impl Repo {
     }
 
     pub fn is_dirty(&self, count_untracked: bool) -> Result<bool> {
-        let untracked = if count_untracked { "--untracked-files=normal" } else { "--untracked-files=no" };
-        Ok(!self.git().args(["status", "--porcelain", untracked]).bytes()?.is_empty())
+        let untracked = if count_untracked {
+            "--untracked-files=normal"
+        } else {
+            "--untracked-files=no"
+        };
+        Ok(!self
+            .git()
+            .args(["status", "--porcelain", untracked])
+            .bytes()?
+            .is_empty())
     }
 }

@@ -45,11 +45,20 @@ pub struct Store {
 
 impl Store {
     pub fn open(repo: Repo, folder: PathBuf) -> Result<Self> {
-        let store = Self { repo, folder, reads_attributes_from_commits: OnceLock::new() };
-        let (alternates, borrowed) = (store.objects().join("info/alternates"), store.repo.common_dir.join("objects"));
+        let store = Self {
+            repo,
+            folder,
+            reads_attributes_from_commits: OnceLock::new(),
+        };
+        let (alternates, borrowed) = (
+            store.objects().join("info/alternates"),
+            store.repo.common_dir.join("objects"),
+        );
         let line = [borrowed.as_os_str().as_encoded_bytes(), b"\n"].concat();
         if std::fs::read(&alternates).ok().as_ref() != Some(&line) {
-            files::replace(&alternates, false, |file| std::io::Write::write_all(file, &line))?;
+            files::replace(&alternates, false, |file| {
+                std::io::Write::write_all(file, &line)
+            })?;
         }
         Ok(store)
     }
@@ -77,7 +86,9 @@ impl Store {
             "core.ignoreStat",
             "submodule.recurse",
         ];
-        let git = off.iter().fold(self.repo.git_at(folder), |git, key| git.config(key, "false"));
+        let git = off.iter().fold(self.repo.git_at(folder), |git, key| {
+            git.config(key, "false")
+        });
         git.env("GIT_DIR", &self.repo.git_dir)
             .env("GIT_OBJECT_DIRECTORY", self.objects())
             .env("GIT_WORK_TREE", folder)
@@ -87,12 +98,22 @@ impl Store {
     pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<Commit> {
         let parents: String = parents.iter().map(|id| format!("parent {id}\n")).collect();
         let stamp = format!("{IDENTITY} {} +0000", sys::now());
-        let body = format!("tree {tree}\n{parents}author {stamp}\ncommitter {stamp}\n\n{message}\n");
-        let hash = if self.repo.object_format == "sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
-        let written =
-            gix::odb::loose::Store::at(self.objects(), hash).write_buf(gix::objs::Kind::Commit, body.as_bytes());
-        let id = written.map_err(|error| std::io::Error::other(error.to_string())).at("write to", &self.objects())?;
-        Ok(Commit { id: id.to_string(), tree: tree.to_owned() })
+        let body =
+            format!("tree {tree}\n{parents}author {stamp}\ncommitter {stamp}\n\n{message}\n");
+        let hash = if self.repo.object_format == "sha256" {
+            gix::hash::Kind::Sha256
+        } else {
+            gix::hash::Kind::Sha1
+        };
+        let written = gix::odb::loose::Store::at(self.objects(), hash)
+            .write_buf(gix::objs::Kind::Commit, body.as_bytes());
+        let id = written
+            .map_err(|error| std::io::Error::other(error.to_string()))
+            .at("write to", &self.objects())?;
+        Ok(Commit {
+            id: id.to_string(),
+            tree: tree.to_owned(),
+        })
     }
 
     /// The checkout as it stands, as a commit on top of `head`.
@@ -102,28 +123,55 @@ impl Store {
         if let Ok(modified) = std::fs::metadata(&own).and_then(|meta| meta.modified()) {
             files::copy(&own, &index)?;
             // Git distrusts entries that are as new as the index, so the copy must not look newer.
-            files::open_to_append(&index)?.set_modified(modified).at("write", &index)?;
+            files::open_to_append(&index)?
+                .set_modified(modified)
+                .at("write", &index)?;
         }
-        let git = || self.git().env("GIT_INDEX_FILE", &index).config("core.splitIndex", "false");
+        let git = || {
+            self.git()
+                .env("GIT_INDEX_FILE", &index)
+                .config("core.splitIndex", "false")
+        };
         // `git add` passes over the files that git was told not to look at.
         let entries = git().args(["ls-files", "-v", "-z"]).fields()?;
-        let unwatched = entries.iter().filter_map(|entry| entry.strip_prefix(['h', 's', 'S'])?.strip_prefix(' '));
-        let present: String =
-            unwatched.filter(|path| self.repo.root.join(path).exists()).flat_map(|path| [path, "\0"]).collect();
-        for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !present.is_empty()) {
-            git().args(["update-index", flag, "-z", "--stdin"]).input(present.clone()).bytes()?;
+        let unwatched = entries
+            .iter()
+            .filter_map(|entry| entry.strip_prefix(['h', 's', 'S'])?.strip_prefix(' '));
+        let present: String = unwatched
+            .filter(|path| self.repo.root.join(path).exists())
+            .flat_map(|path| [path, "\0"])
+            .collect();
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"]
+            .iter()
+            .filter(|_| !present.is_empty())
+        {
+            git()
+                .args(["update-index", flag, "-z", "--stdin"])
+                .input(present.clone())
+                .bytes()?;
         }
         git().args(["add", "-A"]).bytes()?;
         if self.repo.root.join(".gitmodules").exists()
-            && let Some(path) =
-                git().args(["diff-files", "--name-only", "-z", "--ignore-submodules=untracked"]).fields()?.first()
+            && let Some(path) = git()
+                .args([
+                    "diff-files",
+                    "--name-only",
+                    "-z",
+                    "--ignore-submodules=untracked",
+                ])
+                .fields()?
+                .first()
         {
             return Err(Error::new(format!(
                 "the submodule {path} has uncommitted edits, which --dirty cannot take in"
             ))
             .hint("commit them inside the submodule"));
         }
-        self.commit(&git().args(["write-tree"]).text()?, &[&head.id], "Uncommitted work")
+        self.commit(
+            &git().args(["write-tree"]).text()?,
+            &[&head.id],
+            "Uncommitted work",
+        )
     }
 
     pub fn file(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
@@ -136,12 +184,20 @@ impl Store {
             .input(format!("{}:{path}\n", commit.tree))
             .bytes()?;
         let header_end = answer.iter().position(|byte| *byte == b'\n').unwrap_or(0);
-        let is_blob = String::from_utf8_lossy(&answer[..header_end]).split(' ').nth(1) == Some("blob");
-        Ok(answer.get(header_end + 1..answer.len().saturating_sub(1)).filter(|_| is_blob).map(<[u8]>::to_vec))
+        let is_blob = String::from_utf8_lossy(&answer[..header_end])
+            .split(' ')
+            .nth(1)
+            == Some("blob");
+        Ok(answer
+            .get(header_end + 1..answer.len().saturating_sub(1))
+            .filter(|_| is_blob)
+            .map(<[u8]>::to_vec))
     }
 
     pub fn paths(&self, commit: &Commit) -> Result<Vec<String>> {
-        self.git().args(["ls-tree", "-r", "-z", "--name-only", &commit.tree]).fields()
+        self.git()
+            .args(["ls-tree", "-r", "-z", "--name-only", &commit.tree])
+            .fields()
     }
 
     /// What each of `trees` changes against `base`, from one git process.
@@ -149,10 +205,21 @@ impl Store {
         if trees.is_empty() {
             return Ok(Vec::new());
         }
-        let pairs: String = trees.iter().map(|tree| format!("{base} {tree}\n")).collect();
+        let pairs: String = trees
+            .iter()
+            .map(|tree| format!("{base} {tree}\n"))
+            .collect();
         let listed = self
             .git()
-            .args(["diff-tree", "--stdin", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none"])
+            .args([
+                "diff-tree",
+                "--stdin",
+                "-r",
+                "-z",
+                "--name-status",
+                "--no-renames",
+                "--ignore-submodules=none",
+            ])
             .input(pairs)
             .fields()?;
         let mut all: Vec<Vec<Edit>> = Vec::new();
@@ -160,7 +227,9 @@ impl Store {
         while let Some(field) = fields.next() {
             // Git echoes each pair on a line of its own, before the next status letter.
             all.extend(field.matches('\n').map(|_| Vec::new()));
-            if let (Some(status), Some(edits)) = (field.chars().last().filter(|c| *c != '\n'), all.last_mut()) {
+            if let (Some(status), Some(edits)) =
+                (field.chars().last().filter(|c| *c != '\n'), all.last_mut())
+            {
                 edits.extend(fields.next().map(|path| Edit { status, path }));
             }
         }
@@ -175,8 +244,10 @@ impl Store {
     pub fn merge(&self, base: &Commit, pairs: &[(&str, &str)]) -> Result<Vec<Merge<String>>> {
         let mut merges = Vec::with_capacity(pairs.len());
         while merges.len() < pairs.len() {
-            let input: String =
-                pairs[merges.len()..].iter().map(|(ours, theirs)| format!("{ours} {theirs}\n")).collect();
+            let input: String = pairs[merges.len()..]
+                .iter()
+                .map(|(ours, theirs)| format!("{ours} {theirs}\n"))
+                .collect();
             let output = self
                 .git_with_attributes_of(base)?
                 .args(["merge-tree", "--stdin", "--name-only", "--no-messages"])
@@ -198,14 +269,24 @@ impl Store {
 
     /// Attributes such as `merge=union` must be the base's, whatever the user has checked out.
     fn git_with_attributes_of(&self, base: &Commit) -> Result<Git> {
-        if *self.reads_attributes_from_commits.get_or_init(|| self.git_version() >= (2, 43)) {
+        if *self
+            .reads_attributes_from_commits
+            .get_or_init(|| self.git_version() >= (2, 43))
+        {
             return Ok(self.git().env("GIT_ATTR_SOURCE", &base.tree));
         }
         let folder = self.folder.join("attributes").join(&base.tree);
         let done = folder.join(".complete");
         if !done.exists() {
-            for path in self.paths(base)?.iter().filter(|path| path.rsplit('/').next() == Some(".gitattributes")) {
-                files::save(&folder.join(path), self.file(base, path)?.unwrap_or_default())?;
+            for path in self
+                .paths(base)?
+                .iter()
+                .filter(|path| path.rsplit('/').next() == Some(".gitattributes"))
+            {
+                files::save(
+                    &folder.join(path),
+                    self.file(base, path)?.unwrap_or_default(),
+                )?;
             }
             files::write(&done, "")?;
         }
@@ -217,7 +298,10 @@ impl Store {
         let binary = sys::process::find_program("git").map(|path| (files::stamp(&path), path));
         let memo = self.folder.join(format!("git-{}", text::digest(&binary)));
         let parse = |said: String| {
-            let mut numbers = said.strip_prefix("git version ")?.split('.').map(|part| part.parse().ok());
+            let mut numbers = said
+                .strip_prefix("git version ")?
+                .split('.')
+                .map(|part| part.parse().ok());
             Some((numbers.next()??, numbers.next()??))
         };
         let ask = || {
@@ -225,17 +309,30 @@ impl Store {
             let _ = files::write(&memo, &said);
             parse(said)
         };
-        std::fs::read_to_string(&memo).ok().and_then(parse).or_else(ask).unwrap_or_default()
+        std::fs::read_to_string(&memo)
+            .ok()
+            .and_then(parse)
+            .or_else(ask)
+            .unwrap_or_default()
     }
 }
 
 /// Each answer is a status (1 for clean), a tree, the conflicting paths and an empty field.
 fn parse_merges(stdout: &[u8]) -> Vec<Merge<String>> {
-    let mut fields = stdout.split(|byte| *byte == 0).map(|field| String::from_utf8_lossy(field).into_owned());
+    let mut fields = stdout
+        .split(|byte| *byte == 0)
+        .map(|field| String::from_utf8_lossy(field).into_owned());
     let mut merges = Vec::new();
     while let (Some(status), Some(tree)) = (fields.next(), fields.next()) {
-        let paths = fields.by_ref().take_while(|path| !path.is_empty()).collect();
-        merges.push(if status == "1" { Merge::Clean(tree) } else { Merge::Conflict(paths) });
+        let paths = fields
+            .by_ref()
+            .take_while(|path| !path.is_empty())
+            .collect();
+        merges.push(if status == "1" {
+            Merge::Clean(tree)
+        } else {
+            Merge::Conflict(paths)
+        });
     }
     merges
 }

@@ -57,12 +57,21 @@ pub fn what_moved(
             return Ok(Some("the target branch"));
         }
     }
-    let Some(tip) = base_tip.filter(|tip| *tip != report.base.commit) else { return Ok(None) };
+    let Some(tip) = base_tip.filter(|tip| *tip != report.base.commit) else {
+        return Ok(None);
+    };
     // In a merge queue the base moves as the entries ahead land, and the group already holds those.
-    let by_git = || repo.and_then(|repo| repo.merge_base(tip, head).ok()?).is_some_and(|fork| fork == tip);
-    let by_api =
-        || client.peek::<Value>(&format!("/compare/{tip}...{head}")).is_some_and(|answer| answer["behind_by"] == 0);
-    let is_contained =
-        report.candidate.pull_request.is_none() && crate::git::is_object_id(tip) && (by_git() || by_api());
+    let by_git = || {
+        repo.and_then(|repo| repo.merge_base(tip, head).ok()?)
+            .is_some_and(|fork| fork == tip)
+    };
+    let by_api = || {
+        client
+            .peek::<Value>(&format!("/compare/{tip}...{head}"))
+            .is_some_and(|answer| answer["behind_by"] == 0)
+    };
+    let is_contained = report.candidate.pull_request.is_none()
+        && crate::git::is_object_id(tip)
+        && (by_git() || by_api());
     Ok((!is_contained).then_some("the base"))
 }

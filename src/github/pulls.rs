@@ -49,7 +49,8 @@ impl Side {
 impl Pull {
     /// `base` as a report names it, perhaps after its remote.
     pub fn targets(&self, base: &str) -> bool {
-        base.strip_suffix(&self.base.branch).is_some_and(|remote| ["", "origin/", "upstream/"].contains(&remote))
+        base.strip_suffix(&self.base.branch)
+            .is_some_and(|remote| ["", "origin/", "upstream/"].contains(&remote))
     }
 
     pub fn is_open_to(&self, base: &str) -> bool {
@@ -57,22 +58,26 @@ impl Pull {
     }
 
     pub fn has_label(&self, wanted: &str) -> bool {
-        self.labels
-            .iter()
-            .flatten()
-            .any(|label| label.name.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
+        self.labels.iter().flatten().any(|label| {
+            label
+                .name
+                .as_deref()
+                .is_some_and(|name| name.eq_ignore_ascii_case(wanted))
+        })
     }
 
     /// Anything that is not known to be in the base's own repository. `fallback` names that, if the reply does not.
     pub fn is_from_fork(&self, fallback: &str) -> bool {
-        !self
-            .head
-            .repository()
-            .is_some_and(|head| head.eq_ignore_ascii_case(self.base.repository().unwrap_or(fallback)))
+        !self.head.repository().is_some_and(|head| {
+            head.eq_ignore_ascii_case(self.base.repository().unwrap_or(fallback))
+        })
     }
 
     pub fn is_by_insider(&self) -> bool {
-        matches!(self.author_association.as_deref(), Some("OWNER" | "MEMBER" | "COLLABORATOR"))
+        matches!(
+            self.author_association.as_deref(),
+            Some("OWNER" | "MEMBER" | "COLLABORATOR")
+        )
     }
 
     /// The id goes on git's command line.
@@ -80,7 +85,10 @@ impl Pull {
         if git::is_object_id(&self.head.sha) {
             Ok(self)
         } else {
-            Err(Error::new(format!("the head of pull request #{} is not a commit id", self.number)))
+            Err(Error::new(format!(
+                "the head of pull request #{} is not a commit id",
+                self.number
+            )))
         }
     }
 }
@@ -91,12 +99,19 @@ pub fn get(client: &Client, number: u64) -> Result<Pull> {
 
 /// The open pull requests to `base`, or to any branch, in number order.
 pub fn list(client: &Client, base: Option<&str>) -> Result<Vec<Pull>> {
-    let filter = base.map(|base| format!("&base={}", encode(base))).unwrap_or_default();
-    let mut pulls: Vec<Pull> =
-        client.get_all_pages(&format!("/pulls?state=open&sort=created&direction=asc&per_page=100{filter}"))?;
+    let filter = base
+        .map(|base| format!("&base={}", encode(base)))
+        .unwrap_or_default();
+    let mut pulls: Vec<Pull> = client.get_all_pages(&format!(
+        "/pulls?state=open&sort=created&direction=asc&per_page=100{filter}"
+    ))?;
     pulls.sort_by_key(|pull| pull.number);
     pulls.dedup_by_key(|pull| pull.number);
-    pulls.into_iter().filter(|pull| base.is_none_or(|base| pull.base.branch == base)).map(Pull::checked).collect()
+    pulls
+        .into_iter()
+        .filter(|pull| base.is_none_or(|base| pull.base.branch == base))
+        .map(Pull::checked)
+        .collect()
 }
 
 /// The pull requests as they were last listed, for working without the network.
@@ -116,10 +131,17 @@ impl LastSeen {
 
     /// `None` if that base was never listed.
     pub fn to(&self, base: Option<&str>) -> Option<Vec<Pull>> {
-        let was_listed =
-            base.is_none() || self.bases.iter().any(|listed| listed.is_none() || listed.as_deref() == base);
+        let was_listed = base.is_none()
+            || self
+                .bases
+                .iter()
+                .any(|listed| listed.is_none() || listed.as_deref() == base);
         was_listed.then(|| {
-            self.pulls.iter().filter(|pull| base.is_none_or(|base| pull.base.branch == base)).cloned().collect()
+            self.pulls
+                .iter()
+                .filter(|pull| base.is_none_or(|base| pull.base.branch == base))
+                .cloned()
+                .collect()
         })
     }
 
@@ -128,7 +150,8 @@ impl LastSeen {
         seen.bases.retain(|listed| listed.as_deref() != base);
         seen.bases.push(base.map(str::to_owned));
         seen.pulls.retain(|old| {
-            base.is_some_and(|base| old.base.branch != base) && pulls.iter().all(|new| new.number != old.number)
+            base.is_some_and(|base| old.base.branch != base)
+                && pulls.iter().all(|new| new.number != old.number)
         });
         seen.pulls.extend_from_slice(pulls);
         seen.pulls.sort_by_key(|pull| pull.number);

@@ -6,7 +6,9 @@ use crate::error::Result;
 use crate::sys::{files, variable};
 
 pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
-    let Some(file) = variable("GITHUB_OUTPUT") else { return Ok(()) };
+    let Some(file) = variable("GITHUB_OUTPUT") else {
+        return Ok(());
+    };
     let line = |(name, value): &(&str, String)| {
         let delimiter = format!("{:032x}", fastrand::u128(..));
         if value.contains(['\n', '\r']) {
@@ -15,7 +17,10 @@ pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
             format!("{name}={value}\n")
         }
     };
-    files::append(Path::new(&file), &outputs.iter().map(line).collect::<String>())
+    files::append(
+        Path::new(&file),
+        &outputs.iter().map(line).collect::<String>(),
+    )
 }
 
 /// A new place for this step's reports, outside the checkout.

@@ -26,11 +26,20 @@ const BYPASS: &str = "`git push --no-verify` pushes without the gate";
 
 /// Whether the push may go ahead. `destination` is the remote's name, or its URL.
 pub fn run(destination: Option<&str>) -> Result<bool> {
-    let judged =
-        read_updates().and_then(|updates| if updates.is_empty() { Ok(true) } else { judge_all(&updates, destination) });
+    let judged = read_updates().and_then(|updates| {
+        if updates.is_empty() {
+            Ok(true)
+        } else {
+            judge_all(&updates, destination)
+        }
+    });
     judged.map_err(|error| {
-        let next_step = error.next_step().map_or_else(|| BYPASS.to_owned(), |step| format!("{step}; {BYPASS}"));
-        error.within("the push is refused, for want of a verdict").hint(next_step)
+        let next_step = error
+            .next_step()
+            .map_or_else(|| BYPASS.to_owned(), |step| format!("{step}; {BYPASS}"));
+        error
+            .within("the push is refused, for want of a verdict")
+            .hint(next_step)
     })
 }
 
@@ -42,8 +51,10 @@ fn read_updates() -> Result<Vec<Update>> {
             .read_to_end(&mut input)
             .map_err(|error| Error::new(format!("cannot read the hook's input: {error}")))?;
     } else if sys::variable("PRE_COMMIT_LOCAL_BRANCH").is_none() {
-        return Err(Error::new("this command expects git's list of refs on stdin")
-            .hint("run `preflight check` to judge a branch by hand"));
+        return Err(
+            Error::new("this command expects git's list of refs on stdin")
+                .hint("run `preflight check` to judge a branch by hand"),
+        );
     }
     let input = String::from_utf8_lossy(&input);
     if input.trim().is_empty() {
@@ -54,20 +65,35 @@ fn read_updates() -> Result<Vec<Update>> {
 }
 
 fn judge_all(updates: &[Update], destination: Option<&str>) -> Result<bool> {
-    let (gate, started) = (Gate::open(Repo::discover()?, super::options(false))?, Instant::now());
-    let destination = destination.map(str::to_owned).or_else(|| sys::variable("PRE_COMMIT_REMOTE_NAME"));
-    let push = Push { gate: &gate, destination: destination.as_deref() };
+    let (gate, started) = (
+        Gate::open(Repo::discover()?, super::options(false))?,
+        Instant::now(),
+    );
+    let destination = destination
+        .map(str::to_owned)
+        .or_else(|| sys::variable("PRE_COMMIT_REMOTE_NAME"));
+    let push = Push {
+        gate: &gate,
+        destination: destination.as_deref(),
+    };
     let mut plans: Vec<Plan> = Vec::new();
     for update in updates {
         let is_new = |plan: &Plan| {
             !plans.iter().any(|known| {
-                (&known.commit, &known.base.commit, known.landing) == (&plan.commit, &plan.base.commit, plan.landing)
+                (&known.commit, &known.base.commit, known.landing)
+                    == (&plan.commit, &plan.base.commit, plan.landing)
             })
         };
         plans.extend(push.plan(update)?.filter(is_new));
     }
     if !plans.is_empty() {
-        warm::make_way(&gate.cache, &plans.iter().map(|plan| plan.commit.tree.as_str()).collect::<Vec<_>>())?;
+        warm::make_way(
+            &gate.cache,
+            &plans
+                .iter()
+                .map(|plan| plan.commit.tree.as_str())
+                .collect::<Vec<_>>(),
+        )?;
     }
     for plan in plans {
         let mut trial = Trial::prepare(&gate, plan.base, Some(plan.candidate), plan.landing)?;
@@ -117,7 +143,9 @@ impl Push<'_> {
         let repo = self.gate.repo();
         let commit = repo.require(&update.revision)?;
         let local_branch = siblings::branch_named(repo, &update.source)?;
-        let name = local_branch.clone().unwrap_or_else(|| update.branch.clone());
+        let name = local_branch
+            .clone()
+            .unwrap_or_else(|| update.branch.clone());
         let mut candidate = Change {
             as_candidate: vec![local_branch.clone().unwrap_or_else(|| commit.id.clone())],
             ..Change::local(&name, commit.id.clone(), Some(name.clone()))
@@ -128,8 +156,12 @@ impl Push<'_> {
             return Ok(None);
         }
         // The default branch may be the head of a pull request too, as to a release branch.
-        let is_to_base = base.as_ref().is_some_and(|base| base.name == update.branch) && self.goes_to_base_remote()?;
-        if base.is_some() && !is_to_base && siblings::source(self.gate, &policy.siblings)? == Source::Github {
+        let is_to_base = base.as_ref().is_some_and(|base| base.name == update.branch)
+            && self.goes_to_base_remote()?;
+        if base.is_some()
+            && !is_to_base
+            && siblings::source(self.gate, &policy.siblings)? == Source::Github
+        {
             let open = self.gate.open_pulls(None, &mut Vec::new())?;
             let own = own_pull(self.gate, &update.branch, self.destination, &open)?;
             candidate.pull = own.map(|pull| pull.number);
@@ -137,7 +169,9 @@ impl Push<'_> {
             let target = own
                 .or_else(|| open.iter().find(|pull| pull.base.branch == update.branch))
                 .map(|pull| &pull.base.branch);
-            if let Some(target) = target.filter(|target| base.as_ref().is_some_and(|base| base.name != **target)) {
+            if let Some(target) =
+                target.filter(|target| base.as_ref().is_some_and(|base| base.name != **target))
+            {
                 base = Some(self.fetching(|offline| Base::resolve(repo, Some(target), offline))?);
             }
         }
@@ -146,8 +180,20 @@ impl Push<'_> {
             None => (Base::branch(&update.branch, commit.clone()), Landing::First),
         };
         // With nothing on the remote, the commit itself says where the project is.
-        let base = if landing == Landing::First { Base { commit: commit.clone(), ..base } } else { base };
-        Ok(Some(Plan { candidate, commit, base, landing }))
+        let base = if landing == Landing::First {
+            Base {
+                commit: commit.clone(),
+                ..base
+            }
+        } else {
+            base
+        };
+        Ok(Some(Plan {
+            candidate,
+            commit,
+            base,
+            landing,
+        }))
     }
 
     fn fetching<T>(&self, resolve: impl Fn(bool) -> Result<T>) -> Result<T> {
@@ -162,15 +208,20 @@ impl Push<'_> {
     /// Also under another name, or another spelling of its URL.
     fn goes_to_base_remote(&self) -> Result<bool> {
         let repo = self.gate.repo();
-        let Some((remote, destination)) =
-            Remote::of(repo)?.zip(self.destination).filter(|(remote, destination)| remote.name != *destination)
+        let Some((remote, destination)) = Remote::of(repo)?
+            .zip(self.destination)
+            .filter(|(remote, destination)| remote.name != *destination)
         else {
             return Ok(true);
         };
         let place = |name: &str| {
-            let url = repo.config(&format!("remote.{name}.url"))?.unwrap_or_else(|| name.to_owned());
+            let url = repo
+                .config(&format!("remote.{name}.url"))?
+                .unwrap_or_else(|| name.to_owned());
             let folder = repo.root.join(url.trim_start_matches("file://"));
-            Ok::<_, Error>(Address::parse(&url).ok_or_else(|| folder.canonicalize().unwrap_or(folder)))
+            Ok::<_, Error>(
+                Address::parse(&url).ok_or_else(|| folder.canonicalize().unwrap_or(folder)),
+            )
         };
         Ok(place(&remote.name)? == place(destination)?)
     }
@@ -178,15 +229,27 @@ impl Push<'_> {
     fn landing(&self, update: &Update, base: Base) -> Result<(Base, Landing)> {
         let repo = self.gate.repo();
         let remote = Remote::of(repo)?;
-        let is_published = remote.as_ref().map(|remote| remote.last_seen(&base.name)).transpose()?.flatten().is_some();
+        let is_published = remote
+            .as_ref()
+            .map(|remote| remote.last_seen(&base.name))
+            .transpose()?
+            .flatten()
+            .is_some();
         if update.branch == base.name && (!is_published || self.goes_to_base_remote()?) {
             // A hook manager names the fork point, not the old tip, so the fetched tip comes first.
             let old = if is_published {
                 Some(base.commit.clone())
             } else {
-                update.old.as_deref().map(|old| repo.find(old)).transpose()?.flatten()
+                update
+                    .old
+                    .as_deref()
+                    .map(|old| repo.find(old))
+                    .transpose()?
+                    .flatten()
             };
-            return Ok(old.map_or((base.clone(), Landing::First), |commit| (Base { commit, ..base }, Landing::Replace)));
+            return Ok(old.map_or((base.clone(), Landing::First), |commit| {
+                (Base { commit, ..base }, Landing::Replace)
+            }));
         }
         let has_no_branch = |destination: &str| {
             repo.git()
@@ -194,8 +257,20 @@ impl Push<'_> {
                 .text_if_ok()
                 .map(|heads| heads.is_some_and(|heads| heads.is_empty()))
         };
-        let is_first =
-            !is_published && update.old.is_none() && self.destination.map(has_no_branch).transpose()?.unwrap_or(false);
-        Ok((base, if is_first { Landing::First } else { Landing::Merge }))
+        let is_first = !is_published
+            && update.old.is_none()
+            && self
+                .destination
+                .map(has_no_branch)
+                .transpose()?
+                .unwrap_or(false);
+        Ok((
+            base,
+            if is_first {
+                Landing::First
+            } else {
+                Landing::Merge
+            },
+        ))
     }
 }

@@ -22,7 +22,12 @@ fn unless_zero(id: &str) -> Option<String> {
 /// Git's lines. Tags, deletions and other refs are left out.
 pub fn from_stdin(input: &str) -> Result<Vec<Update>> {
     let mut updates = Vec::new();
-    for (at, line) in input.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty()) {
+    for (at, line) in input
+        .lines()
+        .map(str::trim)
+        .enumerate()
+        .filter(|(_, line)| !line.is_empty())
+    {
         // From the right, since the first field may hold spaces: `main@{1 hour ago}`.
         match line.rsplitn(4, ' ').collect::<Vec<_>>()[..] {
             [old, target, new, source] if is_object_id(old) && is_object_id(new) => {
@@ -32,11 +37,19 @@ pub fn from_stdin(input: &str) -> Result<Vec<Update>> {
                     branch: branch.to_owned(),
                     old: unless_zero(old),
                 };
-                updates.extend(target.strip_prefix("refs/heads/").zip(unless_zero(new)).map(update));
+                updates.extend(
+                    target
+                        .strip_prefix("refs/heads/")
+                        .zip(unless_zero(new))
+                        .map(update),
+                );
             }
             _ => {
-                let cause =
-                    format!("line {} of the hook's input is not what git sends: {}", at + 1, text::shorten(line, 100));
+                let cause = format!(
+                    "line {} of the hook's input is not what git sends: {}",
+                    at + 1,
+                    text::shorten(line, 100)
+                );
                 return Err(Error::new(cause).hint("pass git's stdin on unchanged"));
             }
         }
@@ -50,8 +63,12 @@ pub fn from_manager(variable: impl Fn(&str) -> Option<String>) -> Option<Update>
     Some(Update {
         // Left out for a root commit.
         revision: variable("PRE_COMMIT_TO_REF").unwrap_or_else(|| source.clone()),
-        branch: variable("PRE_COMMIT_REMOTE_BRANCH")?.strip_prefix("refs/heads/")?.to_owned(),
-        old: variable("PRE_COMMIT_FROM_REF").as_deref().and_then(unless_zero),
+        branch: variable("PRE_COMMIT_REMOTE_BRANCH")?
+            .strip_prefix("refs/heads/")?
+            .to_owned(),
+        old: variable("PRE_COMMIT_FROM_REF")
+            .as_deref()
+            .and_then(unless_zero),
         source,
     })
 }

@@ -35,18 +35,31 @@ fn wait_for_turn(cache: &Cache, mut while_waiting: impl FnMut()) -> Result<Lock>
 
 pub fn start(situation: &Situation) -> Result<()> {
     let ticket = format!("{}-{:08x}", situation.head.tree, fastrand::u32(..));
-    files::replace(&wanted(&situation.gate.cache), false, |file| std::io::Write::write_all(file, ticket.as_bytes()))?;
+    files::replace(&wanted(&situation.gate.cache), false, |file| {
+        std::io::Write::write_all(file, ticket.as_bytes())
+    })?;
     let binary = std::env::current_exe().at("find", "preflight".as_ref())?;
-    Process::new(binary).args(["hook", "warm", &ticket]).cwd(&situation.gate.repo().root).detach()
+    Process::new(binary)
+        .args(["hook", "warm", &ticket])
+        .cwd(&situation.gate.repo().root)
+        .detach()
 }
 
 /// The detached process.
 pub fn run(ticket: &str) -> Result<()> {
     unix::lower_priority();
-    let Situation { gate, head, branch, base, .. } = Situation::read(Repo::discover()?)?;
+    let Situation {
+        gate,
+        head,
+        branch,
+        base,
+        ..
+    } = Situation::read(Repo::discover()?)?;
     let (file, own) = (wanted(&gate.cache), ticket.to_owned());
     let is_wanted = move || std::fs::read_to_string(&file).is_ok_and(|named| named == own);
-    let Some(base) = base.filter(|_| is_wanted() && ticket.starts_with(&head.tree)) else { return Ok(()) };
+    let Some(base) = base.filter(|_| is_wanted() && ticket.starts_with(&head.tree)) else {
+        return Ok(());
+    };
     let watched = is_wanted.clone();
     std::thread::spawn(move || {
         while watched() {
@@ -58,14 +71,22 @@ pub fn run(ticket: &str) -> Result<()> {
     if !is_wanted() {
         return Ok(());
     }
-    let landing = if branch.is_some() && branch == base.branch { Landing::Replace } else { Landing::Merge };
+    let landing = if branch.is_some() && branch == base.branch {
+        Landing::Replace
+    } else {
+        Landing::Merge
+    };
     let candidate = Change::local(branch.as_deref().unwrap_or("HEAD"), head.id, branch.clone());
-    Trial::prepare(&gate, base, Some(candidate), landing)?.check(0, &mut None, false).map(drop)
+    Trial::prepare(&gate, base, Some(candidate), landing)?
+        .check(0, &mut None, false)
+        .map(drop)
 }
 
 /// Before a push runs tests: waits for a warm run on one of its trees, and ends any other.
 pub fn make_way(cache: &Cache, trees: &[&str]) -> Result<()> {
-    let Ok(ticket) = std::fs::read_to_string(wanted(cache)) else { return Ok(()) };
+    let Ok(ticket) = std::fs::read_to_string(wanted(cache)) else {
+        return Ok(());
+    };
     let mut is_worth_waiting_for = trees.iter().any(|tree| ticket.starts_with(tree));
     if !is_worth_waiting_for {
         files::remove(&wanted(cache))?;

@@ -69,14 +69,28 @@ pub struct Names {
 
 impl Names {
     fn of(&self, tree: &[usize]) -> String {
-        let changes: Vec<&str> = tree.iter().map(|change| self.changes[*change].as_str()).collect();
+        let changes: Vec<&str> = tree
+            .iter()
+            .map(|change| self.changes[*change].as_str())
+            .collect();
         let changes = (!changes.is_empty()).then(|| text::some_of(&changes, 4));
-        self.base.iter().cloned().chain(changes).collect::<Vec<_>>().join(" + ")
+        self.base
+            .iter()
+            .cloned()
+            .chain(changes)
+            .collect::<Vec<_>>()
+            .join(" + ")
     }
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(composer: Composer<'a>, suite: Suite<'a>, names: Names, jobs: usize, use_cache: bool) -> Self {
+    pub fn new(
+        composer: Composer<'a>,
+        suite: Suite<'a>,
+        names: Names,
+        jobs: usize,
+        use_cache: bool,
+    ) -> Self {
         Self {
             unsteady: Unsteady::load(suite.workshop.cache.notes(), sys::now()),
             composer,
@@ -114,15 +128,21 @@ impl<'a> Bench<'a> {
             return Some(run.clone());
         }
         let is_fresh = self.own_runs.contains(key);
-        let stored: Stored<Run> =
-            (is_fresh || self.trusts_earlier_runs).then(|| self.suite.workshop.cache.results().get(key))??;
+        let stored: Stored<Run> = (is_fresh || self.trusts_earlier_runs)
+            .then(|| self.suite.workshop.cache.results().get(key))??;
         if !is_fresh && stored.expires.is_some_and(|time| time <= sys::now()) {
             return None;
         }
         if !is_fresh && self.cache_hits.insert(key.to_owned()) {
             self.counts.cached += 1;
         }
-        Some(self.keep_at_hand(key, Run { is_fresh, ..stored.run }))
+        Some(self.keep_at_hand(
+            key,
+            Run {
+                is_fresh,
+                ..stored.run
+            },
+        ))
     }
 
     fn keep_at_hand(&mut self, key: &str, run: Run) -> FullRun {
@@ -148,18 +168,24 @@ impl<'a> Bench<'a> {
     fn run(&mut self, tree: &[usize], selection: Option<&Selection>) -> Result<Run> {
         let commit = self.commit(tree)?;
         self.reserve_slots(1)?;
-        self.suite.run(&self.slots[0], &commit, selection, &self.names.of(tree))
+        self.suite
+            .run(&self.slots[0], &commit, selection, &self.names.of(tree))
     }
 
     /// Runs the trees at once, and gives each one's failing tests. A red run is stored as expired, until it is confirmed.
-    fn run_at_once(&mut self, work: &[(Subset, Commit, String)]) -> Result<Vec<(usize, Vec<String>)>> {
+    fn run_at_once(
+        &mut self,
+        work: &[(Subset, Commit, String)],
+    ) -> Result<Vec<(usize, Vec<String>)>> {
         self.reserve_slots(self.jobs.min(work.len()))?;
         let (next, suite, names) = (AtomicUsize::new(0), &self.suite, &self.names);
         let work_through = |slot: &Slot| -> Result<Vec<(usize, Vec<String>)>> {
             let mut failing = Vec::new();
             loop {
                 let at = next.fetch_add(1, Ordering::SeqCst);
-                let Some((tree, commit, key)) = work.get(at) else { return Ok(failing) };
+                let Some((tree, commit, key)) = work.get(at) else {
+                    return Ok(failing);
+                };
                 let run = suite
                     .run(slot, commit, None, &names.of(tree))
                     .inspect_err(|_| next.store(work.len(), Ordering::SeqCst))?;
@@ -169,10 +195,18 @@ impl<'a> Bench<'a> {
             }
         };
         let results = std::thread::scope(|scope| {
-            let workers: Vec<_> = self.slots.iter().map(|slot| scope.spawn(|| work_through(slot))).collect();
+            let workers: Vec<_> = self
+                .slots
+                .iter()
+                .map(|slot| scope.spawn(|| work_through(slot)))
+                .collect();
             workers
                 .into_iter()
-                .map(|worker| worker.join().unwrap_or_else(|_| Err(Error::new("a test runner's thread crashed"))))
+                .map(|worker| {
+                    worker
+                        .join()
+                        .unwrap_or_else(|_| Err(Error::new("a test runner's thread crashed")))
+                })
                 .collect::<Result<Vec<_>>>()
         });
         Ok(results?.concat())
@@ -182,8 +216,16 @@ impl<'a> Bench<'a> {
 /// Only a first attempt in which something passed may serve a later invocation, and a red one only for a day.
 fn store(suite: &Suite<'_>, key: &str, run: &Run, attempt: usize) -> Result<()> {
     let is_reusable = attempt == 0 && !run.nothing_passed() && run.not_run() == 0;
-    let expires = if is_reusable { run.failures().next().map(|_| sys::now() + DAY) } else { Some(0) };
-    suite.workshop.cache.results().put(key, &Stored { expires, run })
+    let expires = if is_reusable {
+        run.failures().next().map(|_| sys::now() + DAY)
+    } else {
+        Some(0)
+    };
+    suite
+        .workshop
+        .cache
+        .results()
+        .put(key, &Stored { expires, run })
 }
 
 impl Lab for Bench<'_> {
@@ -193,7 +235,10 @@ impl Lab for Bench<'_> {
 
     fn full(&mut self, tree: &[usize], attempt: usize) -> Result<FullRun> {
         if self.is_missing_base(tree) {
-            return Ok(FullRun(Arc::new(Run { is_fresh: true, ..Run::default() })));
+            return Ok(FullRun(Arc::new(Run {
+                is_fresh: true,
+                ..Run::default()
+            })));
         }
         let commit = self.commit(tree)?;
         let key = self.key(&commit, attempt);
@@ -214,13 +259,24 @@ impl Lab for Bench<'_> {
 
     fn full_if_known(&mut self, tree: &[usize]) -> Result<Option<FullRun>> {
         let commit = self.commit(tree)?;
-        Ok(if self.is_missing_base(tree) { None } else { self.recall(&self.key(&commit, 0)) })
+        Ok(if self.is_missing_base(tree) {
+            None
+        } else {
+            self.recall(&self.key(&commit, 0))
+        })
     }
 
-    fn targeted(&mut self, tree: &[usize], selection: &Selection, attempt: usize) -> Result<TargetedRun> {
+    fn targeted(
+        &mut self,
+        tree: &[usize],
+        selection: &Selection,
+        attempt: usize,
+    ) -> Result<TargetedRun> {
         let commit = self.commit(tree)?;
         if self.is_missing_base(tree)
-            || self.homes.are_all_missing(selection.ids(), &commit, self.suite.workshop.store)?
+            || self
+                .homes
+                .are_all_missing(selection.ids(), &commit, self.suite.workshop.store)?
         {
             return Ok(TargetedRun(Arc::default()));
         }
@@ -236,7 +292,12 @@ impl Lab for Bench<'_> {
 
     fn anticipate(&mut self, trees: &[Subset]) -> Result<()> {
         let mut work: Vec<(Subset, Commit, String)> = Vec::new();
-        for tree in trees.iter().filter(|_| self.jobs > 1).cloned().collect::<Vec<_>>() {
+        for tree in trees
+            .iter()
+            .filter(|_| self.jobs > 1)
+            .cloned()
+            .collect::<Vec<_>>()
+        {
             let commit = self.commit(&tree)?;
             let key = self.key(&commit, 0);
             if !self.is_missing_base(&tree)

@@ -14,15 +14,39 @@ use crate::error::{IoContext, Result};
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Event {
-    Configured { root: Option<String>, missing: Vec<String> },
-    Collecting { id: String, file: Option<String> },
-    Loaded { id: String },
-    CollectError { id: String, message: String, file: Option<String>, line: Option<u32> },
-    Collected { ids: Vec<String>, xdist: bool },
-    Start { id: String, line: u32 },
+    Configured {
+        root: Option<String>,
+        missing: Vec<String>,
+    },
+    Collecting {
+        id: String,
+        file: Option<String>,
+    },
+    Loaded {
+        id: String,
+    },
+    CollectError {
+        id: String,
+        message: String,
+        file: Option<String>,
+        line: Option<u32>,
+    },
+    Collected {
+        ids: Vec<String>,
+        xdist: bool,
+    },
+    Start {
+        id: String,
+        line: u32,
+    },
     Result(Finished),
-    Stray { module: String, file: String },
-    Finish { shortfall: Option<String> },
+    Stray {
+        module: String,
+        file: String,
+    },
+    Finish {
+        shortfall: Option<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -94,20 +118,41 @@ impl Transcript {
     /// The file whose import never ended, with its place.
     pub fn file_being_loaded(&self) -> Option<(String, Fault)> {
         let (id, file) = self.loading.clone().filter(|_| self.collected.is_none())?;
-        Some((id, Fault { file, ..Fault::new(FaultKind::Collection, "") }))
+        Some((
+            id,
+            Fault {
+                file,
+                ..Fault::new(FaultKind::Collection, "")
+            },
+        ))
     }
 
     /// The test that never ended, with its place; under xdist, the one that had been running longest.
     pub fn test_being_run(&self) -> Option<(String, Fault)> {
         let (id, line) = self.running.first()?;
-        let file =
-            Path::new(&self.root).join(id.split("::").next()?).to_string_lossy().trim_start_matches("./").to_owned();
-        Some((id.clone(), Fault { file: Some(file), line: Some(*line), ..Fault::new(FaultKind::Test, "") }))
+        let file = Path::new(&self.root)
+            .join(id.split("::").next()?)
+            .to_string_lossy()
+            .trim_start_matches("./")
+            .to_owned();
+        Some((
+            id.clone(),
+            Fault {
+                file: Some(file),
+                line: Some(*line),
+                ..Fault::new(FaultKind::Test, "")
+            },
+        ))
     }
 
     /// Takes in the lines that are complete. A damaged one is passed over, which leaves its test without a result.
     pub fn catch_up(&mut self, run: &mut Run) {
-        while self.reader.read_until(b'\n', &mut self.partial_line).is_ok() && self.partial_line.ends_with(b"\n") {
+        while self
+            .reader
+            .read_until(b'\n', &mut self.partial_line)
+            .is_ok()
+            && self.partial_line.ends_with(b"\n")
+        {
             if let Ok(event) = serde_json::from_slice(&std::mem::take(&mut self.partial_line)) {
                 self.apply(event, run);
             }
@@ -119,17 +164,33 @@ impl Transcript {
         match event {
             Event::Configured { root, missing } => {
                 (self.root, self.is_configured) = (root.unwrap_or_default(), true);
-                run.refusal = missing.first().map(|path| format!("file or directory not found: {path}"));
+                run.refusal = missing
+                    .first()
+                    .map(|path| format!("file or directory not found: {path}"));
             }
             Event::Collecting { id, file } => self.loading = Some((id, file)),
             Event::Loaded { id } => drop(self.loading.take_if(|(loading, _)| *loading == id)),
-            Event::CollectError { id, message, file, line } => {
+            Event::CollectError {
+                id,
+                message,
+                file,
+                line,
+            } => {
                 self.loading = None;
                 self.failures += 1;
-                let id = if id.is_empty() || id == "." { SUITE.to_owned() } else { id };
+                let id = if id.is_empty() || id == "." {
+                    SUITE.to_owned()
+                } else {
+                    id
+                };
                 run.record_fault(
                     id,
-                    Fault { kind: FaultKind::Collection, message, file, line },
+                    Fault {
+                        kind: FaultKind::Collection,
+                        message,
+                        file,
+                        line,
+                    },
                     Some(self.first_process),
                 );
             }
@@ -159,7 +220,9 @@ impl Transcript {
                 }))
             }
         };
-        let next = self.first_process.saturating_add(u16::try_from(self.workers.len()).unwrap_or(u16::MAX));
+        let next = self
+            .first_process
+            .saturating_add(u16::try_from(self.workers.len()).unwrap_or(u16::MAX));
         let process = *self.workers.entry(finished.worker).or_insert(next);
         let id = match finished.subtest {
             Some(label) => subtest_id(&finished.id, &label),
@@ -169,6 +232,13 @@ impl Transcript {
                 finished.id
             }
         };
-        run.record(id, TestResult { outcome, millis: (finished.seconds * 1000.0) as u32, process: Some(process) });
+        run.record(
+            id,
+            TestResult {
+                outcome,
+                millis: (finished.seconds * 1000.0) as u32,
+                process: Some(process),
+            },
+        );
     }
 }

@@ -30,8 +30,10 @@ impl Unsteady {
             return Ok(());
         }
         // Another process may have added some meanwhile.
-        self.last_seen.extend(Self::load(self.shelf.clone(), now).last_seen);
-        self.last_seen.extend(ids.iter().map(|id| (id.clone(), now)));
+        self.last_seen
+            .extend(Self::load(self.shelf.clone(), now).last_seen);
+        self.last_seen
+            .extend(ids.iter().map(|id| (id.clone(), now)));
         self.shelf.put(KEY, &self.last_seen)
     }
 }
@@ -44,7 +46,9 @@ mod tests {
     fn a_test_is_remembered_for_thirty_days() {
         let folder = tempfile::tempdir().unwrap();
         let shelf = Shelf::at(folder.path());
-        Unsteady::load(shelf.clone(), 0).add(&["t".into()], 0).unwrap();
+        Unsteady::load(shelf.clone(), 0)
+            .add(&["t".into()], 0)
+            .unwrap();
         assert!(Unsteady::load(shelf.clone(), 30 * DAY - 1).contains("t"));
         assert!(!Unsteady::load(shelf, 30 * DAY).contains("t"));
     }

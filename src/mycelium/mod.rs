@@ -40,7 +40,10 @@ pub struct Forest {
 
 impl Forest {
     pub fn at(root: &Path, now: i64) -> Self {
-        Self { root: root.to_owned(), now }
+        Self {
+            root: root.to_owned(),
+            now,
+        }
     }
 
     pub fn is_planted(&self) -> bool {
@@ -49,21 +52,35 @@ impl Forest {
 
     pub fn act(&self, action: &Action) -> Result<Status> {
         let path = self.root.join(STATE_FILE);
-        let _updating =
-            if matches!(action, Action::Status | Action::Revivals) { None } else { Some(Lock::beside(&path)?) };
+        let _updating = if matches!(action, Action::Status | Action::Revivals) {
+            None
+        } else {
+            Some(Lock::beside(&path)?)
+        };
         let (saved, mut state) = match action {
-            Action::Init => (files::read_text(&path).ok().flatten().unwrap_or_default(), State::new()),
+            Action::Init => (
+                files::read_text(&path).ok().flatten().unwrap_or_default(),
+                State::new(),
+            ),
             _ => self.load(&path)?,
         };
         let before = state.clone();
-        let in_state = |error: Error| error.within(STATE_FILE).hint("correct the file by hand; it was left as it is");
+        let in_state = |error: Error| {
+            error
+                .within(STATE_FILE)
+                .hint("correct the file by hand; it was left as it is")
+        };
         let mut tally = state.tally().map_err(in_state)?;
         let (old_tally, old_season) = (tally.clone(), state.season());
         let mut messages = match action {
             Action::Init => self.plant()?,
             Action::Status => Vec::new(),
             Action::Revivals => suspects::revivals(&state),
-            Action::SuspectAdd(name) => suspects::add(&mut state, &self.bank()?.unwrap_or_default(), name.as_deref())?,
+            Action::SuspectAdd(name) => suspects::add(
+                &mut state,
+                &self.bank()?.unwrap_or_default(),
+                name.as_deref(),
+            )?,
             Action::SuspectPromote(name) => self.promote(&mut state, name)?,
             Action::Update(session) => {
                 let (session, why) = session.map_or_else(
@@ -71,10 +88,17 @@ impl Forest {
                     |session| Ok((session, String::new())),
                 )?;
                 tally.count(session);
-                [format!("🍄 Updated: session {} ({})", tally.sessions, session.name()), why]
-                    .into_iter()
-                    .filter(|line| !line.is_empty())
-                    .collect()
+                [
+                    format!(
+                        "🍄 Updated: session {} ({})",
+                        tally.sessions,
+                        session.name()
+                    ),
+                    why,
+                ]
+                .into_iter()
+                .filter(|line| !line.is_empty())
+                .collect()
             }
             Action::Ran(pass) => {
                 state.set(pass.key(), time::iso(self.now));
@@ -89,7 +113,10 @@ impl Forest {
                 )]
             }
         };
-        let recomputes = matches!(action, Action::Update(_) | Action::Ran(_) | Action::ScheduleFire(_));
+        let recomputes = matches!(
+            action,
+            Action::Update(_) | Action::Ran(_) | Action::ScheduleFire(_)
+        );
         if recomputes {
             state.store(&old_tally, &tally);
             let season = tally.season();
@@ -102,19 +129,27 @@ impl Forest {
         }
         if recomputes || state != before || matches!(action, Action::Init) {
             state.set("last_updated", time::iso(self.now));
-            files::save(&path, saved.encode(&saved.with_own_endings(&state.to_json()?)))?;
+            files::save(
+                &path,
+                saved.encode(&saved.with_own_endings(&state.to_json()?)),
+            )?;
         }
         Status::new(state, tally, messages)
     }
 
     fn load(&self, path: &Path) -> Result<(Text, State)> {
         let missing = || {
-            Error::new(format!("there is no {STATE_FILE} in {}", self.root.display()))
-                .hint("run `preflight mycelium --init`")
+            Error::new(format!(
+                "there is no {STATE_FILE} in {}",
+                self.root.display()
+            ))
+            .hint("run `preflight mycelium --init`")
         };
         let text = files::read_text(path)?.ok_or_else(missing)?;
         let state = State::parse(&text.raw).map_err(|error| {
-            error.within(format!("{STATE_FILE} is damaged")).hint("mend it by hand or from git; it was left as it is")
+            error
+                .within(format!("{STATE_FILE} is damaged"))
+                .hint("mend it by hand or from git; it was left as it is")
         })?;
         Ok((text, state))
     }
@@ -130,7 +165,8 @@ impl Forest {
         }
         Ok(vec![
             format!("🍄 Planted {STATE_FILE}. The root bank is {BANK_FILE}."),
-            "Next: do a first canopy survey, and record it with `preflight mycelium --ran canopy`.".into(),
+            "Next: do a first canopy survey, and record it with `preflight mycelium --ran canopy`."
+                .into(),
         ])
     }
 
@@ -144,6 +180,9 @@ impl Forest {
             files::save(&self.root.join(BANK_FILE), bank.encode(&struck))?;
         }
         state.set(Pass::Coppice.key(), today);
-        Ok(vec![format!("{name} promoted. {} remaining in root bank.", count(state.suspects().len(), "item"))])
+        Ok(vec![format!(
+            "{name} promoted. {} remaining in root bank.",
+            count(state.suspects().len(), "item")
+        )])
     }
 }

@@ -30,7 +30,12 @@ impl Status {
     pub(super) fn new(state: State, tally: Tally, messages: Vec<String>) -> Result<Self> {
         let json = RawValue::from_string(state.to_json()?)
             .map_err(|error| Error::new(format!("cannot write JSON: {error}")))?;
-        Ok(Self { json, state, tally, messages })
+        Ok(Self {
+            json,
+            state,
+            tally,
+            messages,
+        })
     }
 
     pub fn is_fire_due(&self) -> bool {
@@ -38,41 +43,65 @@ impl Status {
     }
 
     fn season(&self) -> String {
-        format!("Season: {} ({})", self.state.season(), count(self.tally.sessions as usize, "session"))
+        format!(
+            "Season: {} ({})",
+            self.state.season(),
+            count(self.tally.sessions as usize, "session")
+        )
     }
 
     fn counters(&self) -> String {
-        format!("Growth: {} | Maintenance: {} | Fire: {}", self.tally.growth, self.tally.maintenance, self.tally.fire)
+        format!(
+            "Growth: {} | Maintenance: {} | Fire: {}",
+            self.tally.growth, self.tally.maintenance, self.tally.fire
+        )
     }
 
     fn last_runs(&self) -> [String; 3] {
         let date = |pass: Pass| {
-            self.state
-                .text(pass.key())
-                .map_or_else(|| "never".to_owned(), |time| time.split('T').next().unwrap_or(&time).to_owned())
+            self.state.text(pass.key()).map_or_else(
+                || "never".to_owned(),
+                |time| time.split('T').next().unwrap_or(&time).to_owned(),
+            )
         };
         Pass::ALL.map(|pass| format!("/{}: {}", pass.name(), date(pass)))
     }
 
     fn root_bank(&self) -> String {
-        format!("Root bank: {}", count(self.state.suspects().len(), "SUSPECT item"))
+        format!(
+            "Root bank: {}",
+            count(self.state.suspects().len(), "SUSPECT item")
+        )
     }
 
     fn advice(&self) -> Vec<String> {
-        let planned = self.tally.fire_due_after.map(|session| format!("🔥 Fire scheduled for session {session}"));
-        self.tally.advisory(&self.state.season()).into_iter().chain(planned).collect()
+        let planned = self
+            .tally
+            .fire_due_after
+            .map(|session| format!("🔥 Fire scheduled for session {session}"));
+        self.tally
+            .advisory(&self.state.season())
+            .into_iter()
+            .chain(planned)
+            .collect()
     }
 
     fn notes(&self) -> Option<String> {
-        self.state.text("notes").map(|notes| format!("Notes: {}", shorten(&escape::one_line(&notes), NOTES_SHOWN)))
+        self.state
+            .text("notes")
+            .map(|notes| format!("Notes: {}", shorten(&escape::one_line(&notes), NOTES_SHOWN)))
     }
 }
 
 impl Presentable for Status {
     fn terminal(&self) -> String {
         let status = || {
-            let title =
-                format!("🍄 Mycelium — {}", self.state.text("last_updated").unwrap_or_else(|| "never updated".into()));
+            let title = format!(
+                "🍄 Mycelium — {}",
+                self.state
+                    .text("last_updated")
+                    .unwrap_or_else(|| "never updated".into())
+            );
             let bank = [vec![self.root_bank()], self.advice()].concat().join("\n");
             let parts = [
                 title,
@@ -80,40 +109,66 @@ impl Presentable for Status {
                 format!("Last runs:\n  {}", self.last_runs().join("\n  ")),
                 bank,
             ];
-            parts.into_iter().chain(self.notes()).collect::<Vec<_>>().join("\n\n")
+            parts
+                .into_iter()
+                .chain(self.notes())
+                .collect::<Vec<_>>()
+                .join("\n\n")
         };
-        escape::terminal(&if self.messages.is_empty() { status() } else { self.messages.join("\n") }) + "\n"
+        escape::terminal(&if self.messages.is_empty() {
+            status()
+        } else {
+            self.messages.join("\n")
+        }) + "\n"
     }
 
     fn document(&self) -> Document {
         let mut document = Document {
             blocks: vec![Block::Headline(
-                if self.is_fire_due() { Tone::Caution } else { Tone::Good },
+                if self.is_fire_due() {
+                    Tone::Caution
+                } else {
+                    Tone::Good
+                },
                 text(self.season()),
             )],
         };
-        let mut lines: indexmap::IndexSet<String> = self.messages.iter().cloned().chain(self.advice()).collect();
+        let mut lines: indexmap::IndexSet<String> =
+            self.messages.iter().cloned().chain(self.advice()).collect();
         lines.extend([self.counters()].into_iter().chain(self.notes()));
-        document.blocks.extend(lines.into_iter().map(|line| Block::Paragraph(text(line))));
+        document
+            .blocks
+            .extend(lines.into_iter().map(|line| Block::Paragraph(text(line))));
         document.section("Last runs", Block::List(self.last_runs().map(text).into()));
         document.section(
             &self.root_bank(),
-            capped_list(self.state.suspects().iter().map(|suspect| code(name_of(suspect))), 100),
+            capped_list(
+                self.state
+                    .suspects()
+                    .iter()
+                    .map(|suspect| code(name_of(suspect))),
+                100,
+            ),
         );
         document
     }
 
     fn cases(&self) -> Vec<Case> {
         let fire = if self.is_fire_due() {
-            CaseResult::Failure { kind: "fire".into(), message: self.advice().join("\n") }
+            CaseResult::Failure {
+                kind: "fire".into(),
+                message: self.advice().join("\n"),
+            }
         } else {
             CaseResult::Passed
         };
-        let suspects = self
-            .state
-            .suspects()
-            .iter()
-            .map(|suspect| Case::new("mycelium.suspects", name_of(suspect), CaseResult::Passed));
-        [Case::new("mycelium", "fire", fire)].into_iter().chain(suspects).collect()
+        let suspects =
+            self.state.suspects().iter().map(|suspect| {
+                Case::new("mycelium.suspects", name_of(suspect), CaseResult::Passed)
+            });
+        [Case::new("mycelium", "fire", fire)]
+            .into_iter()
+            .chain(suspects)
+            .collect()
     }
 }

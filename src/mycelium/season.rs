@@ -43,7 +43,9 @@ impl Pass {
     }
 
     pub fn name(self) -> &'static str {
-        self.key().trim_start_matches("last_").trim_end_matches("_run")
+        self.key()
+            .trim_start_matches("last_")
+            .trim_end_matches("_run")
     }
 }
 
@@ -83,7 +85,11 @@ impl Tally {
 
     pub fn ran(&mut self, pass: Pass) {
         if pass == Pass::Deadwood {
-            (self.growth_since_deadwood, self.is_fire_scheduled, self.fire_due_after) = (0, false, None);
+            (
+                self.growth_since_deadwood,
+                self.is_fire_scheduled,
+                self.fire_due_after,
+            ) = (0, false, None);
         }
     }
 
@@ -99,8 +105,13 @@ impl Tally {
         if window.len() < WINDOW && (window.len() as u64) < self.sessions {
             return (self.growth, self.maintenance, self.sessions);
         }
-        let number = |session: Session| window.iter().filter(|kind| *kind == session.name()).count() as u64;
-        (number(Session::Growth), number(Session::Maintenance), window.len() as u64)
+        let number =
+            |session: Session| window.iter().filter(|kind| *kind == session.name()).count() as u64;
+        (
+            number(Session::Growth),
+            number(Session::Maintenance),
+            window.len() as u64,
+        )
     }
 
     pub fn season(&self) -> &'static str {
@@ -114,16 +125,20 @@ impl Tally {
     }
 
     pub fn advisory(&self, season: &str) -> Option<String> {
-        let (unpruned, maintenance) =
-            (crate::text::count(self.growth_since_deadwood as usize, "growth session"), self.shares().1);
+        let (unpruned, maintenance) = (
+            crate::text::count(self.growth_since_deadwood as usize, "growth session"),
+            self.shares().1,
+        );
         match season {
-            _ if self.is_fire_scheduled => Some(format!("⚠️ Fire season due — {unpruned} without /deadwood")),
-            "growth" if self.growth_since_deadwood >= GROWTH_BEFORE_ADVICE => {
-                Some(format!("🌿 {unpruned} since the last pruning: consider a /deadwood pass"))
+            _ if self.is_fire_scheduled => {
+                Some(format!("⚠️ Fire season due — {unpruned} without /deadwood"))
             }
-            "maintenance" if maintenance >= MAINTENANCE_BEFORE_ADVICE => {
-                Some(format!("🌱 {maintenance} maintenance sessions: consider planting something new"))
-            }
+            "growth" if self.growth_since_deadwood >= GROWTH_BEFORE_ADVICE => Some(format!(
+                "🌿 {unpruned} since the last pruning: consider a /deadwood pass"
+            )),
+            "maintenance" if maintenance >= MAINTENANCE_BEFORE_ADVICE => Some(format!(
+                "🌱 {maintenance} maintenance sessions: consider planting something new"
+            )),
             _ => None,
         }
     }
@@ -152,10 +167,18 @@ mod tests {
             [5, 6].map(|n| after(&[(Session::Fire, 10), (Session::Maintenance, n)]).season()),
             ["balanced", "maintenance"]
         );
-        assert_eq!([14, 15].map(|n| after(&[(Session::Growth, n)]).season()), ["growth", "fire"]);
-        assert_eq!([11, 12].map(|n| after(&[(Session::Growth, n)]).advisory("growth").is_some()), [false, true]);
         assert_eq!(
-            [4, 5].map(|n| after(&[(Session::Maintenance, n)]).advisory("maintenance").is_some()),
+            [14, 15].map(|n| after(&[(Session::Growth, n)]).season()),
+            ["growth", "fire"]
+        );
+        assert_eq!(
+            [11, 12].map(|n| after(&[(Session::Growth, n)]).advisory("growth").is_some()),
+            [false, true]
+        );
+        assert_eq!(
+            [4, 5].map(|n| after(&[(Session::Maintenance, n)])
+                .advisory("maintenance")
+                .is_some()),
             [false, true]
         );
     }

@@ -25,7 +25,9 @@ impl State {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let Value::Object(fields) = json::parse(text)? else { return Err(Error::new("it is not a JSON object")) };
+        let Value::Object(fields) = json::parse(text)? else {
+            return Err(Error::new("it is not a JSON object"));
+        };
         let state = Self(fields);
         match ["suspects", "recent_sessions"]
             .into_iter()
@@ -46,18 +48,27 @@ impl State {
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key).map(json::plain).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        self.get(key)
+            .map(json::plain)
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty())
     }
 
     /// Under the spelling that the file already has.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
-        let spelled =
-            self.0.keys().filter(|_| !self.0.contains_key(key)).find(|name| name.trim().eq_ignore_ascii_case(key));
-        self.0.insert(spelled.map_or(key, String::as_str).to_owned(), value.into());
+        let spelled = self
+            .0
+            .keys()
+            .filter(|_| !self.0.contains_key(key))
+            .find(|name| name.trim().eq_ignore_ascii_case(key));
+        self.0
+            .insert(spelled.map_or(key, String::as_str).to_owned(), value.into());
     }
 
     pub fn list(&self, key: &str) -> &[Value] {
-        self.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.get(key)
+            .and_then(Value::as_array)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn suspects(&self) -> &[Value] {
@@ -65,7 +76,8 @@ impl State {
     }
 
     pub fn season(&self) -> String {
-        self.text("current_season").map_or_else(|| "unknown".to_owned(), |season| season.to_lowercase())
+        self.text("current_season")
+            .map_or_else(|| "unknown".to_owned(), |season| season.to_lowercase())
     }
 
     pub fn last_updated(&self) -> Option<i64> {
@@ -79,25 +91,44 @@ impl State {
                 .map(|number| number as u64)
         };
         self.get(key)
-            .map(|value| whole(value).ok_or_else(|| Error::new(format!("\"{key}\" is not a count"))))
+            .map(|value| {
+                whole(value).ok_or_else(|| Error::new(format!("\"{key}\" is not a count")))
+            })
             .transpose()
     }
 
     pub fn tally(&self) -> Result<Tally> {
         let or_zero = |key| self.counter(key).map(Option::unwrap_or_default);
-        let (growth, maintenance, fire) =
-            (or_zero("growth_sessions")?, or_zero("maintenance_sessions")?, or_zero("fire_sessions")?);
-        let kind = |entry: &Value| yaml::plain(entry.get("type").unwrap_or(entry)).trim().to_lowercase();
+        let (growth, maintenance, fire) = (
+            or_zero("growth_sessions")?,
+            or_zero("maintenance_sessions")?,
+            or_zero("fire_sessions")?,
+        );
+        let kind = |entry: &Value| {
+            yaml::plain(entry.get("type").unwrap_or(entry))
+                .trim()
+                .to_lowercase()
+        };
         Ok(Tally {
-            sessions: self.counter("session_count")?.unwrap_or(growth + maintenance + fire),
+            sessions: self
+                .counter("session_count")?
+                .unwrap_or(growth + maintenance + fire),
             growth,
             maintenance,
             fire,
             recent: self.list("recent_sessions").iter().map(kind).collect(),
-            growth_since_deadwood: self
-                .counter("growth_since_deadwood")?
-                .unwrap_or(if self.text(Pass::Deadwood.key()).is_some() { 0 } else { growth }),
-            is_fire_scheduled: match self.text("fire_scheduled").map(|flag| flag.to_lowercase()).as_deref() {
+            growth_since_deadwood: self.counter("growth_since_deadwood")?.unwrap_or(
+                if self.text(Pass::Deadwood.key()).is_some() {
+                    0
+                } else {
+                    growth
+                },
+            ),
+            is_fire_scheduled: match self
+                .text("fire_scheduled")
+                .map(|flag| flag.to_lowercase())
+                .as_deref()
+            {
                 Some("true" | "yes" | "1") => true,
                 Some("false" | "no" | "0") | None => false,
                 Some(_) => return Err(Error::new("\"fire_scheduled\" is neither true nor false")),

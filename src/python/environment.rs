@@ -44,20 +44,34 @@ pub struct Environment {
 
 /// The variables that change what Python or pytest does.
 pub fn variables() -> BTreeMap<String, String> {
-    let all = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-    all.filter(|(name, _)| name.starts_with("PYTHON") || name.starts_with("PYTEST_")).collect()
+    let all = std::env::vars_os().map(|(name, value)| {
+        (
+            name.to_string_lossy().into_owned(),
+            value.to_string_lossy().into_owned(),
+        )
+    });
+    all.filter(|(name, _)| name.starts_with("PYTHON") || name.starts_with("PYTEST_"))
+        .collect()
 }
 
 impl Environment {
     /// The first of `checkouts` is where the project's layout is read from.
-    pub fn of(python: &Path, checkouts: &[PathBuf], directory: &str, notes: &Shelf) -> Result<Self> {
+    pub fn of(
+        python: &Path,
+        checkouts: &[PathBuf],
+        directory: &str,
+        notes: &Shelf,
+    ) -> Result<Self> {
         let layout: Vec<_> = checkouts
             .iter()
             .take(1)
-            .flat_map(|home| ["", "src"].map(|folder| files::children(&home.join(directory).join(folder))))
+            .flat_map(|home| {
+                ["", "src"].map(|folder| files::children(&home.join(directory).join(folder)))
+            })
             .collect();
-        let settings = python.parent().map(|bin| files::stamp(&bin.join("../pyvenv.cfg")));
+        let settings = python
+            .parent()
+            .map(|bin| files::stamp(&bin.join("../pyvenv.cfg")));
         let key = text::digest(&(
             "python",
             PROBE,
@@ -84,20 +98,32 @@ impl Environment {
 
     fn ask(python: &Path, checkouts: &[PathBuf], directory: &str) -> Result<Self> {
         let home = checkouts.first().map_or(Path::new("."), PathBuf::as_path);
-        let output =
-            Process::untrusted(python).args(["-B", "-", directory]).args(checkouts).cwd(home).input(PROBE).output()?;
+        let output = Process::untrusted(python)
+            .args(["-B", "-", directory])
+            .args(checkouts)
+            .cwd(home)
+            .input(PROBE)
+            .output()?;
         let stdout = String::from_utf8_lossy(&output.stdout);
         let unusable = |why: String| {
-            Error::new(format!("{} {why}", python.display())).hint("pass --python with Python 3.9 or later")
+            Error::new(format!("{} {why}", python.display()))
+                .hint("pass --python with Python 3.9 or later")
         };
-        let Some(environment) = stdout.lines().rev().find_map(|line| serde_json::from_str::<Self>(line).ok()) else {
+        let Some(environment) = stdout
+            .lines()
+            .rev()
+            .find_map(|line| serde_json::from_str::<Self>(line).ok())
+        else {
             return Err(unusable(format!(
                 "is not a usable Python\n{}",
                 text::last_lines(&String::from_utf8_lossy(&output.stderr), 3)
             )));
         };
         if environment.version[..2] < OLDEST[..] {
-            return Err(unusable(format!("is Python {}", environment.version_text())));
+            return Err(unusable(format!(
+                "is Python {}",
+                environment.version_text()
+            )));
         }
         Ok(environment)
     }
@@ -113,14 +139,23 @@ impl Environment {
             .iter()
             .flat_map(|site| files::children(site))
             .filter(|path| path.extension().is_some_and(|ending| ending == "pth"));
-        text::digest(&self.sites.iter().cloned().chain(path_files).map(|path| files::stamp(&path)).collect::<Vec<_>>())
+        text::digest(
+            &self
+                .sites
+                .iter()
+                .cloned()
+                .chain(path_files)
+                .map(|path| files::stamp(&path))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Changes whenever a test could behave differently on account of what is installed.
     pub fn fingerprint(&self) -> String {
         let is_source_folder = |entry: &walkdir::DirEntry| {
             entry.depth() == 0
-                || !(entry.file_name().to_string_lossy().starts_with('.') || entry.path().join("pyvenv.cfg").exists())
+                || !(entry.file_name().to_string_lossy().starts_with('.')
+                    || entry.path().join("pyvenv.cfg").exists())
         };
         let walk = |folder| {
             walkdir::WalkDir::new(folder)
@@ -130,13 +165,20 @@ impl Environment {
                 .flatten()
                 .take(MOST_EXTERNAL_FILES)
         };
-        let sources = self
-            .external
-            .iter()
-            .flat_map(walk)
-            .filter(|entry| entry.path().extension().is_some_and(|ending| ending == "py" || ending == "so"));
-        let stamps: Vec<_> =
-            sources.map(|entry| (files::stamp(entry.path()), entry.path().to_string_lossy().into_owned())).collect();
+        let sources = self.external.iter().flat_map(walk).filter(|entry| {
+            entry
+                .path()
+                .extension()
+                .is_some_and(|ending| ending == "py" || ending == "so")
+        });
+        let stamps: Vec<_> = sources
+            .map(|entry| {
+                (
+                    files::stamp(entry.path()),
+                    entry.path().to_string_lossy().into_owned(),
+                )
+            })
+            .collect();
         text::digest(&(&self.executable, &self.digest, &self.modules, stamps))
     }
 
@@ -154,7 +196,8 @@ impl Environment {
                     .and_then(|major| major.parse::<u32>().ok())
                     .is_some_and(|major| (1..7).contains(&major)) =>
             {
-                Err(Error::new(format!("{python} has pytest {version}")).hint("upgrade to pytest 7 or later"))
+                Err(Error::new(format!("{python} has pytest {version}"))
+                    .hint("upgrade to pytest 7 or later"))
             }
             Some(_) => Ok(()),
         }
@@ -163,5 +206,8 @@ impl Environment {
 
 fn is_script(path: &Path) -> bool {
     let mut start = [0; 2];
-    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+    std::fs::File::open(path)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"#!"
 }

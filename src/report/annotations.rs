@@ -19,7 +19,10 @@ pub struct Annotation {
 }
 
 fn data(text: &str) -> String {
-    escape::terminal(text).replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    escape::terminal(text)
+        .replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {
@@ -30,12 +33,27 @@ fn property(text: &str) -> String {
 pub fn commands(annotations: &[Annotation]) -> String {
     let (mut out, mut shown) = (String::new(), 0);
     for (level, blocks) in [("error", true), ("warning", false)] {
-        for annotation in annotations.iter().filter(|annotation| annotation.blocks == blocks).take(COMMANDS_PER_LEVEL) {
-            let file = annotation.file.iter().map(|file| format!("file={},", property(file)));
-            let place: String = file.chain(annotation.line.map(|line| format!("line={line},"))).collect();
-            let (title, message) =
-                (text::shorten(&annotation.title, TITLE_LIMIT), text::shorten(&annotation.message, MESSAGE_LIMIT));
-            out += &format!("::{level} {place}title={}::{}\n", property(&title), data(&message));
+        for annotation in annotations
+            .iter()
+            .filter(|annotation| annotation.blocks == blocks)
+            .take(COMMANDS_PER_LEVEL)
+        {
+            let file = annotation
+                .file
+                .iter()
+                .map(|file| format!("file={},", property(file)));
+            let place: String = file
+                .chain(annotation.line.map(|line| format!("line={line},")))
+                .collect();
+            let (title, message) = (
+                text::shorten(&annotation.title, TITLE_LIMIT),
+                text::shorten(&annotation.message, MESSAGE_LIMIT),
+            );
+            out += &format!(
+                "::{level} {place}title={}::{}\n",
+                property(&title),
+                data(&message)
+            );
             shown += 1;
         }
     }
@@ -61,7 +79,11 @@ pub fn for_check_run(annotations: &[Annotation]) -> (Vec<Value>, usize) {
             "message": text::shorten(&escape::visible(&annotation.message), MESSAGE_LIMIT),
         }))
     };
-    let converted: Vec<Value> = annotations.iter().filter_map(convert).take(PER_CHECK_RUN).collect();
+    let converted: Vec<Value> = annotations
+        .iter()
+        .filter_map(convert)
+        .take(PER_CHECK_RUN)
+        .collect();
     let left_out = annotations.len() - converted.len();
     (converted, left_out)
 }

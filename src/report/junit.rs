@@ -13,21 +13,37 @@ fn cdata(text: &str) -> String {
 
 fn convert(case: Case) -> TestCase {
     let parts = |kind: String, message: String| {
-        (kind, escape::one_line(text::first_line(&message)), message.contains('\n').then(|| cdata(&message)))
+        (
+            kind,
+            escape::one_line(text::first_line(&message)),
+            message.contains('\n').then(|| cdata(&message)),
+        )
     };
     let result = match case.result {
         CaseResult::Passed => TestResult::Success,
         CaseResult::Failure { kind, message } => {
             let (type_, message, cause) = parts(kind, message);
-            TestResult::Failure { type_, message, cause }
+            TestResult::Failure {
+                type_,
+                message,
+                cause,
+            }
         }
         CaseResult::Error { kind, message } => {
             let (type_, message, cause) = parts(kind, message);
-            TestResult::Error { type_, message, cause }
+            TestResult::Error {
+                type_,
+                message,
+                cause,
+            }
         }
         CaseResult::Skipped { kind, message } => {
             let (type_, message, cause) = parts(kind, message);
-            TestResult::SkippedWithCause { type_, message, cause }
+            TestResult::SkippedWithCause {
+                type_,
+                message,
+                cause,
+            }
         }
     };
     TestCase {
@@ -46,7 +62,9 @@ pub fn render(suite_name: &str, cases: Vec<Case>) -> Result<Vec<u8>> {
     suite.add_testcases(cases.into_iter().map(convert));
     let (mut report, mut xml) = (Report::new(), Vec::new());
     report.add_testsuite(suite);
-    report.write_xml(&mut xml).map_err(|error| Error::new(format!("cannot write JUnit: {error}")))?;
+    report
+        .write_xml(&mut xml)
+        .map_err(|error| Error::new(format!("cannot write JUnit: {error}")))?;
     xml.push(b'\n');
     Ok(xml)
 }

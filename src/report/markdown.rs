@@ -30,10 +30,19 @@ fn cell(line: &Line) -> String {
 }
 
 pub fn table(header: &[&str], rows: &[Vec<Line>]) -> Vec<String> {
-    let head = format!("| {} |\n|{}", header.join(" | "), "---|".repeat(header.len()));
+    let head = format!(
+        "| {} |\n|{}",
+        header.join(" | "),
+        "---|".repeat(header.len())
+    );
     [head]
         .into_iter()
-        .chain(rows.iter().map(|row| format!("| {} |", row.iter().map(cell).collect::<Vec<_>>().join(" | "))))
+        .chain(rows.iter().map(|row| {
+            format!(
+                "| {} |",
+                row.iter().map(cell).collect::<Vec<_>>().join(" | ")
+            )
+        }))
         .collect()
 }
 
@@ -42,23 +51,43 @@ fn graph(edges: &[Edge]) -> String {
     let mut links = String::new();
     for edge in edges.iter().take(MOST_EDGES) {
         let [from, to] = [&edge.from, &edge.to].map(|name| {
-            names.iter().position(|known| known == name).unwrap_or_else(|| {
-                names.push(name);
-                names.len() - 1
-            })
+            names
+                .iter()
+                .position(|known| known == name)
+                .unwrap_or_else(|| {
+                    names.push(name);
+                    names.len() - 1
+                })
         });
-        links += &format!("  n{from} {}|{}| n{to}\n", if edge.is_dotted { "-.-" } else { "===" }, edge.label);
+        links += &format!(
+            "  n{from} {}|{}| n{to}\n",
+            if edge.is_dotted { "-.-" } else { "===" },
+            edge.label
+        );
     }
     // Mermaid reads `#35;` as the character 35; anything else could be its syntax.
-    let safe =
-        |c: char| if c.is_alphanumeric() || " /-.".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+    let safe = |c: char| {
+        if c.is_alphanumeric() || " /-.".contains(c) {
+            c.to_string()
+        } else {
+            format!("#{};", u32::from(c))
+        }
+    };
     let nodes: String = names
         .iter()
         .enumerate()
-        .map(|(at, name)| format!("  n{at}[\"{}\"]\n", name.chars().map(safe).collect::<String>()))
+        .map(|(at, name)| {
+            format!(
+                "  n{at}[\"{}\"]\n",
+                name.chars().map(safe).collect::<String>()
+            )
+        })
         .collect();
     let cut = if edges.len() > MOST_EDGES {
-        format!("\n\nThe graph leaves out {}.", text::count(edges.len() - MOST_EDGES, "link"))
+        format!(
+            "\n\nThe graph leaves out {}.",
+            text::count(edges.len() - MOST_EDGES, "link")
+        )
     } else {
         String::new()
     };
@@ -79,17 +108,29 @@ fn pieces(block: &Block, heading: &str) -> Vec<String> {
         Block::Title(title) => vec![format!("# {}", escape::markdown(title))],
         Block::Heading(line) => vec![format!("{heading} {}", inline(line))],
         Block::Paragraph(line) => vec![inline(line).trim_start().to_owned()],
-        Block::List(lines) => lines.iter().map(|line| format!("- {}", inline(line).trim_start())).collect(),
-        Block::Fields(fields) => {
-            fields.iter().map(|(label, line)| format!("- **{label}:** {}", inline(line))).collect()
-        }
+        Block::List(lines) => lines
+            .iter()
+            .map(|line| format!("- {}", inline(line).trim_start()))
+            .collect(),
+        Block::Fields(fields) => fields
+            .iter()
+            .map(|(label, line)| format!("- **{label}:** {}", inline(line)))
+            .collect(),
         Block::Table { header, rows } => table(header, rows),
         Block::Quote(text) | Block::Snippet(text) => vec![escape::markdown_block("text", text)],
         Block::Folded(title, blocks) => {
-            let title =
-                escape::one_line(&title.plain()).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-            let body: Vec<String> = blocks.iter().map(|block| pieces(block, heading).join("\n")).collect();
-            vec![format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", body.join("\n\n"))]
+            let title = escape::one_line(&title.plain())
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
+            let body: Vec<String> = blocks
+                .iter()
+                .map(|block| pieces(block, heading).join("\n"))
+                .collect();
+            vec![format!(
+                "<details><summary>{title}</summary>\n\n{}\n\n</details>",
+                body.join("\n\n")
+            )]
         }
         Block::Chart { values, .. } if values.len() < 2 => Vec::new(),
         Block::Chart { title, values } => {
@@ -112,8 +153,17 @@ fn pieces(block: &Block, heading: &str) -> Vec<String> {
 /// At most `limit` bytes. What does not fit is counted, and never cut in the middle of a construct.
 pub fn render(document: &Document, limit: usize) -> String {
     let (mut out, mut left_out) = (String::new(), 0);
-    let heading = if matches!(document.blocks.first(), Some(Block::Title(_))) { "##" } else { "###" };
-    for block in document.blocks.iter().map(|block| pieces(block, heading)).filter(|pieces| !pieces.is_empty()) {
+    let heading = if matches!(document.blocks.first(), Some(Block::Title(_))) {
+        "##"
+    } else {
+        "###"
+    };
+    for block in document
+        .blocks
+        .iter()
+        .map(|block| pieces(block, heading))
+        .filter(|pieces| !pieces.is_empty())
+    {
         for piece in block {
             if left_out > 0 || out.len() + piece.len() + CUT_NOTICE > limit {
                 left_out += piece.lines().count();
@@ -127,7 +177,10 @@ pub fn render(document: &Document, limit: usize) -> String {
         }
     }
     if left_out > 0 {
-        out += &format!("*Cut to fit: {} left out. The JSON report has everything.*\n", text::count(left_out, "line"));
+        out += &format!(
+            "*Cut to fit: {} left out. The JSON report has everything.*\n",
+            text::count(left_out, "line")
+        );
     }
     out
 }

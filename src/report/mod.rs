@@ -86,10 +86,15 @@ impl Line {
 
     /// "a", "a and b", "a, b and c".
     pub fn names(self, names: &[impl AsRef<str>]) -> Self {
-        names.iter().enumerate().fold(self, |line, (at, name)| match at {
-            0 => line.code(name.as_ref()),
-            _ => line.text(if at + 1 == names.len() { " and " } else { ", " }).code(name.as_ref()),
-        })
+        names
+            .iter()
+            .enumerate()
+            .fold(self, |line, (at, name)| match at {
+                0 => line.code(name.as_ref()),
+                _ => line
+                    .text(if at + 1 == names.len() { " and " } else { ", " })
+                    .code(name.as_ref()),
+            })
     }
 
     pub fn then(mut self, more: Self) -> Self {
@@ -98,7 +103,10 @@ impl Line {
     }
 
     pub fn plain(&self) -> String {
-        self.0.iter().map(|(Span::Text(text) | Span::Code(text) | Span::Toned(_, text))| text.as_str()).collect()
+        self.0
+            .iter()
+            .map(|(Span::Text(text) | Span::Code(text) | Span::Toned(_, text))| text.as_str())
+            .collect()
     }
 }
 
@@ -117,8 +125,18 @@ pub fn toned(tone: Tone, text: impl Into<String>) -> Line {
 /// Text of preflight's own, in which `backticks` mark code.
 pub fn prose(sentence: &str) -> Line {
     let is_balanced = sentence.matches('`').count().is_multiple_of(2);
-    let add = |line: Line, (at, part): (usize, &str)| if at % 2 == 1 { line.code(part) } else { line.text(part) };
-    if is_balanced { sentence.split('`').enumerate().fold(Line::default(), add) } else { text(sentence) }
+    let add = |line: Line, (at, part): (usize, &str)| {
+        if at % 2 == 1 {
+            line.code(part)
+        } else {
+            line.text(part)
+        }
+    };
+    if is_balanced {
+        sentence.split('`').enumerate().fold(Line::default(), add)
+    } else {
+        text(sentence)
+    }
 }
 
 /// The first `most` lines, and a last one that counts the rest.
@@ -145,7 +163,10 @@ impl Document {
     }
 
     pub fn notes(&mut self, notes: &[String]) {
-        self.section("Notes", Block::List(notes.iter().map(|note| prose(note)).collect()));
+        self.section(
+            "Notes",
+            Block::List(notes.iter().map(|note| prose(note)).collect()),
+        );
     }
 }
 
@@ -169,11 +190,19 @@ pub enum CaseResult {
 
 impl Case {
     pub fn new(classname: &str, name: impl Into<String>, result: CaseResult) -> Self {
-        Self { classname: classname.to_owned(), name: name.into(), file: None, millis: 0, result }
+        Self {
+            classname: classname.to_owned(),
+            name: name.into(),
+            file: None,
+            millis: 0,
+            result,
+        }
     }
 }
 
 /// The name of an enum's variant, as JSON spells it.
 pub fn wire_name(value: &impl serde::Serialize) -> String {
-    serde_json::to_value(value).map(|name| crate::text::yaml::plain(&name)).unwrap_or_default()
+    serde_json::to_value(value)
+        .map(|name| crate::text::yaml::plain(&name))
+        .unwrap_or_default()
 }

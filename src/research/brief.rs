@@ -8,7 +8,8 @@ const RECENT: usize = 8;
 
 pub const RESEARCHER: &str =
     "a researcher: draw on published methods and on what is known to work for this kind of goal";
-pub const ARCHITECT: &str = "an architect: look at the structure of this code, and at what holds the metric back";
+pub const ARCHITECT: &str =
+    "an architect: look at the structure of this code, and at what holds the metric back";
 pub const AXES: [&str; 3] = [
     "one of a team; your axis is algorithms and data structures",
     "one of a team; your axis is work that is repeated or need not be done",
@@ -25,7 +26,10 @@ fn task(program: &Program) -> String {
         setting(program.metric.text("command")),
         setting(program.guard.text("command")),
         program.scope().join(", "),
-        program.config.text("agent_strategy").unwrap_or_else(|| "auto".into()),
+        program
+            .config
+            .text("agent_strategy")
+            .unwrap_or_else(|| "auto".into()),
     )
 }
 
@@ -43,13 +47,19 @@ pub fn for_change(state: &State, assignment: &str) -> String {
             "- {}: {} ({})\n",
             wire_name(&step.status),
             step.description,
-            step.metric.map_or_else(|| "not measured".into(), |metric| metric.to_string())
+            step.metric
+                .map_or_else(|| "not measured".into(), |metric| metric.to_string())
         )
     };
-    let recent: String =
-        state.iterations[state.iterations.len().saturating_sub(RECENT)..].iter().map(outcome).collect();
-    let journal =
-        if state.settings.keeps_journal { format!("\n# Journal\n{}", state.journal()) } else { String::new() };
+    let recent: String = state.iterations[state.iterations.len().saturating_sub(RECENT)..]
+        .iter()
+        .map(outcome)
+        .collect();
+    let journal = if state.settings.keeps_journal {
+        format!("\n# Journal\n{}", state.journal())
+    } else {
+        String::new()
+    };
     let notes = super::ideas::without_hypotheses(&state.program.notes);
     format!(
         "{}Baseline: {}. Best so far: {}. A gain of {} or less is noise.\n\n# Notes\n{}\n\n# Recent iterations\n{recent}{journal}\n# Your task\n{assignment}\n\

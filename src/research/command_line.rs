@@ -7,8 +7,10 @@ use regex::Regex;
 use super::program::Block;
 use crate::text::pattern;
 
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<[^<>]*>$|(?:^|\s)<[A-Za-z](?:[\w -]*\w)?>(?:\s|$)"));
-static BRACES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{[^}]*\}|\{\{|\}\}|\{([A-Za-z_][A-Za-z0-9_]*)\}"));
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^<[^<>]*>$|(?:^|\s)<[A-Za-z](?:[\w -]*\w)?>(?:\s|$)"));
+static BRACES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\$\{[^}]*\}|\{\{|\}\}|\{([A-Za-z_][A-Za-z0-9_]*)\}"));
 static SINGLE_BRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{[^}]*\}|\{|\}"));
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,21 +26,27 @@ pub fn is_placeholder(command: &str) -> bool {
 /// The command with Config's values filled in, and the names that Config lacks.
 pub fn expand(command: &str, config: &Block) -> (String, Vec<String>) {
     let (mut unknown, mut open_escapes) = (Vec::new(), 0);
-    let expanded = BRACES.replace_all(command, |found: &regex::Captures<'_>| match (&found[0], found.get(1)) {
-        ("{{", _) => {
-            open_escapes += 1;
-            "{".to_owned()
+    let expanded = BRACES.replace_all(command, |found: &regex::Captures<'_>| {
+        match (&found[0], found.get(1)) {
+            ("{{", _) => {
+                open_escapes += 1;
+                "{".to_owned()
+            }
+            // Alone, it is the end of two nested blocks, as in awk.
+            ("}}", _) if open_escapes > 0 => {
+                open_escapes -= 1;
+                "}".to_owned()
+            }
+            (whole, Some(name)) => {
+                config
+                    .text(&name.as_str().to_lowercase())
+                    .unwrap_or_else(|| {
+                        unknown.push(name.as_str().to_owned());
+                        whole.to_owned()
+                    })
+            }
+            (whole, None) => whole.to_owned(),
         }
-        // Alone, it is the end of two nested blocks, as in awk.
-        ("}}", _) if open_escapes > 0 => {
-            open_escapes -= 1;
-            "}".to_owned()
-        }
-        (whole, Some(name)) => config.text(&name.as_str().to_lowercase()).unwrap_or_else(|| {
-            unknown.push(name.as_str().to_owned());
-            whole.to_owned()
-        }),
-        (whole, None) => whole.to_owned(),
     });
     (expanded.into_owned(), unknown)
 }
@@ -63,12 +71,24 @@ pub fn literal(command: &str) -> String {
 /// The last number, and its line. After `loss: nan`, an earlier number must not stand in.
 pub fn last_number(stdout: &str) -> Option<(f64, String)> {
     let plain = COLOUR.replace_all(stdout, "");
-    let (number, line) = plain.lines().rev().find_map(|line| Some((NUMBER.find_iter(line).last()?, line)))?;
+    let (number, line) = plain
+        .lines()
+        .rev()
+        .find_map(|line| Some((NUMBER.find_iter(line).last()?, line)))?;
     // Commas group thousands, except in a row of values that commas separate.
     let is_in_row = line[..number.start()].ends_with(',');
-    let digits =
-        if is_in_row { number.as_str().rsplit(',').next()?.to_owned() } else { number.as_str().replace(',', "") };
-    Some((digits.parse().ok().filter(|number: &f64| number.is_finite())?, line.trim().to_owned()))
+    let digits = if is_in_row {
+        number.as_str().rsplit(',').next()?.to_owned()
+    } else {
+        number.as_str().replace(',', "")
+    };
+    Some((
+        digits
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())?,
+        line.trim().to_owned(),
+    ))
 }
 
 #[cfg(test)]
@@ -79,10 +99,16 @@ mod tests {
     fn braces() {
         let mut config = Block::default();
         config.set("size", 3);
-        let (command, unknown) = expand("run {size} ${size} {{size}} awk '{if (a) {b++}}' {nope} {}", &config);
+        let (command, unknown) = expand(
+            "run {size} ${size} {{size}} awk '{if (a) {b++}}' {nope} {}",
+            &config,
+        );
         assert_eq!(
             (command.as_str(), unknown),
-            ("run 3 ${size} {size} awk '{if (a) {b++}}' {nope} {}", vec!["nope".to_owned()])
+            (
+                "run 3 ${size} {size} awk '{if (a) {b++}}' {nope} {}",
+                vec!["nope".to_owned()]
+            )
         );
     }
 
@@ -99,22 +125,39 @@ mod tests {
             ("7,3,100", Some(100.0)),
             ("3,1000", Some(1000.0)),
         ] {
-            assert_eq!(last_number(stdout).map(|(number, _)| number), number, "{stdout}");
+            assert_eq!(
+                last_number(stdout).map(|(number, _)| number),
+                number,
+                "{stdout}"
+            );
         }
     }
 
     #[test]
     fn placeholders() {
         assert_eq!(
-            ["<metric command>", "run <script>", "sort <in >out", "grep '<td>' a"].map(is_placeholder),
+            [
+                "<metric command>",
+                "run <script>",
+                "sort <in >out",
+                "grep '<td>' a"
+            ]
+            .map(is_placeholder),
             [true, true, false, false]
         );
     }
 
     #[test]
     fn a_literal_command_expands_to_itself() {
-        for command in ["echo ${HOME} {name} {{x}}", "awk '{if (a) {print}}' ${name}", "} {} ${a:-b}}"] {
-            assert_eq!(expand(&literal(command), &Block::default()), (command.to_owned(), vec![]));
+        for command in [
+            "echo ${HOME} {name} {{x}}",
+            "awk '{if (a) {print}}' ${name}",
+            "} {} ${a:-b}}",
+        ] {
+            assert_eq!(
+                expand(&literal(command), &Block::default()),
+                (command.to_owned(), vec![])
+            );
         }
     }
 }

@@ -48,31 +48,47 @@ pub fn require_program(command: &str, key: &str) -> Result<()> {
         {
             Ok(())
         }
-        program => Err(Error::new(format!("the command `{}` is not on PATH", program.map_or(command, String::as_str)))
-            .hint(format!("install it, or {key}"))),
+        program => Err(Error::new(format!(
+            "the command `{}` is not on PATH",
+            program.map_or(command, String::as_str)
+        ))
+        .hint(format!("install it, or {key}"))),
     }
 }
 
 impl Place {
-    pub fn choose(compute: Compute, hardware: Option<Hardware>, policy: &policy::Research) -> Result<Self> {
+    pub fn choose(
+        compute: Compute,
+        hardware: Option<Hardware>,
+        policy: &policy::Research,
+    ) -> Result<Self> {
         match compute {
             Compute::Local => Ok(Self::Local),
-            Compute::Docker => require_program("docker", "use --compute=local")
-                .map(|()| Self::Docker { image: policy.image.clone().unwrap_or_else(|| DEFAULT_IMAGE.into()) }),
+            Compute::Docker => {
+                require_program("docker", "use --compute=local").map(|()| Self::Docker {
+                    image: policy.image.clone().unwrap_or_else(|| DEFAULT_IMAGE.into()),
+                })
+            }
             Compute::Colab => {
                 let unset = || {
                     Error::new("Colab needs a command to reach it with")
                         .hint("set `research.colab` in .preflight.yml, or use --compute=local")
                 };
                 let command = policy.colab.clone().ok_or_else(unset)?;
-                require_program(&command, "correct `research.colab`")
-                    .map(|()| Self::Colab { command, hardware: hardware.unwrap_or(Hardware::T4) })
+                require_program(&command, "correct `research.colab`").map(|()| Self::Colab {
+                    command,
+                    hardware: hardware.unwrap_or(Hardware::T4),
+                })
             }
         }
     }
 
     pub fn default_timeout(&self) -> u64 {
-        if matches!(self, Self::Colab { .. }) { 300 } else { 120 }
+        if matches!(self, Self::Colab { .. }) {
+            300
+        } else {
+            120
+        }
     }
 
     /// `container` names the container, so that it can be removed after a time-out.
@@ -120,7 +136,9 @@ impl Place {
     /// Killing docker's client does not end its container.
     pub fn clean_up(&self, container: &str) {
         if matches!(self, Self::Docker { .. }) {
-            let _ = Process::new("docker").args(["rm", "-f", container]).detach();
+            let _ = Process::new("docker")
+                .args(["rm", "-f", container])
+                .detach();
         }
     }
 }

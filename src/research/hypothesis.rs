@@ -30,9 +30,11 @@ impl Hypothesis {
 
     /// `None` if it is marked as not feasible. A patch is looked for in `folder`, then in the current one.
     fn parse(line: &str, folder: &Path) -> Result<Option<Self>> {
-        let value: Value =
-            serde_json::from_str(line).map_err(|error| Error::new(format!("not JSON at column {}", error.column())))?;
-        let fields = value.as_object().ok_or_else(|| Error::new("not a JSON object"))?;
+        let value: Value = serde_json::from_str(line)
+            .map_err(|error| Error::new(format!("not JSON at column {}", error.column())))?;
+        let fields = value
+            .as_object()
+            .ok_or_else(|| Error::new("not a JSON object"))?;
         let field = |key: &str| yaml::field(fields, key).filter(|value| !value.is_null());
         let wrong = |key: &str, kind: &str| Error::new(format!("`{key}` must be {kind}"));
         let text = |key: &str| {
@@ -59,17 +61,28 @@ impl Hypothesis {
                 .transpose()
         };
         let is_feasible = field("feasible").map_or(Ok(true), |value| {
-            yaml::plain(value).trim().to_lowercase().parse().map_err(|_| wrong("feasible", "true or false"))
+            yaml::plain(value)
+                .trim()
+                .to_lowercase()
+                .parse()
+                .map_err(|_| wrong("feasible", "true or false"))
         })?;
-        let (hypothesis, command) =
-            (text("hypothesis")?.ok_or_else(|| wrong("hypothesis", "given"))?, text("command")?);
+        let (hypothesis, command) = (
+            text("hypothesis")?.ok_or_else(|| wrong("hypothesis", "given"))?,
+            text("command")?,
+        );
         let read = |name: String| {
             files::require_text(
-                &Some(folder.join(&name)).filter(|beside| beside.exists()).unwrap_or_else(|| name.into()),
+                &Some(folder.join(&name))
+                    .filter(|beside| beside.exists())
+                    .unwrap_or_else(|| name.into()),
             )
             .map(|text| as_git_wrote_it(&text.raw))
         };
-        let patch = text("patch")?.filter(|_| is_feasible).map(read).transpose()?;
+        let patch = text("patch")?
+            .filter(|_| is_feasible)
+            .map(read)
+            .transpose()?;
         if command.is_some() && patch.is_some() {
             return Err(Error::new("give `patch` or `command`, not both"));
         }
@@ -86,44 +99,77 @@ impl Hypothesis {
 
 /// Where a file's header ends in CRLF, an editor converted the patch; elsewhere a CR is content.
 fn as_git_wrote_it(patch: &str) -> String {
-    let was_converted = patch.split('\n').any(|line| line.starts_with("+++ ") && line.ends_with('\r'));
-    let patch = if was_converted { patch.replace("\r\n", "\n") } else { patch.to_owned() };
-    if patch.ends_with('\n') { patch } else { patch + "\n" }
+    let was_converted = patch
+        .split('\n')
+        .any(|line| line.starts_with("+++ ") && line.ends_with('\r'));
+    let patch = if was_converted {
+        patch.replace("\r\n", "\n")
+    } else {
+        patch.to_owned()
+    };
+    if patch.ends_with('\n') {
+        patch
+    } else {
+        patch + "\n"
+    }
 }
 
 /// Every line must be a hypothesis that can be tried. `first_line` is the number of the text's first line.
-pub fn parse_all(text: &str, first_line: usize, file: &Path, has_proposer: bool) -> Result<Vec<Hypothesis>> {
+pub fn parse_all(
+    text: &str,
+    first_line: usize,
+    file: &Path,
+    has_proposer: bool,
+) -> Result<Vec<Hypothesis>> {
     let parse = |(number, line): (usize, &str)| {
-        let parsed =
-            Hypothesis::parse(line, file.parent().unwrap_or(file)).map_err(|error| error.hint("correct that line"));
+        let parsed = Hypothesis::parse(line, file.parent().unwrap_or(file))
+            .map_err(|error| error.hint("correct that line"));
         let parsed = parsed.and_then(|found| match found {
             Some(found) if found.needs_proposer() && !has_proposer => {
-                Err(Error::new("it has no `patch` or `command`").hint("add one, or pass --proposer"))
+                Err(Error::new("it has no `patch` or `command`")
+                    .hint("add one, or pass --proposer"))
             }
             found => Ok(found),
         });
-        parsed.map_err(|error| error.within(format!("{}, line {number}", file.display()))).transpose()
+        parsed
+            .map_err(|error| error.within(format!("{}, line {number}", file.display())))
+            .transpose()
     };
-    (first_line..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).filter_map(parse).collect()
+    (first_line..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty())
+        .filter_map(parse)
+        .collect()
 }
 
 /// The lines of a proposer's answer that are hypotheses.
 pub fn in_answer(answer: &str) -> Vec<Hypothesis> {
-    let parse = |line: &str| Hypothesis::parse(line.trim().trim_end_matches(','), Path::new("")).ok()?;
+    let parse =
+        |line: &str| Hypothesis::parse(line.trim().trim_end_matches(','), Path::new("")).ok()?;
     answer.lines().filter_map(parse).collect()
 }
 
 /// Priority 1 first, and the doubtful ones last; otherwise in the order given.
 pub fn sort_by_promise(queue: &mut [Hypothesis]) {
     let key = |idea: &Hypothesis| {
-        (idea.confidence.is_some_and(|confidence| confidence < SURE_ENOUGH), idea.priority.unwrap_or(f64::MAX))
+        (
+            idea.confidence
+                .is_some_and(|confidence| confidence < SURE_ENOUGH),
+            idea.priority.unwrap_or(f64::MAX),
+        )
     };
-    queue.sort_by(|one, other| key(one).partial_cmp(&key(other)).unwrap_or(std::cmp::Ordering::Equal));
+    queue.sort_by(|one, other| {
+        key(one)
+            .partial_cmp(&key(other))
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
 }
 
 pub fn sort_by_size(queue: &mut [Hypothesis]) {
     let size = |idea: &Hypothesis| {
-        idea.lines.or_else(|| Some(idea.patch.as_ref()?.lines().count() as f64)).unwrap_or(f64::MAX)
+        idea.lines
+            .or_else(|| Some(idea.patch.as_ref()?.lines().count() as f64))
+            .unwrap_or(f64::MAX)
     };
     queue.sort_by(|one, other| size(one).total_cmp(&size(other)));
 }

@@ -27,26 +27,44 @@ pub fn ask(
     let (workshop, head, log) = (&site.workshop, &site.head, &site.log);
     let ask_as = |role: &str| {
         let answer = run_on(workshop, &workshop.slot()?, head, timeout, log, |stage| {
-            stage.shell(proposer).input(brief::for_hypotheses(program, role))
+            stage
+                .shell(proposer)
+                .input(brief::for_hypotheses(program, role))
         })?;
-        let ideas = answer.as_ref().map(|ended| hypothesis::in_answer(&ended.stdout)).unwrap_or_default();
+        let ideas = answer
+            .as_ref()
+            .map(|ended| hypothesis::in_answer(&ended.stdout))
+            .unwrap_or_default();
         let outcome = answer.map_or_else(
             |failure| format!("the proposer {}", first_line(&failure.words)),
             |_| count(ideas.len(), "idea"),
         );
-        console::say(format!("research: as {}: {outcome}", role.split(':').next().unwrap_or(role)));
+        console::say(format!(
+            "research: as {}: {outcome}",
+            role.split(':').next().unwrap_or(role)
+        ));
         Ok(ideas)
     };
     let answers = std::thread::scope(|scope| {
-        let threads: Vec<_> = roles.iter().map(|role| scope.spawn(|| ask_as(role))).collect();
+        let threads: Vec<_> = roles
+            .iter()
+            .map(|role| scope.spawn(|| ask_as(role)))
+            .collect();
         threads
             .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::new("a proposer's thread crashed"))))
+            .map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|_| Err(Error::new("a proposer's thread crashed")))
+            })
             .collect::<Result<Vec<_>>>()
     });
     let mut ideas: Vec<Hypothesis> = Vec::new();
     for idea in answers?.concat() {
-        if ideas.iter().all(|known| known.hypothesis != idea.hypothesis) {
+        if ideas
+            .iter()
+            .all(|known| known.hypothesis != idea.hypothesis)
+        {
             ideas.push(idea);
         }
     }
@@ -56,12 +74,17 @@ pub fn ask(
 pub fn as_notes(ideas: &[Hypothesis]) -> String {
     let line = |idea: &Hypothesis| {
         let mut fields = serde_json::to_value(idea).ok()?;
-        fields.as_object_mut()?.retain(|key, value| !value.is_null() && key != "patch");
+        fields
+            .as_object_mut()?
+            .retain(|key, value| !value.is_null() && key != "patch");
         Some(escape::json(&fields.to_string()))
     };
     format!(
         "Hypotheses, which `research run` tries first:\n\n{}",
-        escape::markdown_block(LANGUAGE, &ideas.iter().filter_map(line).collect::<Vec<_>>().join("\n"))
+        escape::markdown_block(
+            LANGUAGE,
+            &ideas.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+        )
     )
 }
 
@@ -70,16 +93,29 @@ fn block_in(notes: &str) -> Option<Range<usize>> {
 }
 
 pub fn without_hypotheses(notes: &str) -> String {
-    block_in(notes).map_or_else(|| notes.to_owned(), |block| [&notes[..block.start], &notes[block.end..]].concat())
+    block_in(notes).map_or_else(
+        || notes.to_owned(),
+        |block| [&notes[..block.start], &notes[block.end..]].concat(),
+    )
 }
 
 /// `None` if the notes hold no list of hypotheses.
-pub fn in_notes(program: &Program, file: &Path, has_proposer: bool) -> Result<Option<Vec<Hypothesis>>> {
+pub fn in_notes(
+    program: &Program,
+    file: &Path,
+    has_proposer: bool,
+) -> Result<Option<Vec<Hypothesis>>> {
     let read = |block: Range<usize>| {
         let first_line = program.notes_line + program.notes[..block.start].matches('\n').count();
         let lines: Vec<&str> = program.notes[block]
             .lines()
-            .map(|line| if line.trim_start().starts_with(['`', '~']) { "" } else { line })
+            .map(|line| {
+                if line.trim_start().starts_with(['`', '~']) {
+                    ""
+                } else {
+                    line
+                }
+            })
             .collect();
         hypothesis::parse_all(&lines.join("\n"), first_line, file, has_proposer)
     };

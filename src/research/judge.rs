@@ -13,7 +13,13 @@ use crate::text::{first_line, path_globs};
 
 const STRATEGIES: [&str; 5] = ["auto", "perf", "code", "ml", "arch"];
 const METRIC_KEYS: [&str; 3] = ["command", "direction", "target"];
-const CONFIG_KEYS: [&str; 5] = ["max_iterations", "agent_strategy", "scope_files", "compute", "colab_hw"];
+const CONFIG_KEYS: [&str; 5] = [
+    "max_iterations",
+    "agent_strategy",
+    "scope_files",
+    "compute",
+    "colab_hw",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +48,10 @@ pub struct Finding {
 
 impl Finding {
     pub fn words(&self) -> String {
-        self.line.map_or_else(|| self.message.clone(), |line| format!("line {line}: {}", self.message))
+        self.line.map_or_else(
+            || self.message.clone(),
+            |line| format!("line {line}: {}", self.message),
+        )
     }
 }
 
@@ -68,12 +77,26 @@ impl Findings {
         line: Option<usize>,
         message: impl Into<String>,
     ) {
-        self.0.extend((!holds).then(|| Finding { id, severity, line, message: message.into() }));
+        self.0.extend((!holds).then(|| Finding {
+            id,
+            severity,
+            line,
+            message: message.into(),
+        }));
     }
 
     fn command(&mut self, id: &'static str, section: &str, block: &Block, config: &Block) {
-        let (command, line) = (block.text("command").unwrap_or_default(), block.line("command"));
-        self.require(!command.is_empty(), id, Severity::Critical, None, format!("`## {section}` has no `command`"));
+        let (command, line) = (
+            block.text("command").unwrap_or_default(),
+            block.line("command"),
+        );
+        self.require(
+            !command.is_empty(),
+            id,
+            Severity::Critical,
+            None,
+            format!("`## {section}` has no `command`"),
+        );
         self.require(
             !is_placeholder(&command),
             "placeholder",
@@ -92,10 +115,25 @@ impl Findings {
         }
     }
 
-    fn choice(&mut self, id: &'static str, severity: Severity, config: &Block, key: &str, known: &[impl AsRef<str>]) {
+    fn choice(
+        &mut self,
+        id: &'static str,
+        severity: Severity,
+        config: &Block,
+        key: &str,
+        known: &[impl AsRef<str>],
+    ) {
         let names: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-        let is_known = config.text(key).is_none_or(|value| names.iter().any(|name| name.eq_ignore_ascii_case(&value)));
-        self.require(is_known, id, severity, config.line(key), format!("`{key}` must be one of {}", names.join(", ")));
+        let is_known = config
+            .text(key)
+            .is_none_or(|value| names.iter().any(|name| name.eq_ignore_ascii_case(&value)));
+        self.require(
+            is_known,
+            id,
+            severity,
+            config.line(key),
+            format!("`{key}` must be one of {}", names.join(", ")),
+        );
     }
 }
 
@@ -105,12 +143,25 @@ fn names_of<T: clap::ValueEnum + Serialize>() -> Vec<String> {
 
 /// Everything that can be told without running a command. `paths` are the tracked files.
 pub fn read(program: &Program, paths: &[String]) -> Vec<Finding> {
-    let (mut found, Program { metric, guard, config, .. }) = (Findings::default(), program);
-    program
-        .faults
-        .iter()
-        .for_each(|(line, fault)| found.require(false, "syntax", Severity::Critical, Some(*line), fault));
-    found.require(!program.goal.is_empty(), "C1", Severity::Critical, None, "`## Goal` is missing or empty");
+    let (
+        mut found,
+        Program {
+            metric,
+            guard,
+            config,
+            ..
+        },
+    ) = (Findings::default(), program);
+    program.faults.iter().for_each(|(line, fault)| {
+        found.require(false, "syntax", Severity::Critical, Some(*line), fault)
+    });
+    found.require(
+        !program.goal.is_empty(),
+        "C1",
+        Severity::Critical,
+        None,
+        "`## Goal` is missing or empty",
+    );
     found.command("C2", "Metric", metric, config);
     found.require(
         program.direction().is_some(),
@@ -128,7 +179,8 @@ pub fn read(program: &Program, paths: &[String]) -> Vec<Finding> {
         "`scope_files` is missing, so nothing may change",
     );
     for pattern in program.scope() {
-        let matches = path_globs(&[&pattern]).is_ok_and(|glob| paths.iter().any(|path| glob.is_match(path)));
+        let matches =
+            path_globs(&[&pattern]).is_ok_and(|glob| paths.iter().any(|path| glob.is_match(path)));
         found.require(
             matches,
             "C6",
@@ -144,7 +196,9 @@ pub fn read(program: &Program, paths: &[String]) -> Vec<Finding> {
         metric.line("target"),
         "there is no `target` that is a number, so the run ends only when its tries do",
     );
-    let is_sensible = program.max_iterations().is_some_and(|number| (1..=50).contains(&number));
+    let is_sensible = program
+        .max_iterations()
+        .is_some_and(|number| (1..=50).contains(&number));
     found.require(
         is_sensible,
         "C8",
@@ -152,12 +206,42 @@ pub fn read(program: &Program, paths: &[String]) -> Vec<Finding> {
         config.line("max_iterations"),
         "`max_iterations` should be a number from 1 to 50",
     );
-    found.choice("C9", Severity::Medium, config, "agent_strategy", &STRATEGIES);
-    found.choice("C10", Severity::Low, config, "compute", &names_of::<Compute>());
-    found.choice("C11", Severity::Low, config, "colab_hw", &names_of::<Hardware>());
-    found.require(!program.notes.trim().is_empty(), "C12", Severity::Low, None, "`## Notes` is missing or empty");
-    let commands = [metric, guard].map(|block| block.keyword("command").unwrap_or_default()).concat();
-    for (block, known) in [(metric, &METRIC_KEYS[..]), (guard, &METRIC_KEYS[..1]), (config, &CONFIG_KEYS[..])] {
+    found.choice(
+        "C9",
+        Severity::Medium,
+        config,
+        "agent_strategy",
+        &STRATEGIES,
+    );
+    found.choice(
+        "C10",
+        Severity::Low,
+        config,
+        "compute",
+        &names_of::<Compute>(),
+    );
+    found.choice(
+        "C11",
+        Severity::Low,
+        config,
+        "colab_hw",
+        &names_of::<Hardware>(),
+    );
+    found.require(
+        !program.notes.trim().is_empty(),
+        "C12",
+        Severity::Low,
+        None,
+        "`## Notes` is missing or empty",
+    );
+    let commands = [metric, guard]
+        .map(|block| block.keyword("command").unwrap_or_default())
+        .concat();
+    for (block, known) in [
+        (metric, &METRIC_KEYS[..]),
+        (guard, &METRIC_KEYS[..1]),
+        (config, &CONFIG_KEYS[..]),
+    ] {
         for key in block.0.keys() {
             found.require(
                 known.contains(&key.as_str()) || commands.contains(&format!("{{{key}}}")),
@@ -174,7 +258,12 @@ pub fn read(program: &Program, paths: &[String]) -> Vec<Finding> {
 /// With `runner`, also runs both commands on the current commit.
 pub fn judge(program: &Program, site: &Site<'_>, runner: Option<&Runner>) -> Result<Ruling> {
     let mut found = Findings(read(program, &site.paths()?));
-    let runner = runner.filter(|_| found.0.iter().all(|finding| finding.severity != Severity::Critical));
+    let runner = runner.filter(|_| {
+        found
+            .0
+            .iter()
+            .all(|finding| finding.severity != Severity::Critical)
+    });
     let mut reading = None;
     if let Some(runner) = runner {
         match site.measure(runner, &site.head)? {
@@ -204,16 +293,25 @@ pub fn judge(program: &Program, site: &Site<'_>, runner: Option<&Runner>) -> Res
         _ => Verdict::Approved,
     };
     let (metric, metric_line) = reading.unzip();
-    Ok(Ruling { verdict, findings: found.0, validated: runner.is_some(), metric, metric_line })
+    Ok(Ruling {
+        verdict,
+        findings: found.0,
+        validated: runner.is_some(),
+        metric,
+        metric_line,
+    })
 }
 
 impl Presentable for Ruling {
     fn document(&self) -> Document {
-        let tone = if self.verdict == Verdict::Approved { Tone::Good } else { Tone::Bad };
+        let tone = if self.verdict == Verdict::Approved {
+            Tone::Good
+        } else {
+            Tone::Bad
+        };
         let reading = match (self.metric, &self.metric_line) {
-            (Some(number), Some(line)) => {
-                text(format!("The metric is {number}, from the line ")).then(code(crate::text::shorten(line, 120)))
-            }
+            (Some(number), Some(line)) => text(format!("The metric is {number}, from the line "))
+                .then(code(crate::text::shorten(line, 120))),
             _ if self.validated => text("The metric gave no number."),
             _ => text("Validation was skipped: the commands were not run."),
         };
@@ -224,7 +322,11 @@ impl Presentable for Ruling {
             ],
         };
         let row = |finding: &Finding| {
-            vec![text(wire_name(&finding.severity)), text(finding.id), prose(first_line(&finding.words()))]
+            vec![
+                text(wire_name(&finding.severity)),
+                text(finding.id),
+                prose(first_line(&finding.words())),
+            ]
         };
         document.section(
             "Findings",
@@ -233,10 +335,15 @@ impl Presentable for Ruling {
                 rows: self.findings.iter().map(row).collect(),
             },
         );
-        for (finding, output) in
-            self.findings.iter().filter_map(|finding| Some((finding, finding.message.split_once('\n')?.1)))
+        for (finding, output) in self
+            .findings
+            .iter()
+            .filter_map(|finding| Some((finding, finding.message.split_once('\n')?.1)))
         {
-            document.section(&format!("Output of the {}", finding.id), report::Block::Quote(output.to_owned()));
+            document.section(
+                &format!("Output of the {}", finding.id),
+                report::Block::Quote(output.to_owned()),
+            );
         }
         document
     }
@@ -258,7 +365,8 @@ impl Presentable for Ruling {
             .iter()
             .map(case)
             .chain(
-                (self.verdict == Verdict::Approved).then(|| Case::new("research.judge", "program", CaseResult::Passed)),
+                (self.verdict == Verdict::Approved)
+                    .then(|| Case::new("research.judge", "program", CaseResult::Passed)),
             )
             .collect()
     }

@@ -9,24 +9,54 @@ use crate::scratch::layout;
 use crate::text::{self, escape};
 
 const EVERY_MODULE: &str = "**/*.py";
-const TESTS: &[&str] = &["tests/**/*.py", "test/**/*.py", "testing/**/*.py", "**/test_*.py", "**/*_test.py"];
-const SPEED: &[&str] = &["fast", "speed", "slow", "quick", "time", "runtime", "duration", "latency", "perf", "memory"];
-const QUALITY: &[&str] = &["accura", "precision", "recall", "f1", "score", "auc", "bleu", "quality"];
+const TESTS: &[&str] = &[
+    "tests/**/*.py",
+    "test/**/*.py",
+    "testing/**/*.py",
+    "**/test_*.py",
+    "**/*_test.py",
+];
+const SPEED: &[&str] = &[
+    "fast", "speed", "slow", "quick", "time", "runtime", "duration", "latency", "perf", "memory",
+];
+const QUALITY: &[&str] = &[
+    "accura",
+    "precision",
+    "recall",
+    "f1",
+    "score",
+    "auc",
+    "bleu",
+    "quality",
+];
 const LOSS: &[&str] = &["loss", "perplexity", "rmse", "mse"];
-const DOWN: &[&str] = &["reduc", "lower", "minimi", "decreas", "fewer", "less", "shrink", "cut", "smaller"];
+const DOWN: &[&str] = &[
+    "reduc", "lower", "minimi", "decreas", "fewer", "less", "shrink", "cut", "smaller",
+];
 const UP: &[&str] = &["increas", "raise", "maximi", "higher", "more", "boost"];
 
 /// The starts of words in a goal, and the files that they suggest.
 const SCOPES: [(&[&str], &[&str]); 6] = [
     (&["coverage", "test"], TESTS),
-    (&["config", "setting", "hyperparam"], &["**/*.yaml", "**/*.yml", "**/*.json"]),
+    (
+        &["config", "setting", "hyperparam"],
+        &["**/*.yaml", "**/*.yml", "**/*.json"],
+    ),
     (
         &["neural", "model", "train", "accura", "loss"],
-        &["**/model*.py", "**/models/**/*.py", "**/net*.py", "**/train*.py"],
+        &[
+            "**/model*.py",
+            "**/models/**/*.py",
+            "**/net*.py",
+            "**/train*.py",
+        ],
     ),
     (&["prompt"], &["**/prompts/**", "**/*.prompt.md"]),
     (&["docs", "documentation"], &["**/*.md", "**/*.rst"]),
-    (&["lint", "type", "typing", "mypy", "ruff", "flake8", "code"], &[EVERY_MODULE]),
+    (
+        &["lint", "type", "typing", "mypy", "ruff", "flake8", "code"],
+        &[EVERY_MODULE],
+    ),
 ];
 
 const STOPWATCH: &str = "import subprocess, sys, time; start = time.perf_counter(); code = subprocess.call(sys.argv[1], shell=True, stdout=sys.stderr); print(round(time.perf_counter() - start, 3)); sys.exit(code)";
@@ -46,7 +76,9 @@ struct Goal(Vec<String>);
 
 impl Goal {
     fn mentions(&self, starts: &[&str]) -> bool {
-        self.0.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
+        self.0
+            .iter()
+            .any(|word| starts.iter().any(|start| word.starts_with(start)))
     }
 
     /// The first word that names a direction decides: "lower the Brier score", "more accuracy from less data".
@@ -57,7 +89,11 @@ impl Goal {
             higher.or((is_among(DOWN) || is_among(LOSS)).then_some(Direction::Lower))
         };
         let by_speed = self.mentions(SPEED).then_some(Direction::Lower);
-        self.0.iter().find_map(of_word).or(by_speed).or(self.mentions(UP).then_some(Direction::Higher))
+        self.0
+            .iter()
+            .find_map(of_word)
+            .or(by_speed)
+            .or(self.mentions(UP).then_some(Direction::Higher))
     }
 }
 
@@ -67,32 +103,56 @@ impl Survey {
     }
 
     fn in_project(&self, command: String) -> String {
-        if self.directory.is_empty() { command } else { format!("cd {} && {command}", escape::shell(&self.directory)) }
+        if self.directory.is_empty() {
+            command
+        } else {
+            format!("cd {} && {command}", escape::shell(&self.directory))
+        }
     }
 
     fn pytest(&self, start: &str) -> Option<String> {
         self.paths
             .iter()
             .any(|path| layout::is_test_module(path))
-            .then(|| format!("{start} -q {}", escape::shell_line(&self.pytest_args)).trim_end().to_owned())
+            .then(|| {
+                format!("{start} -q {}", escape::shell_line(&self.pytest_args))
+                    .trim_end()
+                    .to_owned()
+            })
     }
 
     fn guard(&self) -> Option<String> {
-        let others = [("Cargo.toml", "cargo test"), ("go.mod", "go test ./..."), ("package.json", "npm test")];
+        let others = [
+            ("Cargo.toml", "cargo test"),
+            ("go.mod", "go test ./..."),
+            ("package.json", "npm test"),
+        ];
         let runners: Vec<String> = self
             .disciplines
             .iter()
             .map(|run| format!("({run})"))
-            .chain(self.pytest("python -m pytest").map(|command| self.in_project(command)))
+            .chain(
+                self.pytest("python -m pytest")
+                    .map(|command| self.in_project(command)),
+            )
             .collect();
         Some(runners.join(" && "))
             .filter(|command| !command.is_empty())
-            .or_else(|| others.iter().find(|(marker, _)| self.has(marker)).map(|(_, command)| (*command).to_owned()))
+            .or_else(|| {
+                others
+                    .iter()
+                    .find(|(marker, _)| self.has(marker))
+                    .map(|(_, command)| (*command).to_owned())
+            })
     }
 
     /// The project's own top-level packages, from its folder; without any, that folder.
     fn packages(&self) -> Vec<&str> {
-        let prefix = if self.directory.is_empty() { String::new() } else { format!("{}/", self.directory) };
+        let prefix = if self.directory.is_empty() {
+            String::new()
+        } else {
+            format!("{}/", self.directory)
+        };
         let folders = self
             .paths
             .iter()
@@ -103,7 +163,11 @@ impl Survey {
                 && !["docs", "examples", "benchmarks", "scripts"].contains(folder)
         };
         let packages: BTreeSet<&str> = folders.filter(is_top).collect();
-        if packages.is_empty() { vec!["."] } else { packages.into_iter().collect() }
+        if packages.is_empty() {
+            vec!["."]
+        } else {
+            packages.into_iter().collect()
+        }
     }
 
     fn coverage(&self) -> Option<String> {
@@ -112,10 +176,17 @@ impl Survey {
             true => format!(
                 "{} --cov-report= --cov-fail-under=0 {}",
                 self.pytest("python -m pytest")?,
-                escape::shell_line(&packages.iter().map(|package| format!("--cov={package}")).collect::<Vec<_>>())
+                escape::shell_line(
+                    &packages
+                        .iter()
+                        .map(|package| format!("--cov={package}"))
+                        .collect::<Vec<_>>()
+                )
             ),
-            false => self
-                .pytest(&format!("python -m coverage run --source={} -m pytest", escape::shell(&packages.join(","))))?,
+            false => self.pytest(&format!(
+                "python -m coverage run --source={} -m pytest",
+                escape::shell(&packages.join(","))
+            ))?,
         };
         let total = "python -m coverage report --format=total --precision=2 --fail-under=0 --omit='tests/*,*/tests/*,test_*.py,*_test.py,conftest.py,setup.py'";
         Some(self.in_project(format!("{measure} >&2 && {total}")))
@@ -125,75 +196,156 @@ impl Survey {
         let is_script = |path: &&String| {
             (path.ends_with(".py") || path.ends_with(".sh"))
                 && !layout::is_test_module(path)
-                && starts.iter().any(|start| layout::file_name(path).trim_start_matches("run_").starts_with(start))
+                && starts.iter().any(|start| {
+                    layout::file_name(path)
+                        .trim_start_matches("run_")
+                        .starts_with(start)
+                })
         };
-        let script = self.paths.iter().filter(is_script).min_by_key(|path| path.matches('/').count())?;
-        Some(format!("{} {}", if script.ends_with(".py") { "python" } else { "sh" }, escape::shell(script)))
+        let script = self
+            .paths
+            .iter()
+            .filter(is_script)
+            .min_by_key(|path| path.matches('/').count())?;
+        Some(format!(
+            "{} {}",
+            if script.ends_with(".py") {
+                "python"
+            } else {
+                "sh"
+            },
+            escape::shell(script)
+        ))
     }
 
     /// The command, and the target if the metric has a natural one.
-    fn metric(&self, goal: &Goal, guard: Option<&str>) -> Option<(String, Option<Direction>, Option<u32>)> {
-        let count = |command: String| Some((self.in_project(command), Some(Direction::Lower), Some(0)));
+    fn metric(
+        &self,
+        goal: &Goal,
+        guard: Option<&str>,
+    ) -> Option<(String, Option<Direction>, Option<u32>)> {
+        let count =
+            |command: String| Some((self.in_project(command), Some(Direction::Lower), Some(0)));
         let has_python = self.paths.iter().any(|path| path.ends_with(".py"));
         match () {
-            () if goal.mentions(&["coverage"]) => Some((self.coverage()?, Some(Direction::Higher), Some(100))),
-            () if goal.mentions(&["test", "suite"]) && goal.mentions(SPEED) => {
-                Some((format!("python -c '{STOPWATCH}' {}", escape::shell(guard?)), Some(Direction::Lower), None))
+            () if goal.mentions(&["coverage"]) => {
+                Some((self.coverage()?, Some(Direction::Higher), Some(100)))
             }
+            () if goal.mentions(&["test", "suite"]) && goal.mentions(SPEED) => Some((
+                format!("python -c '{STOPWATCH}' {}", escape::shell(guard?)),
+                Some(Direction::Lower),
+                None,
+            )),
             () if has_python && goal.mentions(&["type", "typing", "mypy"]) => count(format!(
                 "mypy {} | sed -n -e 's/^Found \\([0-9]*\\) .*checked.*/\\1/p' -e 's/^Success.*/0/p'",
                 escape::shell_line(&self.packages())
             )),
-            () if has_python && (goal.mentions(&["flake8"]) || (goal.mentions(&["lint"]) && self.has(".flake8"))) => {
+            () if has_python
+                && (goal.mentions(&["flake8"])
+                    || (goal.mentions(&["lint"]) && self.has(".flake8"))) =>
+            {
                 count("flake8 --exit-zero --count .".into())
             }
-            () if has_python && goal.mentions(&["lint", "ruff"]) => {
-                count(format!("ruff check --exit-zero --output-format=json . | python -c '{COUNT_JSON}'"))
-            }
-            () if goal.mentions(QUALITY) || goal.mentions(LOSS) || goal.mentions(&["eval", "neural"]) => {
-                Some((self.script(&["eval", "score"]).or_else(|| self.script(&["bench"]))?, goal.direction(), None))
+            () if has_python && goal.mentions(&["lint", "ruff"]) => count(format!(
+                "ruff check --exit-zero --output-format=json . | python -c '{COUNT_JSON}'"
+            )),
+            () if goal.mentions(QUALITY)
+                || goal.mentions(LOSS)
+                || goal.mentions(&["eval", "neural"]) =>
+            {
+                Some((
+                    self.script(&["eval", "score"])
+                        .or_else(|| self.script(&["bench"]))?,
+                    goal.direction(),
+                    None,
+                ))
             }
             () if goal.mentions(SPEED) || goal.mentions(&["bench", "throughput", "optimi"]) => {
-                Some((self.script(&["bench", "perf"])?, goal.direction().or(Some(Direction::Lower)), None))
+                Some((
+                    self.script(&["bench", "perf"])?,
+                    goal.direction().or(Some(Direction::Lower)),
+                    None,
+                ))
             }
             () => None,
         }
     }
 
     /// Without the patterns that add no tracked file.
-    pub fn useful_patterns(&self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    pub fn useful_patterns(
+        &self,
+        patterns: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Vec<String> {
         let mut uncovered: Vec<&String> = self.paths.iter().collect();
         let mut adds_files = |pattern: &String| {
             let before = uncovered.len();
-            text::path_globs(&[pattern]).into_iter().for_each(|glob| uncovered.retain(|path| !glob.is_match(path)));
+            text::path_globs(&[pattern])
+                .into_iter()
+                .for_each(|glob| uncovered.retain(|path| !glob.is_match(path)));
             uncovered.len() < before
         };
-        let useful: Vec<String> =
-            patterns.into_iter().map(|pattern| pattern.as_ref().to_owned()).filter(&mut adds_files).collect();
-        if useful.is_empty() { Some(EVERY_MODULE.to_owned()).filter(adds_files).into_iter().collect() } else { useful }
+        let useful: Vec<String> = patterns
+            .into_iter()
+            .map(|pattern| pattern.as_ref().to_owned())
+            .filter(&mut adds_files)
+            .collect();
+        if useful.is_empty() {
+            Some(EVERY_MODULE.to_owned())
+                .filter(adds_files)
+                .into_iter()
+                .collect()
+        } else {
+            useful
+        }
     }
 }
 
 /// `guard` overrides the detected one, also in a metric that times it.
 pub fn plan(goal_text: &str, survey: &Survey, guard: Option<&str>) -> Program {
-    let goal = Goal(goal_text.to_lowercase().split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect());
-    let guard = guard.map(str::to_owned).or_else(|| survey.guard().map(|command| command_line::literal(&command)));
-    let (command, direction, target) =
-        survey.metric(&goal, guard.as_deref()).unwrap_or_else(|| (NO_METRIC.to_owned(), goal.direction(), None));
+    let goal = Goal(
+        goal_text
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .map(str::to_owned)
+            .collect(),
+    );
+    let guard = guard.map(str::to_owned).or_else(|| {
+        survey
+            .guard()
+            .map(|command| command_line::literal(&command))
+    });
+    let (command, direction, target) = survey
+        .metric(&goal, guard.as_deref())
+        .unwrap_or_else(|| (NO_METRIC.to_owned(), goal.direction(), None));
     let goal_line = goal_text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let mut program = Program { title: text::shorten(&goal_line, 70), goal: goal_line, ..Program::default() };
+    let mut program = Program {
+        title: text::shorten(&goal_line, 70),
+        goal: goal_line,
+        ..Program::default()
+    };
     program.metric.set("command", command);
+    program.metric.set(
+        "direction",
+        direction.map_or_else(
+            || "<higher or lower>".to_owned(),
+            |direction| wire_name(&direction),
+        ),
+    );
+    target
+        .into_iter()
+        .for_each(|target| program.metric.set("target", target));
     program
-        .metric
-        .set("direction", direction.map_or_else(|| "<higher or lower>".to_owned(), |direction| wire_name(&direction)));
-    target.into_iter().for_each(|target| program.metric.set("target", target));
-    program.guard.set("command", guard.as_deref().unwrap_or(NO_GUARD));
+        .guard
+        .set("command", guard.as_deref().unwrap_or(NO_GUARD));
     program.config.set("max_iterations", DEFAULT_ITERATIONS);
     program.config.set("agent_strategy", "auto");
     program.config.set(
         "scope_files",
         survey.useful_patterns(
-            SCOPES.iter().filter(|(words, _)| goal.mentions(words)).flat_map(|(_, patterns)| *patterns),
+            SCOPES
+                .iter()
+                .filter(|(words, _)| goal.mentions(words))
+                .flat_map(|(_, patterns)| *patterns),
         ),
     );
     program.config.set("compute", "local");
@@ -202,7 +354,9 @@ pub fn plan(goal_text: &str, survey: &Survey, guard: Option<&str>) -> Program {
 
 /// Mends what takes no judgment, and says whether anything changed.
 pub fn mend(program: &mut Program, findings: &[super::judge::Finding], survey: &Survey) -> bool {
-    let (before, has) = (program.render(), |id: &str| findings.iter().any(|finding| finding.id == id));
+    let (before, has) = (program.render(), |id: &str| {
+        findings.iter().any(|finding| finding.id == id)
+    });
     if has("C5") || has("C6") {
         let mut scope = survey.useful_patterns(program.scope());
         if scope.is_empty() {
@@ -211,8 +365,12 @@ pub fn mend(program: &mut Program, findings: &[super::judge::Finding], survey: &
         program.config.set("scope_files", scope);
     }
     // A planned program has no keys of its own, so such braces can only be the command's, as in `awk '{print}'`.
-    for block in [&mut program.metric, &mut program.guard].into_iter().filter(|_| has("substitution")) {
-        let (command, _) = command_line::expand(&block.text("command").unwrap_or_default(), &program.config);
+    for block in [&mut program.metric, &mut program.guard]
+        .into_iter()
+        .filter(|_| has("substitution"))
+    {
+        let (command, _) =
+            command_line::expand(&block.text("command").unwrap_or_default(), &program.config);
         block.set("command", command_line::literal(&command));
     }
     program.render() != before
@@ -232,7 +390,11 @@ mod tests {
             ("increase the speed", Some(Lower)),
             ("make it nice", None),
         ] {
-            assert_eq!(Goal(goal.split(' ').map(str::to_owned).collect()).direction(), direction, "{goal}");
+            assert_eq!(
+                Goal(goal.split(' ').map(str::to_owned).collect()).direction(),
+                direction,
+                "{goal}"
+            );
         }
     }
 }

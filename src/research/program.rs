@@ -30,9 +30,10 @@ impl Block {
     /// A list is joined with spaces.
     pub fn text(&self, key: &str) -> Option<String> {
         let (value, _) = self.0.get(key)?;
-        let text = value
-            .as_array()
-            .map_or_else(|| yaml::plain(value), |items| items.iter().map(yaml::plain).collect::<Vec<_>>().join(" "));
+        let text = value.as_array().map_or_else(
+            || yaml::plain(value),
+            |items| items.iter().map(yaml::plain).collect::<Vec<_>>().join(" "),
+        );
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
@@ -41,22 +42,35 @@ impl Block {
     }
 
     pub fn line(&self, key: &str) -> Option<usize> {
-        self.0.get(key).map(|(_, line)| *line).filter(|line| *line > 0)
+        self.0
+            .get(key)
+            .map(|(_, line)| *line)
+            .filter(|line| *line > 0)
     }
 
     fn render(&self) -> String {
         let scalar = |value: &Value| {
             let plain = yaml::plain(value);
-            let reads_back = yaml::parse(&format!("key: {plain}")).is_ok_and(|parsed| parsed["key"] == *value);
+            let reads_back =
+                yaml::parse(&format!("key: {plain}")).is_ok_and(|parsed| parsed["key"] == *value);
             if reads_back { plain } else { value.to_string() }
         };
         let entry = |(key, (value, _)): (&String, &(Value, usize))| match value {
             Value::Array(items) => {
-                format!("{key}:{}", items.iter().map(|item| format!("\n  - {}", scalar(item))).collect::<String>())
+                format!(
+                    "{key}:{}",
+                    items
+                        .iter()
+                        .map(|item| format!("\n  - {}", scalar(item)))
+                        .collect::<String>()
+                )
             }
             other => format!("{key}: {}", scalar(other)),
         };
-        escape::markdown_block("yaml", &self.0.iter().map(entry).collect::<Vec<_>>().join("\n"))
+        escape::markdown_block(
+            "yaml",
+            &self.0.iter().map(entry).collect::<Vec<_>>().join("\n"),
+        )
     }
 }
 
@@ -83,13 +97,21 @@ impl Program {
         // A rule right under a line of text makes a heading of it, which was seldom meant.
         headings.retain(|heading| {
             heading.level <= 2
-                && (text[heading.line_start..].trim_start().starts_with('#') || !heading.text.contains([' ', ':', '.']))
+                && (text[heading.line_start..].trim_start().starts_with('#')
+                    || !heading.text.contains([' ', ':', '.']))
         });
         for (at, heading) in headings.iter().enumerate() {
-            let body = &text[heading.end..headings.get(at + 1).map_or(text.len(), |next| next.line_start)];
-            let (name, line) =
-                (heading.text.trim().trim_end_matches(':').to_lowercase(), outline::line_at(text, heading.end));
-            if seen.contains(&name) && ["goal", "metric", "guard", "config"].contains(&name.as_str()) {
+            let body = &text[heading.end
+                ..headings
+                    .get(at + 1)
+                    .map_or(text.len(), |next| next.line_start)];
+            let (name, line) = (
+                heading.text.trim().trim_end_matches(':').to_lowercase(),
+                outline::line_at(text, heading.end),
+            );
+            if seen.contains(&name)
+                && ["goal", "metric", "guard", "config"].contains(&name.as_str())
+            {
                 program.faults.push((
                     outline::line_at(text, heading.line_start),
                     format!("a second `## {}` section", heading.text),
@@ -101,9 +123,11 @@ impl Program {
                 "metric" => program.metric = read_block(body, line, &mut program.faults),
                 "guard" => program.guard = read_block(body, line, &mut program.faults),
                 "config" => program.config = read_block(body, line, &mut program.faults),
-                _ if name.starts_with("program") => {
-                    heading.text.split_once(':').map_or("", |(_, title)| title.trim()).clone_into(&mut program.title)
-                }
+                _ if name.starts_with("program") => heading
+                    .text
+                    .split_once(':')
+                    .map_or("", |(_, title)| title.trim())
+                    .clone_into(&mut program.title),
                 _ => {}
             }
             seen.push(name);
@@ -131,14 +155,20 @@ impl Program {
 
     /// The flags that would supply what the plan could not find.
     pub fn gaps(&self) -> Vec<&'static str> {
-        let is_open =
-            |block: &Block| block.text("command").is_none_or(|command| super::command_line::is_placeholder(&command));
+        let is_open = |block: &Block| {
+            block
+                .text("command")
+                .is_none_or(|command| super::command_line::is_placeholder(&command))
+        };
         let gaps = [
             (is_open(&self.metric), "--metric-cmd"),
             (self.direction().is_none(), "--direction"),
             (is_open(&self.guard), "--guard-cmd"),
         ];
-        gaps.into_iter().filter(|(is_gap, _)| *is_gap).map(|(_, flag)| flag).collect()
+        gaps.into_iter()
+            .filter(|(is_gap, _)| *is_gap)
+            .map(|(_, flag)| flag)
+            .collect()
     }
 
     pub fn direction(&self) -> Option<Direction> {
@@ -146,19 +176,28 @@ impl Program {
     }
 
     pub fn target(&self) -> Option<f64> {
-        self.metric.text("target")?.trim_end_matches('%').parse().ok().filter(|target: &f64| target.is_finite())
+        self.metric
+            .text("target")?
+            .trim_end_matches('%')
+            .parse()
+            .ok()
+            .filter(|target: &f64| target.is_finite())
     }
 
     /// `None` if it is not a whole number.
     pub fn max_iterations(&self) -> Option<usize> {
-        self.config.text("max_iterations").map_or(Some(DEFAULT_ITERATIONS), |number| number.parse().ok())
+        self.config
+            .text("max_iterations")
+            .map_or(Some(DEFAULT_ITERATIONS), |number| number.parse().ok())
     }
 
     pub fn scope(&self) -> Vec<String> {
         match self.config.0.get("scope_files") {
-            Some((Value::Array(patterns), _)) => {
-                patterns.iter().map(yaml::plain).filter(|pattern| !pattern.trim().is_empty()).collect()
-            }
+            Some((Value::Array(patterns), _)) => patterns
+                .iter()
+                .map(yaml::plain)
+                .filter(|pattern| !pattern.trim().is_empty())
+                .collect(),
             _ => self.config.text("scope_files").into_iter().collect(),
         }
     }
@@ -166,28 +205,45 @@ impl Program {
 
 /// The section's first fenced block; without one, its text. `line` is that of the section's start.
 fn read_block(section: &str, line: usize, faults: &mut Vec<(usize, String)>) -> Block {
-    let is_fence = |line: &&str| line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-    let fenced =
-        outline::ranges(section, |tag| matches!(tag, Tag::CodeBlock(_))).into_iter().next().unwrap_or(0..section.len());
+    let is_fence =
+        |line: &&str| line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+    let fenced = outline::ranges(section, |tag| matches!(tag, Tag::CodeBlock(_)))
+        .into_iter()
+        .next()
+        .unwrap_or(0..section.len());
     let first_line = line + section[..fenced.start].matches('\n').count();
     let mut lines: Vec<&str> = section[fenced].lines().collect();
     for at in [0, lines.len().saturating_sub(1)] {
-        lines.get_mut(at).filter(|line| is_fence(&&***line)).into_iter().for_each(|fence| *fence = "");
+        lines
+            .get_mut(at)
+            .filter(|line| is_fence(&&***line))
+            .into_iter()
+            .for_each(|fence| *fence = "");
     }
     // `command: {script}` is valid YAML, but not for a command.
     let by_yaml = yaml::parse(&lines.join("\n"))
         .ok()
         .and_then(|value| value.as_object().cloned())
-        .filter(|keys| yaml::field(keys, "command").is_none_or(|command| !command.is_object() && !command.is_array()));
+        .filter(|keys| {
+            yaml::field(keys, "command")
+                .is_none_or(|command| !command.is_object() && !command.is_array())
+        });
     let entry = |(key, value): (String, Value)| {
-        let written = lines
-            .iter()
-            .enumerate()
-            .find_map(|(at, line)| Some((at, line.trim().strip_prefix(&key)?.strip_prefix(':')?.trim())));
+        let written = lines.iter().enumerate().find_map(|(at, line)| {
+            Some((
+                at,
+                line.trim().strip_prefix(&key)?.strip_prefix(':')?.trim(),
+            ))
+        });
         let (at, written) = written.unwrap_or_default();
         // YAML takes a leading `!` for a tag and ` #` for a comment, even inside the shell's quotes.
-        let is_cut = written.starts_with('!') || (written.contains(" #") && written.starts_with(&yaml::plain(&value)));
-        let value = if is_cut && key.eq_ignore_ascii_case("command") { written.into() } else { value };
+        let is_cut = written.starts_with('!')
+            || (written.contains(" #") && written.starts_with(&yaml::plain(&value)));
+        let value = if is_cut && key.eq_ignore_ascii_case("command") {
+            written.into()
+        } else {
+            value
+        };
         (first_line + at, key, value)
     };
     let entries: Vec<_> = match by_yaml {
@@ -212,26 +268,41 @@ fn read_plain_lines(
     let value_of = |text: &str| match yaml::parse(text) {
         Ok(value) if text.starts_with(['"', '\'']) && value.is_string() => value,
         Ok(value) if text.starts_with('[') && !text.starts_with("[ ") && value.is_array() => value,
-        _ if text.starts_with('[') && text.ends_with(']') && !text.starts_with("[ ") && !text.starts_with("[[") => {
+        _ if text.starts_with('[')
+            && text.ends_with(']')
+            && !text.starts_with("[ ")
+            && !text.starts_with("[[") =>
+        {
             let mut depth = 0;
             let ends_item = |c: char| {
                 depth += i32::from(c == '{') - i32::from(c == '}');
                 c == ',' && depth == 0
             };
-            text[1..text.len() - 1].split(ends_item).map(|item| item.trim().trim_matches(['"', '\''])).collect()
+            text[1..text.len() - 1]
+                .split(ends_item)
+                .map(|item| item.trim().trim_matches(['"', '\'']))
+                .collect()
         }
         // A comment ends a single word; in a command, the shell knows best.
-        _ => {
-            text.split_once(" #").map(|(word, _)| word.trim()).filter(|word| !word.contains(' ')).unwrap_or(text).into()
-        }
+        _ => text
+            .split_once(" #")
+            .map(|(word, _)| word.trim())
+            .filter(|word| !word.contains(' '))
+            .unwrap_or(text)
+            .into(),
     };
-    let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let is_key =
+        |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     let mut entries: Vec<(usize, String, Value)> = Vec::new();
     for (line, text) in (first_line..)
         .zip(lines.iter().map(|line| line.trim()))
         .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'))
     {
-        match (text.strip_prefix("- "), text.split_once(':'), entries.last_mut()) {
+        match (
+            text.strip_prefix("- "),
+            text.split_once(':'),
+            entries.last_mut(),
+        ) {
             (Some(item), _, Some((.., Value::Array(items)))) => items.push(value_of(item.trim())),
             (None, Some((key, "")), _) if is_key(key.trim()) => {
                 entries.push((line, key.trim().to_owned(), Value::Array(Vec::new())))
@@ -241,7 +312,10 @@ fn read_plain_lines(
             }
             _ => faults.push((
                 line,
-                format!("`{}` is neither `key: value` nor an item of a list", crate::text::shorten(text, 60)),
+                format!(
+                    "`{}` is neither `key: value` nor an item of a list",
+                    crate::text::shorten(text, 60)
+                ),
             )),
         }
     }

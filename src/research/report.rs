@@ -43,22 +43,37 @@ impl Report {
 
 impl State {
     fn headline(&self) -> Block {
-        let kept = self.iterations.iter().filter(|step| step.status == Status::Kept).count();
+        let kept = self
+            .iterations
+            .iter()
+            .filter(|step| step.status == Status::Kept)
+            .count();
         if kept == 0 {
             return Block::Headline(
                 Tone::Caution,
-                text(format!("No change was kept; the metric stays at {}", self.baseline)),
+                text(format!(
+                    "No change was kept; the metric stays at {}",
+                    self.baseline
+                )),
             );
         }
         let share = if self.baseline == 0.0 {
             String::new()
         } else {
-            format!(" ({:+.1}%)", (self.best_metric - self.baseline) / self.baseline.abs() * 100.0)
+            format!(
+                " ({:+.1}%)",
+                (self.best_metric - self.baseline) / self.baseline.abs() * 100.0
+            )
         };
         Block::Headline(
             Tone::Good,
-            text(format!("From {} to {}{share} in {}, on ", self.baseline, self.best_metric, count(kept, "commit")))
-                .code(self.branch()),
+            text(format!(
+                "From {} to {}{share} in {}, on ",
+                self.baseline,
+                self.best_metric,
+                count(kept, "commit")
+            ))
+            .code(self.branch()),
         )
     }
 
@@ -70,15 +85,22 @@ impl State {
             ],
         };
         for step in &self.iterations {
-            let metric = step.metric.map_or_else(|| "not measured".into(), |metric| metric.to_string());
-            let fields = [("change", text(&step.description)), ("metric", text(metric))]
-                .into_iter()
-                .chain(step.commit.as_ref().map(|id| ("commit", code(id))));
+            let metric = step
+                .metric
+                .map_or_else(|| "not measured".into(), |metric| metric.to_string());
+            let fields = [
+                ("change", text(&step.description)),
+                ("metric", text(metric)),
+            ]
+            .into_iter()
+            .chain(step.commit.as_ref().map(|id| ("commit", code(id))));
             document.section(
                 &format!("Iteration {}: {}", step.iteration, wire_name(&step.status)),
                 Block::Fields(fields.collect()),
             );
-            document.blocks.extend((!step.reason.is_empty()).then(|| Block::Quote(step.reason.clone())));
+            document
+                .blocks
+                .extend((!step.reason.is_empty()).then(|| Block::Quote(step.reason.clone())));
         }
         document
     }
@@ -92,19 +114,34 @@ impl Presentable for Report {
             self.stopped.as_deref().unwrap_or("it was interrupted"),
             rounded(self.noise)
         );
-        let mut document = Document { blocks: vec![state.headline(), Block::Paragraph(text(ending))] };
+        let mut document = Document {
+            blocks: vec![state.headline(), Block::Paragraph(text(ending))],
+        };
         let best_so_far = |best: &mut f64, step: &Iteration| {
-            *best = step.metric.filter(|_| step.status == Status::Kept).unwrap_or(*best);
+            *best = step
+                .metric
+                .filter(|_| step.status == Status::Kept)
+                .unwrap_or(*best);
             Some(*best)
         };
         document.push(Block::Chart {
             title: "Best metric by iteration",
-            values: self.iterations.iter().scan(self.baseline, best_so_far).collect(),
+            values: self
+                .iterations
+                .iter()
+                .scan(self.baseline, best_so_far)
+                .collect(),
         });
         let row = |step: &Iteration| {
-            let status =
-                if step.status == Status::Kept { toned(Tone::Good, "kept") } else { text(wire_name(&step.status)) };
-            let metric = step.metric.map(|metric| metric.to_string()).unwrap_or_default();
+            let status = if step.status == Status::Kept {
+                toned(Tone::Good, "kept")
+            } else {
+                text(wire_name(&step.status))
+            };
+            let metric = step
+                .metric
+                .map(|metric| metric.to_string())
+                .unwrap_or_default();
             vec![
                 text(step.iteration.to_string()),
                 status,
@@ -120,12 +157,23 @@ impl Presentable for Report {
                 rows: self.iterations.iter().map(row).collect(),
             },
         );
-        let review = (state.best != state.start)
-            .then(|| ("review", code(format!("git log -p {}..{}", git::short(&state.start.id), self.branch))));
+        let review = (state.best != state.start).then(|| {
+            (
+                "review",
+                code(format!(
+                    "git log -p {}..{}",
+                    git::short(&state.start.id),
+                    self.branch
+                )),
+            )
+        });
         document.section(
             "Next",
             Block::Fields(
-                review.into_iter().chain([("diary", code(format!("{}/diary.md", self.state_folder)))]).collect(),
+                review
+                    .into_iter()
+                    .chain([("diary", code(format!("{}/diary.md", self.state_folder)))])
+                    .collect(),
             ),
         );
         document
@@ -137,9 +185,15 @@ impl Presentable for Report {
             let result = match step.status {
                 Status::Baseline | Status::Kept => CaseResult::Passed,
                 Status::Timeout | Status::Failed => CaseResult::Error { kind, message },
-                Status::Reverted | Status::OutOfScope | Status::NoOp => CaseResult::Skipped { kind, message },
+                Status::Reverted | Status::OutOfScope | Status::NoOp => {
+                    CaseResult::Skipped { kind, message }
+                }
             };
-            Case::new("research", format!("{}: {}", step.iteration, step.description), result)
+            Case::new(
+                "research",
+                format!("{}: {}", step.iteration, step.description),
+                result,
+            )
         };
         self.iterations.iter().map(case).collect()
     }

@@ -15,9 +15,9 @@ use crate::sys::console::{self, Progress};
 use crate::sys::files;
 use crate::text::{self, first_line};
 
-const FREE_HAND: &str = "Make one focused change that improves the metric, and that has not been tried.";
-const SECOND_OPINION: &str =
-    "Another proposer has just had its turn. Make one focused change that it missed, or change nothing.";
+const FREE_HAND: &str =
+    "Make one focused change that improves the metric, and that has not been tried.";
+const SECOND_OPINION: &str = "Another proposer has just had its turn. Make one focused change that it missed, or change nothing.";
 
 /// Refuses a program that cannot be run as it is written.
 pub fn require_runnable(program: &Program, site: &Site<'_>) -> Result<()> {
@@ -28,7 +28,9 @@ pub fn require_runnable(program: &Program, site: &Site<'_>) -> Result<()> {
     };
     let (fatal, minor): (Vec<_>, Vec<_>) = judge::read(program, &site.paths()?)
         .into_iter()
-        .partition(|finding| (finding.severity <= Severity::High && finding.id != "C6") || is_misread(finding.id));
+        .partition(|finding| {
+            (finding.severity <= Severity::High && finding.id != "C6") || is_misread(finding.id)
+        });
     minor
         .iter()
         .filter(|finding| ["C6", "unknown-key"].contains(&finding.id))
@@ -38,35 +40,64 @@ pub fn require_runnable(program: &Program, site: &Site<'_>) -> Result<()> {
     }
     Err(Error::new(format!(
         "the program cannot be run:\n  {}",
-        fatal.iter().map(judge::Finding::words).collect::<Vec<_>>().join("\n  ")
+        fatal
+            .iter()
+            .map(judge::Finding::words)
+            .collect::<Vec<_>>()
+            .join("\n  ")
     ))
     .hint("correct it; `preflight research judge` checks it"))
 }
 
 /// Measures the baseline, and only then writes anything.
-pub fn begin(site: &Site<'_>, program: Program, settings: Settings, queue: Vec<Hypothesis>) -> Result<(Record, State)> {
-    let (repo, runner, progress) =
-        (site.gate.repo(), &settings.runner, Progress::start("measuring the baseline", true));
+pub fn begin(
+    site: &Site<'_>,
+    program: Program,
+    settings: Settings,
+    queue: Vec<Hypothesis>,
+) -> Result<(Record, State)> {
+    let (repo, runner, progress) = (
+        site.gate.repo(),
+        &settings.runner,
+        Progress::start("measuring the baseline", true),
+    );
     let unusable = |what: &str, failure: Failure| {
         Error::new(format!("before any change, the {what} {}", failure.words))
             .hint("mend the command; `preflight research judge` tries it")
     };
     let mut readings = Vec::new();
     for _ in 0..3 {
-        readings.push(site.measure(runner, &site.head)?.map_err(|failure| unusable("metric", failure))?.0);
+        readings.push(
+            site.measure(runner, &site.head)?
+                .map_err(|failure| unusable("metric", failure))?
+                .0,
+        );
     }
     // Inside the scope, a file that a command rewrites may be one that a change means to edit.
     let scope = text::path_globs(&program.scope())?;
-    let outputs =
-        || Ok::<_, Error>(site.rewritten()?.into_iter().filter(|path| !scope.is_match(path)).chain(site.leftovers()?));
+    let outputs = || {
+        Ok::<_, Error>(
+            site.rewritten()?
+                .into_iter()
+                .filter(|path| !scope.is_match(path))
+                .chain(site.leftovers()?),
+        )
+    };
     let mut litter: Vec<String> = outputs()?.collect();
-    site.guard(runner, &site.head)?.map_err(|failure| unusable("guard", failure))?;
+    site.guard(runner, &site.head)?
+        .map_err(|failure| unusable("guard", failure))?;
     litter.extend(outputs()?);
     drop(progress);
     readings.sort_by(f64::total_cmp);
     let (baseline, noise) = (readings[1], readings[2] - readings[0]);
-    console::say(format!("research: baseline {baseline}, noise {}", rounded(noise)));
-    let is_taken = |id: &str| repo.find(&format!("refs/heads/research/{id}")).is_ok_and(|found| found.is_some());
+    console::say(format!(
+        "research: baseline {baseline}, noise {}",
+        rounded(noise)
+    ));
+    let is_taken = |id: &str| {
+        repo.find(&format!("refs/heads/research/{id}"))
+            .is_ok_and(|found| found.is_some())
+    };
     let record = Record::create(&repo.root, &jiff::Zoned::now(), is_taken)?;
     let first = Iteration {
         iteration: 0,
@@ -80,7 +111,9 @@ pub fn begin(site: &Site<'_>, program: Program, settings: Settings, queue: Vec<H
     let state = State {
         format: FORMAT,
         run_id: files::name_of(&record.folder),
-        direction: program.direction().ok_or_else(|| Error::new("the program has no direction"))?,
+        direction: program
+            .direction()
+            .ok_or_else(|| Error::new("the program has no direction"))?,
         max_iterations: program.max_iterations().unwrap_or_default(),
         program,
         settings,
@@ -104,15 +137,24 @@ pub fn carry_on(site: &Site<'_>, record: &Record, mut state: State) -> Result<Re
         move_branch(site.gate.repo(), &state)?;
         let (maker, source) = match (&state.settings.codex, state.reason_to_stop()) {
             (Some(codex), _) if state.is_codex_due() => (
-                Maker::Proposer { command: codex.clone(), assignment: SECOND_OPINION.into(), description: None },
+                Maker::Proposer {
+                    command: codex.clone(),
+                    assignment: SECOND_OPINION.into(),
+                    description: None,
+                },
                 Source::Codex,
             ),
             (_, Some(reason)) => {
                 state.ended = Some(reason.to_owned());
-                return record.save(&state).map(|()| Report::new(state, &record.folder));
+                return record
+                    .save(&state)
+                    .map(|()| Report::new(state, &record.folder));
             }
             _ => match state.queue.pop_front() {
-                Some(idea) => (Maker::of(idea, state.settings.proposer.as_ref()), Source::Hypothesis),
+                Some(idea) => (
+                    Maker::of(idea, state.settings.proposer.as_ref()),
+                    Source::Hypothesis,
+                ),
                 None => (
                     Maker::Proposer {
                         command: state.settings.proposer.clone().unwrap_or_default(),
@@ -138,8 +180,15 @@ pub fn carry_on(site: &Site<'_>, record: &Record, mut state: State) -> Result<Re
 }
 
 fn narrate(step: &Iteration) {
-    let metric = step.metric.map(|metric| format!(" at {metric}")).unwrap_or_default();
-    let reason = if step.reason.is_empty() { String::new() } else { format!(" ({})", first_line(&step.reason)) };
+    let metric = step
+        .metric
+        .map(|metric| format!(" at {metric}"))
+        .unwrap_or_default();
+    let reason = if step.reason.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", first_line(&step.reason))
+    };
     console::say(format!(
         "research: {} {}{metric}: {}{reason}",
         step.iteration,
@@ -156,13 +205,23 @@ fn move_branch(repo: &Repo, state: &State) -> Result<()> {
         return Ok(());
     }
     if current.is_some() && state.iterations.iter().all(|step| step.commit != current) {
-        return Err(Error::new(format!("the branch {} has commits that are not this run's", state.branch()))
-            .hint("rename that branch, then pass --resume"));
+        return Err(Error::new(format!(
+            "the branch {} has commits that are not this run's",
+            state.branch()
+        ))
+        .hint("rename that branch, then pass --resume"));
     }
     // The run's own lock is held, so one on its branch was left by a git that was killed.
     files::remove(&repo.common_dir.join(format!("{name}.lock")))?;
     repo.git()
-        .args(["update-ref", "-m", "preflight research", &name, &state.best.id, &current.unwrap_or_default()])
+        .args([
+            "update-ref",
+            "-m",
+            "preflight research",
+            &name,
+            &state.best.id,
+            &current.unwrap_or_default(),
+        ])
         .bytes()
         .map(drop)
 }

@@ -19,8 +19,16 @@ use crate::sys::process::{Ended, Process};
 
 const SETUP_TIMEOUT: u64 = 1800;
 /// Never part of a change, whether or not the project ignores them.
-const CACHES: [&str; 8] =
-    ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".venv", ".coverage", ".coverage.*"];
+const CACHES: [&str; 8] = [
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".venv",
+    ".coverage",
+    ".coverage.*",
+];
 
 /// The two commands, and how to run them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,7 +41,8 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(program: &Program, place: Place, timeout: Option<u64>) -> Self {
-        let command = |block: &Block| expand(&block.text("command").unwrap_or_default(), &program.config).0;
+        let command =
+            |block: &Block| expand(&block.text("command").unwrap_or_default(), &program.config).0;
         Self {
             metric: command(&program.metric),
             guard: command(&program.guard),
@@ -70,13 +79,26 @@ pub struct Change {
 impl<'a> Site<'a> {
     pub fn open(gate: &'a Gate, policy: &'a Policy, head: Commit) -> Result<Self> {
         let workshop = Self::workshop(gate, policy, &head)?;
-        Ok(Self { slot: workshop.slot()?, log: gate.cache.new_log(), gate, policy, workshop, head })
+        Ok(Self {
+            slot: workshop.slot()?,
+            log: gate.cache.new_log(),
+            gate,
+            policy,
+            workshop,
+            head,
+        })
     }
 
     pub fn workshop(gate: &'a Gate, policy: &Policy, head: &Commit) -> Result<Workshop<'a>> {
         // Commands run at the top anyway, so a repository of several projects is no obstacle.
         let directory = project_directory(&gate.store, head, policy).unwrap_or_default();
-        Workshop::open(&gate.store, &gate.cache, policy, gate.options.python.as_deref(), directory)
+        Workshop::open(
+            &gate.store,
+            &gate.cache,
+            policy,
+            gate.options.python.as_deref(),
+            directory,
+        )
     }
 
     pub fn paths(&self) -> Result<Vec<String>> {
@@ -84,22 +106,45 @@ impl<'a> Site<'a> {
     }
 
     pub fn survey(&self) -> Result<Survey> {
-        let sites = self.workshop.environment.iter().flat_map(|environment| &environment.sites);
+        let sites = self
+            .workshop
+            .environment
+            .iter()
+            .flat_map(|environment| &environment.sites);
         Ok(Survey {
             paths: self.paths()?,
             directory: self.workshop.directory.clone(),
             pytest_args: self.policy.pytest.args.clone(),
-            disciplines: self.policy.disciplines.iter().map(|discipline| discipline.run.clone()).collect(),
-            has_pytest_cov: sites.into_iter().any(|site| site.join("pytest_cov").is_dir()),
+            disciplines: self
+                .policy
+                .disciplines
+                .iter()
+                .map(|discipline| discipline.run.clone())
+                .collect(),
+            has_pytest_cov: sites
+                .into_iter()
+                .any(|site| site.join("pytest_cov").is_dir()),
         })
     }
 
     fn execute(&self, runner: &Runner, script: &str, commit: &Commit) -> Attempt<Ended> {
         let container = format!("preflight-{:08x}", fastrand::u32(..));
-        let ended = run_on(&self.workshop, &self.slot, commit, runner.timeout, &self.log, |stage| {
-            runner.place.process(stage, script, &container)
-        });
-        if matches!(ended, Err(_) | Ok(Err(Failure { timed_out: true, .. }))) {
+        let ended = run_on(
+            &self.workshop,
+            &self.slot,
+            commit,
+            runner.timeout,
+            &self.log,
+            |stage| runner.place.process(stage, script, &container),
+        );
+        if matches!(
+            ended,
+            Err(_)
+                | Ok(Err(Failure {
+                    timed_out: true,
+                    ..
+                }))
+        ) {
             runner.place.clean_up(&container);
         }
         ended
@@ -107,13 +152,22 @@ impl<'a> Site<'a> {
 
     /// Runs a proposer or a hypothesis on `commit`, always on this machine.
     pub fn edit(&self, commit: &Commit, script: &str, input: &str, timeout: u64) -> Attempt<Ended> {
-        run_on(&self.workshop, &self.slot, commit, timeout, &self.log, |stage| stage.shell(script).input(input))
+        run_on(
+            &self.workshop,
+            &self.slot,
+            commit,
+            timeout,
+            &self.log,
+            |stage| stage.shell(script).input(input),
+        )
     }
 
     /// The number, and the line that it came from.
     pub fn measure(&self, runner: &Runner, commit: &Commit) -> Attempt<(f64, String)> {
         let no_number = |ended: &Ended| Failure {
-            words: format!("printed no number on stdout\n{}", ended.last_words()).trim_end().to_owned(),
+            words: format!("printed no number on stdout\n{}", ended.last_words())
+                .trim_end()
+                .to_owned(),
             timed_out: false,
         };
         Ok(self
@@ -130,7 +184,10 @@ impl<'a> Site<'a> {
         self.gate
             .store
             .git_on(&self.slot.tree, &self.slot.index())
-            .env("GIT_OBJECT_DIRECTORY", self.gate.repo().common_dir.join("objects"))
+            .env(
+                "GIT_OBJECT_DIRECTORY",
+                self.gate.repo().common_dir.join("objects"),
+            )
     }
 
     /// The untracked files that the last command left.
@@ -140,7 +197,10 @@ impl<'a> Site<'a> {
             .args(["ls-files", "-z", "--others", "--exclude-standard"])
             .args(CACHES.iter().flat_map(|name| ["-x", name]))
             .fields()?;
-        Ok(untracked.into_iter().filter(|path| !path.ends_with('/')).collect())
+        Ok(untracked
+            .into_iter()
+            .filter(|path| !path.ends_with('/'))
+            .collect())
     }
 
     /// The tracked files that the last command changed.
@@ -149,11 +209,19 @@ impl<'a> Site<'a> {
     }
 
     /// Commits the tree as it stands on top of `parent`; `None` if that changes nothing.
-    pub fn commit(&self, parent: &Commit, litter: &[String], message: &str) -> Result<Option<Change>> {
+    pub fn commit(
+        &self,
+        parent: &Commit,
+        litter: &[String],
+        message: &str,
+    ) -> Result<Option<Change>> {
         let kinds: HashSet<_> = litter.iter().map(|path| kind_of_litter(path)).collect();
         let carried: HashSet<&str> = self.workshop.carried.paths().collect();
         if !litter.is_empty() {
-            let outputs = self.rewritten()?.into_iter().filter(|path| litter.contains(path));
+            let outputs = self
+                .rewritten()?
+                .into_iter()
+                .filter(|path| litter.contains(path));
             self.git()
                 .args(["checkout-index", "-f", "-z", "--stdin"])
                 .input(outputs.map(|path| path + "\0").collect::<String>())
@@ -162,11 +230,16 @@ impl<'a> Site<'a> {
         let new: String = self
             .leftovers()?
             .into_iter()
-            .filter(|path| !carried.contains(path.as_str()) && !kinds.contains(&kind_of_litter(path)))
+            .filter(|path| {
+                !carried.contains(path.as_str()) && !kinds.contains(&kind_of_litter(path))
+            })
             .map(|path| path + "\0")
             .collect();
         self.git().args(["add", "-u"]).bytes()?;
-        self.git().args(["update-index", "--add", "--replace", "-z", "--stdin"]).input(new).bytes()?;
+        self.git()
+            .args(["update-index", "--add", "--replace", "-z", "--stdin"])
+            .input(new)
+            .bytes()?;
         let tree = self.git().args(["write-tree"]).text()?;
         if tree == parent.tree {
             return Ok(None);
@@ -177,23 +250,47 @@ impl<'a> Site<'a> {
                 .text()
         };
         let id = commit(self.git()).or_else(|_| {
-            commit(self.git().config("user.name", "preflight").config("user.email", "preflight@localhost"))
+            commit(
+                self.git()
+                    .config("user.name", "preflight")
+                    .config("user.email", "preflight@localhost"),
+            )
         })?;
         let (mut paths, mut lines) = (Vec::new(), 0);
-        for entry in
-            self.git().args(["diff-tree", "-r", "-z", "--numstat", "--no-renames", &parent.tree, &tree]).fields()?
+        for entry in self
+            .git()
+            .args([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--numstat",
+                "--no-renames",
+                &parent.tree,
+                &tree,
+            ])
+            .fields()?
         {
             let mut fields = entry.splitn(3, '\t');
-            lines += fields.by_ref().take(2).filter_map(|number| number.parse::<u64>().ok()).sum::<u64>();
+            lines += fields
+                .by_ref()
+                .take(2)
+                .filter_map(|number| number.parse::<u64>().ok())
+                .sum::<u64>();
             paths.extend(fields.next().map(str::to_owned));
         }
-        Ok(Some(Change { commit: Commit { id, tree }, paths, lines }))
+        Ok(Some(Change {
+            commit: Commit { id, tree },
+            paths,
+            lines,
+        }))
     }
 }
 
 /// Without its numbers, since a log's name often holds a time or a process id.
 fn kind_of_litter(path: &str) -> Vec<&str> {
-    path.split(|c: char| c.is_ascii_digit()).filter(|part| !part.is_empty()).collect()
+    path.split(|c: char| c.is_ascii_digit())
+        .filter(|part| !part.is_empty())
+        .collect()
 }
 
 /// Each command gets a clean tree, so that no bytecode or other leftover reaches the next.
@@ -215,8 +312,14 @@ pub fn run_on(
         }
     };
     let failure = || Failure {
-        words: format!("{}\n{}", ended.exit, ended.last_words()).trim_end().to_owned(),
+        words: format!("{}\n{}", ended.exit, ended.last_words())
+            .trim_end()
+            .to_owned(),
         timed_out: ended.exit.timed_out(),
     };
-    if ended.exit.success() { Ok(Ok(ended)) } else { Ok(Err(failure())) }
+    if ended.exit.success() {
+        Ok(Ok(ended))
+    } else {
+        Ok(Err(failure()))
+    }
 }

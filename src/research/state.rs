@@ -94,7 +94,10 @@ pub struct Record {
 
 impl Record {
     fn hold(folder: PathBuf) -> Result<Option<Self>> {
-        Ok(Lock::try_exclusive(&folder.join("lock"))?.map(|held| Self { folder, _held: held }))
+        Ok(Lock::try_exclusive(&folder.join("lock"))?.map(|held| Self {
+            folder,
+            _held: held,
+        }))
     }
 
     /// The folder's name is the run's id. `is_taken` says whether a branch has that id already.
@@ -106,7 +109,11 @@ impl Record {
         let mut id = now.strftime("%Y%m%d-%H%M%S").to_string();
         loop {
             let folder = runs_folder(root).join(&id);
-            match (!folder.exists() && !is_taken(&id)).then(|| Self::hold(folder)).transpose()?.flatten() {
+            match (!folder.exists() && !is_taken(&id))
+                .then(|| Self::hold(folder))
+                .transpose()?
+                .flatten()
+            {
                 Some(record) => return Ok(record),
                 None => id.push('b'),
             }
@@ -123,22 +130,36 @@ impl Record {
             };
             if read()?.is_some_and(|state| state.ended.is_none()) {
                 let running = || {
-                    Error::new(format!("the run {} is still going", files::name_of(&folder)))
-                        .hint("wait for it, or interrupt it")
+                    Error::new(format!(
+                        "the run {} is still going",
+                        files::name_of(&folder)
+                    ))
+                    .hint("wait for it, or interrupt it")
                 };
                 let record = Self::hold(folder.clone())?.ok_or_else(running)?;
                 // Read again, now that nobody else can write it.
                 return Ok((record, read()?.ok_or_else(running)?));
             }
         }
-        Err(Error::new("there is no unfinished run to resume").hint("start one with `preflight research run`"))
+        Err(Error::new("there is no unfinished run to resume")
+            .hint("start one with `preflight research run`"))
     }
 
     /// `state.json` comes last: until it is there, the iteration has not happened.
     pub fn save(&self, state: &State) -> Result<()> {
-        let lines = state.iterations.iter().filter_map(|step| serde_json::to_string(step).ok()).map(|line| line + "\n");
-        files::save(&self.folder.join("experiments.jsonl"), lines.collect::<String>())?;
-        files::save(&self.folder.join("diary.md"), markdown::render(&state.diary(), usize::MAX))?;
+        let lines = state
+            .iterations
+            .iter()
+            .filter_map(|step| serde_json::to_string(step).ok())
+            .map(|line| line + "\n");
+        files::save(
+            &self.folder.join("experiments.jsonl"),
+            lines.collect::<String>(),
+        )?;
+        files::save(
+            &self.folder.join("diary.md"),
+            markdown::render(&state.diary(), usize::MAX),
+        )?;
         if state.settings.keeps_journal {
             files::save(&self.folder.join("journal.md"), state.journal())?;
         }
@@ -169,8 +190,16 @@ impl State {
             let outcome = step
                 .metric
                 .filter(|_| step.status == Status::Kept)
-                .map_or_else(|| step.reason.replace('\n', "\n  "), |metric| format!("it gave {metric}"));
-            format!("- Iteration {}, {}: {}\n  {outcome}\n", step.iteration, wire_name(&step.status), step.description)
+                .map_or_else(
+                    || step.reason.replace('\n', "\n  "),
+                    |metric| format!("it gave {metric}"),
+                );
+            format!(
+                "- Iteration {}, {}: {}\n  {outcome}\n",
+                step.iteration,
+                wire_name(&step.status),
+                step.description
+            )
         };
         self.iterations.iter().skip(1).map(lesson).collect()
     }

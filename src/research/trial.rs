@@ -29,8 +29,16 @@ impl Maker {
     pub fn of(idea: super::hypothesis::Hypothesis, proposer: Option<&String>) -> Self {
         let description = idea.hypothesis;
         match (idea.command, idea.patch) {
-            (Some(script), _) => Self::Script { script, input: String::new(), description },
-            (_, Some(input)) => Self::Script { script: APPLY_PATCH.into(), input, description },
+            (Some(script), _) => Self::Script {
+                script,
+                input: String::new(),
+                description,
+            },
+            (_, Some(input)) => Self::Script {
+                script: APPLY_PATCH.into(),
+                input,
+                description,
+            },
             _ => Self::Proposer {
                 command: proposer.cloned().unwrap_or_default(),
                 assignment: format!("Try this hypothesis: {description}"),
@@ -48,11 +56,22 @@ struct Setback {
 }
 
 fn setback(status: Status, reason: impl Into<String>) -> Option<Setback> {
-    Some(Setback { status, reason: reason.into(), failed_guard: false })
+    Some(Setback {
+        status,
+        reason: reason.into(),
+        failed_guard: false,
+    })
 }
 
 fn broken(what: &str, failure: &Failure, otherwise: Status) -> Option<Setback> {
-    setback(if failure.timed_out { Status::Timeout } else { otherwise }, format!("{what} {}", failure.words))
+    setback(
+        if failure.timed_out {
+            Status::Timeout
+        } else {
+            otherwise
+        },
+        format!("{what} {}", failure.words),
+    )
 }
 
 pub struct Trial<'a> {
@@ -64,7 +83,12 @@ pub struct Trial<'a> {
 }
 
 /// The iteration's record, and its commit if it is kept.
-pub fn conduct(site: &Site<'_>, state: &State, maker: &Maker, source: Source) -> Result<(Iteration, Option<Commit>)> {
+pub fn conduct(
+    site: &Site<'_>,
+    state: &State,
+    maker: &Maker,
+    source: Source,
+) -> Result<(Iteration, Option<Commit>)> {
     let step = Iteration {
         iteration: state.iterations.len(),
         status: Status::Kept,
@@ -74,17 +98,38 @@ pub fn conduct(site: &Site<'_>, state: &State, maker: &Maker, source: Source) ->
         source,
         reason: String::new(),
     };
-    let mut trial = Trial { site, state, step, commit: None };
+    let mut trial = Trial {
+        site,
+        state,
+        step,
+        commit: None,
+    };
     let mut outcome = match maker {
-        Maker::Script { script, input, description } => {
-            trial.attempt(script, input, Some(description), "the command")?
-        }
-        Maker::Proposer { command, assignment, description } => {
-            trial.attempt(command, &brief::for_change(state, assignment), description.as_ref(), "the proposer")?
-        }
+        Maker::Script {
+            script,
+            input,
+            description,
+        } => trial.attempt(script, input, Some(description), "the command")?,
+        Maker::Proposer {
+            command,
+            assignment,
+            description,
+        } => trial.attempt(
+            command,
+            &brief::for_change(state, assignment),
+            description.as_ref(),
+            "the proposer",
+        )?,
     };
     for _ in 0..REWORKS {
-        let (Maker::Proposer { command, .. }, Some(failed @ Setback { failed_guard: true, .. })) = (maker, &outcome)
+        let (
+            Maker::Proposer { command, .. },
+            Some(
+                failed @ Setback {
+                    failed_guard: true, ..
+                },
+            ),
+        ) = (maker, &outcome)
         else {
             break;
         };
@@ -94,19 +139,41 @@ pub fn conduct(site: &Site<'_>, state: &State, maker: &Maker, source: Source) ->
             failed.reason
         );
         let before = trial.commit.clone();
-        let reworked =
-            trial.attempt(command, &brief::for_change(state, &assignment), Some(&description), "the proposer")?;
+        let reworked = trial.attempt(
+            command,
+            &brief::for_change(state, &assignment),
+            Some(&description),
+            "the proposer",
+        )?;
         // A rework that changes nothing leaves the first result standing.
         if trial.commit != before {
             outcome = reworked.map(|setback| {
-                if setback.status == Status::NoOp { Setback { status: Status::Reverted, ..setback } } else { setback }
+                if setback.status == Status::NoOp {
+                    Setback {
+                        status: Status::Reverted,
+                        ..setback
+                    }
+                } else {
+                    setback
+                }
             });
         }
     }
-    let Trial { mut step, commit, .. } = trial;
+    let Trial {
+        mut step, commit, ..
+    } = trial;
     step.commit = commit.as_ref().map(|commit| commit.id.clone());
-    let Some(Setback { status, reason, .. }) = outcome else { return Ok((step, commit)) };
-    Ok((Iteration { status, reason, ..step }, None))
+    let Some(Setback { status, reason, .. }) = outcome else {
+        return Ok((step, commit));
+    };
+    Ok((
+        Iteration {
+            status,
+            reason,
+            ..step
+        },
+        None,
+    ))
 }
 
 impl Trial<'_> {
@@ -125,10 +192,15 @@ impl Trial<'_> {
             input,
             state.settings.proposer_timeout,
         )?;
-        let last_line =
-            edited.as_ref().ok().map(|ended| text::last_lines(&ended.stdout, 1)).filter(|line| !line.is_empty());
+        let last_line = edited
+            .as_ref()
+            .ok()
+            .map(|ended| text::last_lines(&ended.stdout, 1))
+            .filter(|line| !line.is_empty());
         self.step.description = shorten(
-            description.or(last_line.as_ref()).map_or("a change by the proposer", |words| first_line(words)),
+            description
+                .or(last_line.as_ref())
+                .map_or("a change by the proposer", |words| first_line(words)),
             200,
         );
         if let Err(failure) = edited {
@@ -141,7 +213,11 @@ impl Trial<'_> {
         let Some(change) = self.site.commit(&state.best, &state.litter, &message)? else {
             return Ok(setback(Status::NoOp, "nothing changed"));
         };
-        if self.commit.as_ref().is_some_and(|earlier| earlier.tree == change.commit.tree) {
+        if self
+            .commit
+            .as_ref()
+            .is_some_and(|earlier| earlier.tree == change.commit.tree)
+        {
             return Ok(setback(Status::NoOp, "nothing changed"));
         }
         (self.commit, self.step.metric) = (Some(change.commit.clone()), None);
@@ -152,12 +228,25 @@ impl Trial<'_> {
     fn assess(&mut self, change: &Change) -> Result<Option<Setback>> {
         let (site, state, runner) = (self.site, self.state, &self.state.settings.runner);
         let scope = text::path_globs(&state.program.scope())?;
-        let outside: Vec<_> = change.paths.iter().filter(|path| !scope.is_match(path)).collect();
+        let outside: Vec<_> = change
+            .paths
+            .iter()
+            .filter(|path| !scope.is_match(path))
+            .collect();
         if !outside.is_empty() {
-            return Ok(setback(Status::OutOfScope, format!("it touches {}", some_of(&outside, 3))));
+            return Ok(setback(
+                Status::OutOfScope,
+                format!("it touches {}", some_of(&outside, 3)),
+            ));
         }
-        if let Some(script) = scripts::scripts_of(&runner.metric).iter().find(|script| change.paths.contains(script)) {
-            return Ok(setback(Status::Reverted, format!("it edits the metric's script {script}")));
+        if let Some(script) = scripts::scripts_of(&runner.metric)
+            .iter()
+            .find(|script| change.paths.contains(script))
+        {
+            return Ok(setback(
+                Status::Reverted,
+                format!("it edits the metric's script {script}"),
+            ));
         }
         // One lucky reading of a noisy metric would raise the bar for good, so a gain must show twice.
         for _ in 0..if state.noise > 0.0 { 2 } else { 1 } {
@@ -165,18 +254,31 @@ impl Trial<'_> {
                 Ok((reading, _)) => reading,
                 Err(failure) => return Ok(broken("the metric", &failure, Status::Failed)),
             };
-            let worse = self.step.metric.filter(|first| state.direction.gain(*first, reading) > 0.0).unwrap_or(reading);
+            let worse = self
+                .step
+                .metric
+                .filter(|first| state.direction.gain(*first, reading) > 0.0)
+                .unwrap_or(reading);
             self.step.metric = Some(worse);
-            if let Some(objection) =
-                decide::objection(state.direction, state.best_metric, state.noise, worse, change.lines)
-            {
+            if let Some(objection) = decide::objection(
+                state.direction,
+                state.best_metric,
+                state.noise,
+                worse,
+                change.lines,
+            ) {
                 return Ok(setback(Status::Reverted, objection));
             }
         }
         if let Err(failure) = site.guard(runner, &change.commit)? {
-            return Ok(broken("the guard", &failure, Status::Reverted)
-                .map(|setback| Setback { failed_guard: !failure.timed_out, ..setback }));
+            return Ok(
+                broken("the guard", &failure, Status::Reverted).map(|setback| Setback {
+                    failed_guard: !failure.timed_out,
+                    ..setback
+                }),
+            );
         }
-        Ok(gaming::lost_tests(site, runner, change)?.and_then(|reason| setback(Status::Reverted, reason)))
+        Ok(gaming::lost_tests(site, runner, change)?
+            .and_then(|reason| setback(Status::Reverted, reason)))
     }
 }

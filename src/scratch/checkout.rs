@@ -31,7 +31,10 @@ pub fn check_out(store: &Store, commit: &Commit, tree: &Path, index: &Path) -> R
     require_lfs_if_used(store, commit)?;
     let mut user = Vec::new();
     for key in ["name", "email"] {
-        user.extend(repo.config(&format!("user.{key}"))?.map(|value| (key, value)));
+        user.extend(
+            repo.config(&format!("user.{key}"))?
+                .map(|value| (key, value)),
+        );
     }
     let tags = repo.refs("refs/tags/")?;
     let lender = Lender {
@@ -48,7 +51,10 @@ pub fn check_out(store: &Store, commit: &Commit, tree: &Path, index: &Path) -> R
 pub fn switch_files(git: impl Fn() -> Git, commit: &str, tree: &Path) -> Result<()> {
     files::create_folder(tree)?;
     files::remove(&tree.join(".git"))?;
-    git().config("checkout.workers", "0").args(["read-tree", "--reset", "-u", commit]).bytes()?;
+    git()
+        .config("checkout.workers", "0")
+        .args(["read-tree", "--reset", "-u", commit])
+        .bytes()?;
     git().args(["clean", "-ffdxq"]).bytes().map(drop)
 }
 
@@ -57,11 +63,18 @@ pub fn make_repository(tree: &Path, commit: &str, index: &Path, lender: &Lender)
     let git_dir = tree.join(".git");
     let mut config = match lender.object_format.as_str() {
         "sha1" => "[core]\nrepositoryformatversion = 0\nbare = false\n".to_owned(),
-        format => format!("[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {format}\n"),
+        format => format!(
+            "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {format}\n"
+        ),
     };
     for (key, value) in &lender.user {
-        config +=
-            &format!("[user]\n{key} = \"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "));
+        config += &format!(
+            "[user]\n{key} = \"{}\"\n",
+            value
+                .replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('\n', " ")
+        );
     }
     files::write(&git_dir.join("config"), config)?;
     files::write(&git_dir.join("HEAD"), format!("{commit}\n"))?;
@@ -71,7 +84,11 @@ pub fn make_repository(tree: &Path, commit: &str, index: &Path, lender: &Lender)
     )?;
     files::write(
         &git_dir.join("packed-refs"),
-        lender.tags.iter().map(|(name, id)| format!("{id} {name}\n")).collect::<String>(),
+        lender
+            .tags
+            .iter()
+            .map(|(name, id)| format!("{id} {name}\n"))
+            .collect::<String>(),
     )?;
     files::create_folder(&git_dir.join("refs/heads"))?;
     if lender.shallow.exists() {
@@ -83,14 +100,22 @@ pub fn make_repository(tree: &Path, commit: &str, index: &Path, lender: &Lender)
 /// Without Git LFS the tests would read pointer files, and fail on the base too, which would pass as debt.
 fn require_lfs_if_used(store: &Store, commit: &Commit) -> Result<()> {
     let attributes = store.file(commit, ".gitattributes")?.unwrap_or_default();
-    let uses_lfs =
-        String::from_utf8_lossy(&attributes).lines().any(|line| !line.starts_with('#') && line.contains("filter=lfs"));
+    let uses_lfs = String::from_utf8_lossy(&attributes)
+        .lines()
+        .any(|line| !line.starts_with('#') && line.contains("filter=lfs"));
     if uses_lfs
         && (process::find_program("git-lfs").is_none()
-            || store.repo.git().args(["config", "--get-regexp", r"^filter\.lfs\."]).text_if_ok()?.is_none())
+            || store
+                .repo
+                .git()
+                .args(["config", "--get-regexp", r"^filter\.lfs\."])
+                .text_if_ok()?
+                .is_none())
     {
-        return Err(Error::new("this project keeps files in Git LFS, which is not set up here")
-            .hint("install Git LFS and run `git lfs install`"));
+        return Err(
+            Error::new("this project keeps files in Git LFS, which is not set up here")
+                .hint("install Git LFS and run `git lfs install`"),
+        );
     }
     Ok(())
 }

@@ -3,8 +3,16 @@
 use std::collections::BTreeSet;
 
 /// Files that make a folder a place to run pytest from.
-pub const PROJECT_MARKERS: [&str; 8] =
-    ["pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "setup.py", "setup.cfg", "tox.ini", "manage.py"];
+pub const PROJECT_MARKERS: [&str; 8] = [
+    "pyproject.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "setup.py",
+    "setup.cfg",
+    "tox.ini",
+    "manage.py",
+];
 
 const DEPENDENCY_FILES: [&str; 14] = [
     "pyproject.toml",
@@ -22,21 +30,28 @@ const DEPENDENCY_FILES: [&str; 14] = [
     "meson.build",
     "CMakeLists.txt",
 ];
-const NATIVE_ENDINGS: [&str; 12] = ["c", "h", "cc", "cpp", "cxx", "hpp", "pyx", "pxd", "pxi", "rs", "f90", "cu"];
+const NATIVE_ENDINGS: [&str; 12] = [
+    "c", "h", "cc", "cpp", "cxx", "hpp", "pyx", "pxd", "pxi", "rs", "f90", "cu",
+];
 
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
 fn ending(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, ending)| ending)
+    file_name(path)
+        .rsplit_once('.')
+        .map_or("", |(_, ending)| ending)
 }
 
 pub fn is_dependency_file(path: &str) -> bool {
     let name = file_name(path);
-    let is_list =
-        matches!(ending(path), "txt" | "in") && (path.contains("requirements") || name.contains("constraints"));
-    DEPENDENCY_FILES.contains(&name) || is_list || ending(path) == "lock" || name.starts_with("pylock.")
+    let is_list = matches!(ending(path), "txt" | "in")
+        && (path.contains("requirements") || name.contains("constraints"));
+    DEPENDENCY_FILES.contains(&name)
+        || is_list
+        || ending(path) == "lock"
+        || name.starts_with("pylock.")
 }
 
 pub fn is_native_source(path: &str) -> bool {
@@ -46,21 +61,27 @@ pub fn is_native_source(path: &str) -> bool {
 /// What an installer makes from dependency files and native sources alone.
 pub fn is_install_product(path: &str) -> bool {
     let is_its_folder = |folder: &str| {
-        matches!(folder, "node_modules" | ".eggs") || folder.ends_with(".egg-info") || folder.ends_with(".dist-info")
+        matches!(folder, "node_modules" | ".eggs")
+            || folder.ends_with(".egg-info")
+            || folder.ends_with(".dist-info")
     };
     path.split('/').any(is_its_folder)
         || ["build/lib", "build/temp", "build/bdist", "target/"]
             .iter()
             .any(|start| path.starts_with(start) || path.contains(&format!("/{start}")))
         || matches!(ending(path), "so" | "dylib" | "o")
-        || matches!(file_name(path), "_version.py" | "version.py" | "__version__.py")
+        || matches!(
+            file_name(path),
+            "_version.py" | "version.py" | "__version__.py"
+        )
         || is_dependency_file(path)
         || is_native_source(path)
 }
 
 pub fn is_test_module(path: &str) -> bool {
     let name = file_name(path);
-    ending(path) == "py" && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
+    ending(path) == "py"
+        && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
 
 /// A test module, a conftest, or code in a folder of tests, in any language.
@@ -74,7 +95,9 @@ pub fn is_test_code(path: &str) -> bool {
     is_test_module(path)
         || name == "conftest.py"
         || in_tests
-        || [".test.", ".spec.", "_test."].iter().any(|mark| name.contains(mark))
+        || [".test.", ".spec.", "_test."]
+            .iter()
+            .any(|mark| name.contains(mark))
 }
 
 /// Whether `built`, a carried file, is probably made from `source`.
@@ -87,7 +110,8 @@ pub fn is_built_from(built: &str, source: &str) -> bool {
             built != source
                 && !stem(source).is_empty()
                 && ending(source) != "py"
-                && [stem(source).to_owned(), format!("{}_pb2", stem(source))].contains(&stem(built).to_owned())
+                && [stem(source).to_owned(), format!("{}_pb2", stem(source))]
+                    .contains(&stem(built).to_owned())
         }
     }
 }
@@ -112,8 +136,15 @@ pub fn projects_holding_all_tests(paths: &[String]) -> Vec<&str> {
         .filter_map(|path| Some(path.rsplit_once('/')?.0))
         .collect();
     let project_of = |test: &String| {
-        marked.iter().copied().find(|folder| test.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
+        marked.iter().copied().find(|folder| {
+            test.strip_prefix(folder)
+                .is_some_and(|rest| rest.starts_with('/'))
+        })
     };
-    let projects: Option<BTreeSet<&str>> = paths.iter().filter(|path| is_test_module(path)).map(project_of).collect();
+    let projects: Option<BTreeSet<&str>> = paths
+        .iter()
+        .filter(|path| is_test_module(path))
+        .map(project_of)
+        .collect();
     projects.unwrap_or_default().into_iter().collect()
 }

@@ -81,7 +81,11 @@ impl<'a> Workshop<'a> {
                 let checkouts: Vec<_> = [repo.root.clone()].into_iter().chain(others).collect();
                 match Environment::of(&interpreter.path, &checkouts, &directory, &cache.notes()) {
                     // A project without Python must not depend on whatever is on PATH.
-                    Err(Error::Failed { .. }) if policy.pytest.is_off && interpreter.source == "PATH" => None,
+                    Err(Error::Failed { .. })
+                        if policy.pytest.is_off && interpreter.source == "PATH" =>
+                    {
+                        None
+                    }
                     probed => Some(probed?),
                 }
             }
@@ -115,22 +119,44 @@ impl<'a> Workshop<'a> {
 
     /// All that a result depends on, apart from the tree and the command.
     pub fn fingerprint(&self) -> String {
-        let named: Vec<_> = self.cache_env.iter().map(|name| (name, sys::variable(name))).collect();
+        let named: Vec<_> = self
+            .cache_env
+            .iter()
+            .map(|name| (name, sys::variable(name)))
+            .collect();
         let outer_python = self
             .interpreter
             .as_ref()
             .filter(|_| self.setup.is_some())
             .and_then(|interpreter| interpreter.path.canonicalize().ok());
-        let binary = (env!("CARGO_PKG_VERSION"), overlay::SOURCES, std::env::consts::OS, std::env::consts::ARCH);
-        let python = (self.environment.as_ref().map(Environment::fingerprint), outer_python, environment::variables());
-        text::digest(&(binary, python, self.carried.fingerprint(), named, &self.setup, &self.directory))
+        let binary = (
+            env!("CARGO_PKG_VERSION"),
+            overlay::SOURCES,
+            std::env::consts::OS,
+            std::env::consts::ARCH,
+        );
+        let python = (
+            self.environment.as_ref().map(Environment::fingerprint),
+            outer_python,
+            environment::variables(),
+        );
+        text::digest(&(
+            binary,
+            python,
+            self.carried.fingerprint(),
+            named,
+            &self.setup,
+            &self.directory,
+        ))
     }
 
     /// The first slot that no other run holds.
     pub fn slot(&self) -> Result<Slot> {
         let mut number = 0;
         loop {
-            if let Some(slot) = self.slot_at(self.cache.path(cache::TREES).join(number.to_string()))? {
+            if let Some(slot) =
+                self.slot_at(self.cache.path(cache::TREES).join(number.to_string()))?
+            {
                 return Ok(slot);
             }
             number += 1;
@@ -140,12 +166,19 @@ impl<'a> Workshop<'a> {
     /// A slot that later runs leave alone.
     pub fn slot_to_keep(&self, commit: &Commit) -> Result<Slot> {
         let kept = self.slot_at(self.cache.path(cache::KEPT).join(&commit.tree[..12]))?;
-        kept.ok_or_else(|| Error::new("another preflight is keeping the same tree").hint("try again when it has ended"))
+        kept.ok_or_else(|| {
+            Error::new("another preflight is keeping the same tree")
+                .hint("try again when it has ended")
+        })
     }
 
     fn slot_at(&self, folder: PathBuf) -> Result<Option<Slot>> {
         let tree = folder.join("tree").join(self.store.repo.name()?);
-        Ok(Lock::try_exclusive(&folder.join("lock"))?.map(|held| Slot { folder, tree, _held: held }))
+        Ok(Lock::try_exclusive(&folder.join("lock"))?.map(|held| Slot {
+            folder,
+            tree,
+            _held: held,
+        }))
     }
 
     /// Makes the slot hold exactly `commit`, with the files and the environment that git does not track.
@@ -160,7 +193,11 @@ impl<'a> Workshop<'a> {
         venvs.put_away()?;
         checkout::check_out(self.store, commit, &slot.tree, &slot.index())?;
         self.carried.copy_into(&slot.tree)?;
-        let mut stage = Stage { tree: slot.tree.clone(), beside: slot.folder.join("run"), overlay: None };
+        let mut stage = Stage {
+            tree: slot.tree.clone(),
+            beside: slot.folder.join("run"),
+            overlay: None,
+        };
         files::remove(&stage.beside)?;
         files::create_folder(&stage.beside)?;
         let own = match &self.setup {
@@ -171,7 +208,11 @@ impl<'a> Workshop<'a> {
             None => None,
         };
         if let Some(environment) = own.as_ref().or(self.environment.as_ref()) {
-            stage.overlay = Some(Overlay::build(slot.folder.join("env"), environment, &slot.tree)?);
+            stage.overlay = Some(Overlay::build(
+                slot.folder.join("env"),
+                environment,
+                &slot.tree,
+            )?);
         }
         Ok(Ok(stage))
     }

@@ -12,41 +12,75 @@ use crate::text;
 const DEEPEST: usize = 8;
 
 /// `checkout` and `git_dir` are the user's counterparts of `tree`; they need not exist.
-pub fn populate(store: &Store, tree: &Path, checkout: &Path, git_dir: &Path, depth: usize) -> Result<()> {
+pub fn populate(
+    store: &Store,
+    tree: &Path,
+    checkout: &Path,
+    git_dir: &Path,
+    depth: usize,
+) -> Result<()> {
     if !tree.join(".gitmodules").is_file() || depth > DEEPEST {
         return Ok(());
     }
     let git = || store.repo.git_at(tree);
-    let listed = git().args(["config", "-z", "--file", ".gitmodules", "--list"]).fields()?;
-    let settings: Vec<_> =
-        listed.iter().filter_map(|entry| entry.strip_prefix("submodule.")?.split_once('\n')).collect();
+    let listed = git()
+        .args(["config", "-z", "--file", ".gitmodules", "--list"])
+        .fields()?;
+    let settings: Vec<_> = listed
+        .iter()
+        .filter_map(|entry| entry.strip_prefix("submodule.")?.split_once('\n'))
+        .collect();
     for entry in git().args(["ls-files", "-z", "--stage"]).fields()? {
-        let Some((commit, path)) =
-            entry.strip_prefix("160000 ").and_then(|rest| Some((rest.split(' ').next()?, rest.split_once('\t')?.1)))
+        let Some((commit, path)) = entry
+            .strip_prefix("160000 ")
+            .and_then(|rest| Some((rest.split(' ').next()?, rest.split_once('\t')?.1)))
         else {
             continue;
         };
-        let Some(name) = settings.iter().find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path))
+        let Some(name) = settings
+            .iter()
+            .find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path))
         else {
             continue;
         };
-        let setting =
-            |key: &str| settings.iter().find(|(found, _)| *found == format!("{name}.{key}")).map(|(_, value)| *value);
-        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+        let setting = |key: &str| {
+            settings
+                .iter()
+                .find(|(found, _)| *found == format!("{name}.{key}"))
+                .map(|(_, value)| *value)
+        };
+        if !Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
             || setting("update") == Some("none")
         {
             continue;
         }
-        let module = Submodule { store, name, commit, url: setting("url").unwrap_or_default() };
-        let (own_checkout, shared_git_dir) = (checkout.join(path), git_dir.join("modules").join(name));
-        let lenders =
-            [shared_git_dir.clone(), store.repo.git_dir.join("modules").join(name), own_checkout.join(".git")];
+        let module = Submodule {
+            store,
+            name,
+            commit,
+            url: setting("url").unwrap_or_default(),
+        };
+        let (own_checkout, shared_git_dir) =
+            (checkout.join(path), git_dir.join("modules").join(name));
+        let lenders = [
+            shared_git_dir.clone(),
+            store.repo.git_dir.join("modules").join(name),
+            own_checkout.join(".git"),
+        ];
         module.check_out(&tree.join(path), &lenders).map_err(|error| {
             error
                 .within(format!("cannot check out the submodule {path}"))
                 .hint("fetch its commit, for example with `git submodule update --init --recursive`")
         })?;
-        populate(store, &tree.join(path), &own_checkout, &shared_git_dir, depth + 1)?;
+        populate(
+            store,
+            &tree.join(path),
+            &own_checkout,
+            &shared_git_dir,
+            depth + 1,
+        )?;
     }
     Ok(())
 }
@@ -61,12 +95,22 @@ struct Submodule<'a> {
 impl Submodule<'_> {
     fn check_out(&self, tree: &Path, lenders: &[std::path::PathBuf]) -> Result<()> {
         let repo = &self.store.repo;
-        let mirror = self.store.folder().join("submodules").join(text::digest(&(self.name, self.url)));
+        let mirror = self
+            .store
+            .folder()
+            .join("submodules")
+            .join(text::digest(&(self.name, self.url)));
         let git = || repo.git_at(&mirror).env("GIT_DIR", &mirror);
         if !mirror.join("HEAD").exists() {
             files::create_folder(&mirror)?;
             git()
-                .args(["init", "-q", "--bare", "--template=", &format!("--object-format={}", repo.object_format)])
+                .args([
+                    "init",
+                    "-q",
+                    "--bare",
+                    "--template=",
+                    &format!("--object-format={}", repo.object_format),
+                ])
                 .bytes()?;
         }
         let borrowed: String = lenders
@@ -89,18 +133,27 @@ impl Submodule<'_> {
                     .bytes()
             };
             fetch(self.commit).or_else(|_| fetch("+refs/heads/*:refs/heads/*"))?;
-            has_commit()?.ok_or_else(|| Error::new(format!("its remote has no commit {}", self.commit)))?;
+            has_commit()?
+                .ok_or_else(|| Error::new(format!("its remote has no commit {}", self.commit)))?;
         }
         files::remove(tree)?;
         let draft = tempfile::tempdir_in(&mirror).map_err(|error| Error::new(error.to_string()))?;
         let index = draft.path().join("index");
         switch_files(
-            || repo.git_at(tree).env("GIT_DIR", &mirror).env("GIT_WORK_TREE", tree).env("GIT_INDEX_FILE", &index),
+            || {
+                repo.git_at(tree)
+                    .env("GIT_DIR", &mirror)
+                    .env("GIT_WORK_TREE", tree)
+                    .env("GIT_INDEX_FILE", &index)
+            },
             self.commit,
             tree,
         )?;
-        let shallow =
-            lenders.iter().map(|folder| folder.join("shallow")).find(|file| file.exists()).unwrap_or_default();
+        let shallow = lenders
+            .iter()
+            .map(|folder| folder.join("shallow"))
+            .find(|file| file.exists())
+            .unwrap_or_default();
         let lender = Lender {
             objects: mirror.join("objects"),
             object_format: repo.object_format.clone(),
@@ -116,9 +169,14 @@ impl Submodule<'_> {
         if !self.url.starts_with("./") && !self.url.starts_with("../") {
             return Ok(self.url.to_owned());
         }
-        let own = Remote::of(&self.store.repo)?.map(|remote| remote.url()).transpose()?.flatten();
-        let mut url =
-            own.unwrap_or_else(|| self.store.repo.root.to_string_lossy().into_owned()).trim_end_matches('/').to_owned();
+        let own = Remote::of(&self.store.repo)?
+            .map(|remote| remote.url())
+            .transpose()?
+            .flatten();
+        let mut url = own
+            .unwrap_or_else(|| self.store.repo.root.to_string_lossy().into_owned())
+            .trim_end_matches('/')
+            .to_owned();
         for part in self.url.split('/').filter(|part| *part != ".") {
             match (part, url.rfind(['/', ':'])) {
                 ("..", Some(at)) => url.truncate(at + usize::from(url[at..].starts_with(':'))),

@@ -30,21 +30,42 @@ pub struct Stall {
 
 impl Sweep {
     pub fn new(stalls: Vec<Stall>) -> Self {
-        Self { schema_version: 1, stalls, preview: None }
+        Self {
+            schema_version: 1,
+            stalls,
+            preview: None,
+        }
     }
 
     pub fn names(&self, state: State) -> Vec<&str> {
-        self.stalls.iter().filter(|stall| stall.state == state).map(|stall| stall.name.as_str()).collect()
+        self.stalls
+            .iter()
+            .filter(|stall| stall.state == state)
+            .map(|stall| stall.name.as_str())
+            .collect()
     }
 
     pub fn rows(&self) -> Vec<Vec<Line>> {
-        self.stalls.iter().map(|stall| vec![text(&stall.name), text(stall.state.label()), text(&stall.note)]).collect()
+        self.stalls
+            .iter()
+            .map(|stall| {
+                vec![
+                    text(&stall.name),
+                    text(stall.state.label()),
+                    text(&stall.note),
+                ]
+            })
+            .collect()
     }
 
     pub fn tally(&self) -> String {
         let counts = [State::Hot, State::Warm, State::Cooling, State::Ghost]
             .map(|state| format!("{} {}", self.names(state).len(), wire_name(&state)));
-        format!("{} stalls observed ({})", self.stalls.len(), counts.join(", "))
+        format!(
+            "{} stalls observed ({})",
+            self.stalls.len(),
+            counts.join(", ")
+        )
     }
 
     /// One line on the stalls that are cooling or ghosts, if there are any.
@@ -54,8 +75,14 @@ impl Sweep {
                 .filter(|names| !names.is_empty())
                 .map(|names| format!("{}: {}", wire_name(&state), some_of(&names, 4)))
         };
-        Some([State::Ghost, State::Cooling].into_iter().filter_map(part).collect::<Vec<_>>().join("; "))
-            .filter(|line| !line.is_empty())
+        Some(
+            [State::Ghost, State::Cooling]
+                .into_iter()
+                .filter_map(part)
+                .collect::<Vec<_>>()
+                .join("; "),
+        )
+        .filter(|line| !line.is_empty())
     }
 }
 
@@ -73,19 +100,37 @@ impl Presentable for Sweep {
             ),
             () if !unreadable.is_empty() => Block::Headline(
                 Tone::Caution,
-                text(format!("No ghost found, but could not read {}", some_of(&unreadable, 5))),
+                text(format!(
+                    "No ghost found, but could not read {}",
+                    some_of(&unreadable, 5)
+                )),
             ),
-            () => {
-                Block::Headline(Tone::Good, text(format!("No forgotten work in {}", count(self.stalls.len(), "stall"))))
-            }
+            () => Block::Headline(
+                Tone::Good,
+                text(format!(
+                    "No forgotten work in {}",
+                    count(self.stalls.len(), "stall")
+                )),
+            ),
         };
-        let mut document = Document { blocks: vec![headline] };
-        document.section("Stalls", Block::Table { header: COLUMNS.into(), rows: self.rows() });
+        let mut document = Document {
+            blocks: vec![headline],
+        };
+        document.section(
+            "Stalls",
+            Block::Table {
+                header: COLUMNS.into(),
+                rows: self.rows(),
+            },
+        );
         document
     }
 
     fn terminal(&self) -> String {
-        self.preview.as_deref().map_or_else(|| terminal::render(&self.document()), crate::text::escape::terminal)
+        self.preview.as_deref().map_or_else(
+            || terminal::render(&self.document()),
+            crate::text::escape::terminal,
+        )
     }
 
     fn cases(&self) -> Vec<Case> {

@@ -42,7 +42,10 @@ impl State {
 
 pub enum Declared {
     Nothing,
-    Lifecycle { state: State, reason: Option<String> },
+    Lifecycle {
+        state: State,
+        reason: Option<String>,
+    },
     Faulty(String),
 }
 
@@ -101,7 +104,11 @@ impl Facts {
                 "{} unpushed ({}){}",
                 self.unpushed,
                 since(oldest),
-                if self.dirty_files > 0 { ", dirty tree" } else { "" }
+                if self.dirty_files > 0 {
+                    ", dirty tree"
+                } else {
+                    ""
+                }
             ),
             (_, Some(edit), _) if now.saturating_sub(edit) > COOLS_AFTER => {
                 format!("{dirty}, untouched for {}", since(edit))
@@ -110,25 +117,62 @@ impl Facts {
             (.., Some(push)) => format!("clean, last push {} ago", since(push)),
             _ => format!("clean, last commit {} ago", since(self.last_commit)),
         };
-        let is_elsewhere = self.unpushed_branches.iter().any(|name| Some(name) != self.branch.as_ref());
-        let fatigue = self.diverged.filter(|time| now.saturating_sub(*time) > COOLS_AFTER).zip(self.branch.as_ref());
+        let is_elsewhere = self
+            .unpushed_branches
+            .iter()
+            .any(|name| Some(name) != self.branch.as_ref());
+        let fatigue = self
+            .diverged
+            .filter(|time| now.saturating_sub(*time) > COOLS_AFTER)
+            .zip(self.branch.as_ref());
         let extras = [
             is_elsewhere.then(|| format!("unpushed on {}", some_of(&self.unpushed_branches, 3))),
-            (!self.cannot_tell.is_empty())
-                .then(|| format!("cannot tell whether {} is pushed", some_of(&self.cannot_tell, 3))),
-            (self.stashes > 0)
-                .then(|| format!("{} {}", self.stashes, if self.stashes == 1 { "stash" } else { "stashes" })),
+            (!self.cannot_tell.is_empty()).then(|| {
+                format!(
+                    "cannot tell whether {} is pushed",
+                    some_of(&self.cannot_tell, 3)
+                )
+            }),
+            (self.stashes > 0).then(|| {
+                format!(
+                    "{} {}",
+                    self.stashes,
+                    if self.stashes == 1 {
+                        "stash"
+                    } else {
+                        "stashes"
+                    }
+                )
+            }),
             (!self.has_remote).then(|| "no remote".to_owned()),
-            self.unfinished.map(|operation| format!("unfinished {operation}")),
-            fatigue
-                .map(|(time, branch)| format!("branch fatigue: {branch} left the default branch {} ago", since(time))),
+            self.unfinished
+                .map(|operation| format!("unfinished {operation}")),
+            fatigue.map(|(time, branch)| {
+                format!(
+                    "branch fatigue: {branch} left the default branch {} ago",
+                    since(time)
+                )
+            }),
         ];
-        [lead].into_iter().chain(extras.into_iter().flatten()).collect::<Vec<_>>().join("; ")
+        [lead]
+            .into_iter()
+            .chain(extras.into_iter().flatten())
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 }
 
-pub fn judge(declared: &Declared, sighting: &Sighting, now: i64, zone: &TimeZone) -> (State, String) {
-    let date = |time: &i64| Timestamp::from_second(*time).ok().map(|time| time.to_zoned(zone.clone()).date());
+pub fn judge(
+    declared: &Declared,
+    sighting: &Sighting,
+    now: i64,
+    zone: &TimeZone,
+) -> (State, String) {
+    let date = |time: &i64| {
+        Timestamp::from_second(*time)
+            .ok()
+            .map(|time| time.to_zoned(zone.clone()).date())
+    };
     let (state, observed) = match sighting {
         Sighting::Unreadable(why) => (State::Unreadable, shorten(first_line(why), 200)),
         Sighting::Seed { charter, .. } if let Some(date) = charter.as_ref().and_then(date) => {
@@ -140,10 +184,17 @@ pub fn judge(declared: &Declared, sighting: &Sighting, now: i64, zone: &TimeZone
     };
     match declared {
         Declared::Nothing => (state, observed),
-        Declared::Lifecycle { state, reason } => {
-            (*state, format!("{}; {observed}", reason.as_deref().unwrap_or("declared")))
-        }
-        Declared::Faulty(why) => (state, format!("{observed}; construct.yaml: {}", shorten(first_line(why), 120))),
+        Declared::Lifecycle { state, reason } => (
+            *state,
+            format!("{}; {observed}", reason.as_deref().unwrap_or("declared")),
+        ),
+        Declared::Faulty(why) => (
+            state,
+            format!(
+                "{observed}; construct.yaml: {}",
+                shorten(first_line(why), 120)
+            ),
+        ),
     }
 }
 
@@ -153,9 +204,20 @@ mod tests {
 
     #[test]
     fn each_threshold_from_both_sides() {
-        let unpushed = Facts { unpushed: 1, oldest_unpushed: Some(0), ..Facts::default() };
-        let dirty = Facts { dirty_files: 1, last_edit: Some(0), ..Facts::default() };
-        let clean = Facts { last_push: Some(0), ..Facts::default() };
+        let unpushed = Facts {
+            unpushed: 1,
+            oldest_unpushed: Some(0),
+            ..Facts::default()
+        };
+        let dirty = Facts {
+            dirty_files: 1,
+            last_edit: Some(0),
+            ..Facts::default()
+        };
+        let clean = Facts {
+            last_push: Some(0),
+            ..Facts::default()
+        };
         for (facts, last_second_before, before, after) in [
             (&unpushed, 7 * DAY - 1, State::Warm, State::Cooling),
             (&unpushed, 30 * DAY, State::Cooling, State::Ghost),
@@ -163,9 +225,22 @@ mod tests {
             (&clean, DAY - 1, State::Hot, State::Warm),
             (&clean, 30 * DAY, State::Warm, State::Crystallized),
         ] {
-            assert_eq!((facts.state(last_second_before), facts.state(last_second_before + 1)), (before, after));
+            assert_eq!(
+                (
+                    facts.state(last_second_before),
+                    facts.state(last_second_before + 1)
+                ),
+                (before, after)
+            );
         }
-        let branch = Facts { branch: Some("topic".into()), diverged: Some(0), ..clean };
-        assert_eq!([7 * DAY, 7 * DAY + 1].map(|now| branch.note(now).contains("fatigue")), [false, true]);
+        let branch = Facts {
+            branch: Some("topic".into()),
+            diverged: Some(0),
+            ..clean
+        };
+        assert_eq!(
+            [7 * DAY, 7 * DAY + 1].map(|now| branch.note(now).contains("fatigue")),
+            [false, true]
+        );
     }
 }

@@ -31,17 +31,36 @@ pub fn add(path: &Path, block: &str) -> Result<()> {
 
 fn with_block(wall: &Text, block: &str) -> String {
     let is_dated = |heading: &outline::Heading| {
-        heading.level == 2 && heading.source.get(..10).is_some_and(|start| start.parse::<Date>().is_ok())
+        heading.level == 2
+            && heading
+                .source
+                .get(..10)
+                .is_some_and(|start| start.parse::<Date>().is_ok())
     };
     let old = &wall.raw;
     match outline::headings(old).into_iter().find(is_dated) {
-        Some(first) => {
-            [&old[..first.line_start], &wall.with_own_endings(&format!("{block}\n")), &old[first.line_start..]].concat()
-        }
+        Some(first) => [
+            &old[..first.line_start],
+            &wall.with_own_endings(&format!("{block}\n")),
+            &old[first.line_start..],
+        ]
+        .concat(),
         None => {
-            let endings = wall.normalized().chars().rev().take_while(|c| *c == '\n').count();
-            let gap = if old.is_empty() { 0 } else { 2usize.saturating_sub(endings) };
-            format!("{old}{}", wall.with_own_endings(&format!("{}{block}", "\n".repeat(gap))))
+            let endings = wall
+                .normalized()
+                .chars()
+                .rev()
+                .take_while(|c| *c == '\n')
+                .count();
+            let gap = if old.is_empty() {
+                0
+            } else {
+                2usize.saturating_sub(endings)
+            };
+            format!(
+                "{old}{}",
+                wall.with_own_endings(&format!("{}{block}", "\n".repeat(gap)))
+            )
         }
     }
 }

@@ -46,13 +46,24 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Capture {
     pub fn open(path: &Path) -> Result<Self> {
-        let log = Log { file: files::open_to_append(path)?, written: 0, error: None };
-        Ok(Self { path: path.to_owned(), log: Arc::new(Mutex::new(log)) })
+        let log = Log {
+            file: files::open_to_append(path)?,
+            written: 0,
+            error: None,
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            log: Arc::new(Mutex::new(log)),
+        })
     }
 
     pub fn drain(&self, mut pipe: impl Read + Send + 'static) -> Stream {
         let (close, closed) = mpsc::channel();
-        let stream = Stream { log: self.log.clone(), tail: Arc::default(), closed };
+        let stream = Stream {
+            log: self.log.clone(),
+            tail: Arc::default(),
+            closed,
+        };
         let (log, tail) = (stream.log.clone(), stream.tail.clone());
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
@@ -74,7 +85,11 @@ impl Capture {
     }
 
     pub fn close(self) -> Result<()> {
-        locked(&self.log).error.take().map_or(Ok(()), Err).at("write", &self.path)
+        locked(&self.log)
+            .error
+            .take()
+            .map_or(Ok(()), Err)
+            .at("write", &self.path)
     }
 }
 
@@ -84,7 +99,13 @@ impl Stream {
         let tail = std::mem::take(&mut *locked(&self.tail));
         let mut log = locked(&self.log);
         if log.written > LOG_LIMIT && !tail.is_empty() {
-            log.append(format!("\n[preflight: output cut at {} MiB; its end follows]\n", LOG_LIMIT >> 20).as_bytes());
+            log.append(
+                format!(
+                    "\n[preflight: output cut at {} MiB; its end follows]\n",
+                    LOG_LIMIT >> 20
+                )
+                .as_bytes(),
+            );
             log.append(&tail);
         }
         String::from_utf8_lossy(&tail).into_owned()

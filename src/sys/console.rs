@@ -14,7 +14,10 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// Prints text that is already safe to show. Colour is dropped unless stdout is a terminal.
 pub fn print(rendered: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    match out.write_all(rendered.as_bytes()).and_then(|()| out.flush()) {
+    match out
+        .write_all(rendered.as_bytes())
+        .and_then(|()| out.flush())
+    {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write to stdout: {error}")))
         }
@@ -59,7 +62,11 @@ impl Progress {
         }
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let bar = BARS.add(ProgressBar::new_spinner().with_style(style).with_message(escape::terminal(label)));
+        let bar = BARS.add(
+            ProgressBar::new_spinner()
+                .with_style(style)
+                .with_message(escape::terminal(label)),
+        );
         bar.enable_steady_tick(Duration::from_millis(120));
         Self(bar)
     }

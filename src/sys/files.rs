@@ -17,30 +17,48 @@ const TEMPORARY_PREFIX: &str = ".preflight-tmp-";
 /// The content of a regular file, or `None` if there is no such file.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let meta = match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             return Ok(None);
         }
         other => other.at("read", path)?,
     };
     if meta.is_dir() {
-        return Err(Error::new(format!("{} is a folder, not a file", path.display())));
+        return Err(Error::new(format!(
+            "{} is a folder, not a file",
+            path.display()
+        )));
     }
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).at("read", path)?;
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .at("read", path)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::new(format!("{} is over the limit of {} MiB", path.display(), limit >> 20))
-            .hint("make the file smaller"));
+        return Err(Error::new(format!(
+            "{} is over the limit of {} MiB",
+            path.display(),
+            limit >> 20
+        ))
+        .hint("make the file smaller"));
     }
     Ok(Some(bytes))
 }
 
 pub fn read_text(path: &Path) -> Result<Option<Text>> {
-    read(path, TEXT_LIMIT)?.map(|bytes| Text::decode(&bytes).map_err(|error| error.within(path.display()))).transpose()
+    read(path, TEXT_LIMIT)?
+        .map(|bytes| Text::decode(&bytes).map_err(|error| error.within(path.display())))
+        .transpose()
 }
 
 /// Like [`read_text`], for a file that the user named.
 pub fn require_text(path: &Path) -> Result<Text> {
-    read_text(path)?.ok_or_else(|| Error::new(format!("{} does not exist", path.display())).hint("check the path"))
+    read_text(path)?.ok_or_else(|| {
+        Error::new(format!("{} does not exist", path.display())).hint("check the path")
+    })
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
@@ -48,16 +66,24 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub fn open_to_append(path: &Path) -> Result<File> {
     create_folder(folder_of(path))?;
-    OpenOptions::new().create(true).append(true).open(path).at("write", path)
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path)
+        .at("write", path)
 }
 
 pub fn append(path: &Path, text: &str) -> Result<()> {
-    open_to_append(path)?.write_all(text.as_bytes()).at("write", path)
+    open_to_append(path)?
+        .write_all(text.as_bytes())
+        .at("write", path)
 }
 
 /// Writes a scratch file in place.
@@ -117,10 +143,15 @@ pub fn replace(
 fn remove_abandoned(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
-        let is_draft = entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX);
+        let is_draft = entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(TEMPORARY_PREFIX);
         // A live writer's draft is empty for the moment before it takes its lock.
-        let is_settled =
-            || entry.metadata().is_ok_and(|meta| meta.len() > 0) || age(&path) > Some(Duration::from_millis(200));
+        let is_settled = || {
+            entry.metadata().is_ok_and(|meta| meta.len() > 0)
+                || age(&path) > Some(Duration::from_millis(200))
+        };
         if is_draft && is_settled() && File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
             let _ = fs::remove_file(path);
         }
@@ -131,7 +162,9 @@ fn remove_abandoned(folder: &Path) {
 pub fn follow_links(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..40 {
-        let Ok(target) = fs::read_link(&path) else { break };
+        let Ok(target) = fs::read_link(&path) else {
+            break;
+        };
         path = folder_of(&path).join(target);
     }
     path
@@ -143,7 +176,13 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(_) => Ok(()),
         // Another process may be removing it too.
         Ok(meta) if !meta.is_dir() => fs::remove_file(path)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+            .or_else(|error| {
+                if error.kind() == io::ErrorKind::NotFound {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })
             .at("remove", path),
         Ok(_) => fs::remove_dir_all(path)
             .or_else(|_| {
@@ -170,28 +209,47 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 
 /// The entries of a folder in name order; none if it cannot be listed.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 pub fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn age(path: &Path) -> Option<Duration> {
-    Some(SystemTime::now().duration_since(fs::symlink_metadata(path).ok()?.modified().ok()?).unwrap_or_default())
+    Some(
+        SystemTime::now()
+            .duration_since(fs::symlink_metadata(path).ok()?.modified().ok()?)
+            .unwrap_or_default(),
+    )
 }
 
 /// In seconds since the epoch.
 pub fn modified(path: &Path) -> Option<i64> {
-    Some(jiff::Timestamp::try_from(fs::symlink_metadata(path).ok()?.modified().ok()?).ok()?.as_second())
+    Some(
+        jiff::Timestamp::try_from(fs::symlink_metadata(path).ok()?.modified().ok()?)
+            .ok()?
+            .as_second(),
+    )
 }
 
 /// Size and modification time, which change when the content does.
 pub fn stamp(path: &Path) -> Option<(u64, Duration)> {
     let meta = fs::metadata(path).ok()?;
-    Some((meta.len(), meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?))
+    Some((
+        meta.len(),
+        meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?,
+    ))
 }
 
 /// An advisory lock, released on drop or when the process dies.
@@ -210,7 +268,9 @@ impl Lock {
         let target = follow_links(path);
         let folder = folder_of(&target);
         create_folder(folder)?;
-        File::open(folder).and_then(|held| held.lock().map(|()| Self(held))).at("lock", folder)
+        File::open(folder)
+            .and_then(|held| held.lock().map(|()| Self(held)))
+            .at("lock", folder)
     }
 
     /// `None` if somebody else holds it.

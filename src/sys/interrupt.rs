@@ -12,7 +12,8 @@ static RECEIVED: AtomicI32 = AtomicI32::new(0);
 const UNWIND: Duration = Duration::from_secs(2);
 
 pub fn install() -> Result<()> {
-    unix::on_stop_signal(stop).map_err(|error| Error::new(format!("cannot handle signals: {error}")))
+    unix::on_stop_signal(stop)
+        .map_err(|error| Error::new(format!("cannot handle signals: {error}")))
 }
 
 /// Acts as if preflight had been told to stop. Not for the main thread, which has to unwind.

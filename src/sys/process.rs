@@ -79,7 +79,10 @@ impl Exit {
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signal(unix::ending_signal(status).unwrap_or(0)), Self::Code)
+        status.code().map_or_else(
+            || Self::Signal(unix::ending_signal(status).unwrap_or(0)),
+            Self::Code,
+        )
     }
 }
 
@@ -115,28 +118,42 @@ pub struct Process {
 impl Process {
     /// A child that does not inherit the repository of a calling hook.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        REPOSITORY_VARIABLES.iter().fold(Self::inheriting(program), Self::without)
+        REPOSITORY_VARIABLES
+            .iter()
+            .fold(Self::inheriting(program), Self::without)
     }
 
     /// A child with preflight's whole environment.
     pub fn inheriting(program: impl AsRef<OsStr>) -> Self {
-        Self { command: Command::new(program), input: None }
+        Self {
+            command: Command::new(program),
+            input: None,
+        }
     }
 
     /// A child that runs the project's code, and so gets no token.
     pub fn untrusted(program: impl AsRef<OsStr>) -> Self {
-        let secrets: Vec<_> = ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().filter_map(super::variable).collect();
+        let secrets: Vec<_> = ["GITHUB_TOKEN", "GH_TOKEN"]
+            .into_iter()
+            .filter_map(super::variable)
+            .collect();
         // A commit hook exports the author with a date; without the date, the user set the author.
         let in_commit_hook = super::variable("GIT_AUTHOR_DATE").is_some();
         let is_private = |name: &str, value: &OsStr| {
             PRIVATE_VARIABLES.contains(&name)
-                || PRIVATE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+                || PRIVATE_PREFIXES
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
                 || (in_commit_hook && name.starts_with("GIT_AUTHOR_"))
-                || secrets.iter().any(|secret| secret.len() >= 16 && value == secret.as_str())
+                || secrets
+                    .iter()
+                    .any(|secret| secret.len() >= 16 && value == secret.as_str())
         };
         std::env::vars_os()
             .filter(|(name, value)| is_private(&name.to_string_lossy(), value))
-            .fold(Self::new(program), |process, (name, _)| process.without(name))
+            .fold(Self::new(program), |process, (name, _)| {
+                process.without(name)
+            })
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -176,8 +193,15 @@ impl Process {
     }
 
     fn start(&mut self) -> Result<(Child, Tracked)> {
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let stdin = if self.input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        };
+        self.command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         // Checked under the lock, so that `stop_all` cannot miss a child that is just starting.
         let mut children = running();
         interrupt::check()?;
@@ -195,19 +219,25 @@ impl Process {
     /// Runs a trusted tool to its end, in preflight's process group so that it can prompt.
     pub fn output(mut self) -> Result<Output> {
         let (child, _tracked) = self.start()?;
-        let output = child.wait_with_output().map_err(|error| self.failure(&error));
+        let output = child
+            .wait_with_output()
+            .map_err(|error| self.failure(&error));
         interrupt::check()?;
         output
     }
 
     /// Hands the terminal to a command, such as an editor, until it ends.
     pub fn attach(mut self) -> Result<()> {
-        self.command.stdout(if io::IsTerminal::is_terminal(&io::stdout()) {
-            Stdio::inherit()
-        } else {
-            io::stderr().into()
-        });
-        self.command.status().map(drop).map_err(|error| self.failure(&error))
+        self.command
+            .stdout(if io::IsTerminal::is_terminal(&io::stdout()) {
+                Stdio::inherit()
+            } else {
+                io::stderr().into()
+            });
+        self.command
+            .status()
+            .map(drop)
+            .map_err(|error| self.failure(&error))
     }
 
     /// Starts a command that outlives preflight, and holds none of its streams.
@@ -229,8 +259,10 @@ impl Process {
         let (mut child, _tracked) = self.start()?;
         let leader = child.id();
         let watchdog = Watchdog::over(leader);
-        let streams =
-            (child.stdout.take().map(|pipe| capture.drain(pipe)), child.stderr.take().map(|pipe| capture.drain(pipe)));
+        let streams = (
+            child.stdout.take().map(|pipe| capture.drain(pipe)),
+            child.stderr.take().map(|pipe| capture.drain(pipe)),
+        );
         let (done, waiting) = mpsc::channel();
         thread::spawn(move || done.send(child.wait()));
         let started = Instant::now();
@@ -251,11 +283,15 @@ impl Process {
         }
         unix::kill_group(leader);
         drop(watchdog);
-        let [stdout, stderr] =
-            [streams.0, streams.1].map(|stream| stream.map(|stream| stream.finish()).unwrap_or_default());
+        let [stdout, stderr] = [streams.0, streams.1]
+            .map(|stream| stream.map(|stream| stream.finish()).unwrap_or_default());
         interrupt::check()?;
         capture.close()?;
-        Ok(Ended { exit: exit.map_err(|error| self.failure(&error))?, stdout, stderr })
+        Ok(Ended {
+            exit: exit.map_err(|error| self.failure(&error))?,
+            stdout,
+            stderr,
+        })
     }
 }
 
@@ -272,9 +308,23 @@ struct Watchdog(Option<Child>);
 impl Watchdog {
     fn over(leader: u32) -> Self {
         let mut command = Command::new(unix::SHELL);
-        command.args(["-c", unix::WATCHDOG, "preflight-watchdog", &leader.to_string()]).env_clear();
+        command
+            .args([
+                "-c",
+                unix::WATCHDOG,
+                "preflight-watchdog",
+                &leader.to_string(),
+            ])
+            .env_clear();
         unix::own_process_group(&mut command);
-        Self(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok())
+        Self(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok(),
+        )
     }
 }
 
@@ -301,7 +351,12 @@ fn stop_trees(roots: &[u32]) {
     let mut family = roots.to_vec();
     let mut next = 0;
     while let Some(&member) = family.get(next) {
-        family.extend(parents.iter().filter(|(_, parent)| *parent == member).map(|(id, _)| *id));
+        family.extend(
+            parents
+                .iter()
+                .filter(|(_, parent)| *parent == member)
+                .map(|(id, _)| *id),
+        );
         next += 1;
     }
     family.iter().for_each(|id| unix::stop(*id, false));
@@ -310,13 +365,19 @@ fn stop_trees(roots: &[u32]) {
 }
 
 fn parents_from_ps() -> Vec<(u32, u32)> {
-    let table =
-        Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid="]).output().map(|out| out.stdout).unwrap_or_default();
+    let table = Command::new("ps")
+        .args(["-A", "-o", "pid=", "-o", "ppid="])
+        .output()
+        .map(|out| out.stdout)
+        .unwrap_or_default();
     let row = |line: &str| {
         let mut ids = line.split_whitespace().map(|id| id.parse().ok());
         Some((ids.next()??, ids.next()??))
     };
-    String::from_utf8_lossy(&table).lines().filter_map(row).collect()
+    String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(row)
+        .collect()
 }
 
 /// The first program of that name on `PATH`.

@@ -25,8 +25,12 @@ pub const WATCHDOG: &str = r#"read -r done || kill -s KILL -- "-$1""#;
 pub fn on_stop_signal(handle: fn(i32)) -> io::Result<()> {
     // Catching SIGXFSZ turns a file size limit into an ordinary write error.
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
-    std::thread::Builder::new()
-        .spawn(move || signals.forever().filter(|signal| *signal != SIGXFSZ).for_each(handle))?;
+    std::thread::Builder::new().spawn(move || {
+        signals
+            .forever()
+            .filter(|signal| *signal != SIGXFSZ)
+            .for_each(handle)
+    })?;
     Ok(())
 }
 
@@ -70,9 +74,23 @@ pub fn parents_from_proc() -> Option<Vec<(u32, u32)>> {
     let parent_of = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
         let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        Some((id, stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?))
+        Some((
+            id,
+            stat.rsplit_once(')')?
+                .1
+                .split_whitespace()
+                .nth(1)?
+                .parse()
+                .ok()?,
+        ))
     };
-    Some(fs::read_dir("/proc").ok()?.flatten().filter_map(parent_of).collect())
+    Some(
+        fs::read_dir("/proc")
+            .ok()?
+            .flatten()
+            .filter_map(parent_of)
+            .collect(),
+    )
 }
 
 pub fn is_executable(path: &Path) -> bool {

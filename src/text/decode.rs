@@ -31,17 +31,28 @@ impl Text {
         };
         let raw = match encoding {
             Encoding::Utf8 => String::from_utf8(body.to_vec()).map_err(|error| {
-                let line = 1 + body[..error.utf8_error().valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+                let line = 1 + body[..error.utf8_error().valid_up_to()]
+                    .iter()
+                    .filter(|byte| **byte == b'\n')
+                    .count();
                 format!("line {line} is not UTF-8")
             }),
             Encoding::Utf16Little => utf16(body, u16::from_le_bytes),
             Encoding::Utf16Big => utf16(body, u16::from_be_bytes),
         };
         let raw = raw.and_then(|raw| {
-            if raw.contains('\0') { Err("it holds NUL bytes, so it is not text".into()) } else { Ok(raw) }
+            if raw.contains('\0') {
+                Err("it holds NUL bytes, so it is not text".into())
+            } else {
+                Ok(raw)
+            }
         });
         let raw = raw.map_err(|cause| Error::new(cause).hint("save the file as UTF-8"))?;
-        Ok(Self { raw, encoding, has_bom: body.len() < bytes.len() })
+        Ok(Self {
+            raw,
+            encoding,
+            has_bom: body.len() < bytes.len(),
+        })
     }
 
     /// The text with `\n` for every line ending.
@@ -60,7 +71,11 @@ impl Text {
 
     /// New content, in this file's encoding.
     pub fn encode(&self, raw: &str) -> Vec<u8> {
-        let text = if self.has_bom { format!("\u{FEFF}{raw}") } else { raw.to_owned() };
+        let text = if self.has_bom {
+            format!("\u{FEFF}{raw}")
+        } else {
+            raw.to_owned()
+        };
         match self.encoding {
             Encoding::Utf8 => text.into_bytes(),
             Encoding::Utf16Little => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -71,6 +86,9 @@ impl Text {
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> std::result::Result<String, String> {
     let (pairs, odd) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<std::result::Result<String, _>>();
-    text.ok().filter(|_| odd.is_empty()).ok_or_else(|| "it starts as UTF-16 but is damaged".to_owned())
+    let text = char::decode_utf16(pairs.iter().copied().map(unit))
+        .collect::<std::result::Result<String, _>>();
+    text.ok()
+        .filter(|_| odd.is_empty())
+        .ok_or_else(|| "it starts as UTF-16 but is damaged".to_owned())
 }

@@ -25,16 +25,30 @@ pub fn one_line(text: &str) -> String {
 
 /// Safe on a terminal, and in a GitHub Actions log, which obeys `::` at a line's start and `##[` anywhere.
 pub fn terminal(text: &str) -> String {
-    let defuse =
-        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() };
-    visible(text).replace("##[", "## [").split('\n').map(defuse).collect::<Vec<_>>().join("\n")
+    let defuse = |line: &str| {
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", ": :", 1)
+        } else {
+            line.to_owned()
+        }
+    };
+    visible(text)
+        .replace("##[", "## [")
+        .split('\n')
+        .map(defuse)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The same JSON value, spelled so that neither a terminal nor an Actions log obeys it.
 pub fn json(document: &str) -> String {
     let mut out = String::with_capacity(document.len());
     for c in document.chars() {
-        if is_invisible(c) { out.push_str(&format!("\\u{:04x}", u32::from(c))) } else { out.push(c) }
+        if is_invisible(c) {
+            out.push_str(&format!("\\u{:04x}", u32::from(c)))
+        } else {
+            out.push(c)
+        }
     }
     out.replace("##[", "#\\u0023[")
 }
@@ -45,7 +59,8 @@ pub fn markdown(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, &c) in chars.iter().enumerate() {
         let (before, next) = (&chars[..at], chars.get(at + 1).copied());
-        let in_word = before.last().is_some_and(|c| c.is_alphanumeric()) && next.is_some_and(char::is_alphanumeric);
+        let in_word = before.last().is_some_and(|c| c.is_alphanumeric())
+            && next.is_some_and(char::is_alphanumeric);
         let is_markup = match c {
             '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '$' | '#' => true,
             '_' => !in_word,
@@ -81,7 +96,11 @@ pub fn markdown_code(text: &str) -> String {
         return text;
     }
     let fence = fence_for(&text, 1);
-    let pad = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
+    let pad = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
@@ -93,10 +112,21 @@ pub fn markdown_block(language: &str, text: &str) -> String {
 
 /// One word of a POSIX shell command.
 pub fn shell(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-./:@%+,=".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-./:@%+,=".contains(c));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 pub fn shell_line(words: &[impl AsRef<str>]) -> String {
-    words.iter().map(|word| shell(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| shell(word.as_ref()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

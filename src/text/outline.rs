@@ -24,12 +24,19 @@ pub struct Heading {
 
 /// The parser takes a lone `\r` for text. Replacing it keeps every offset.
 pub fn with_line_feeds(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n").into() } else { text.into() }
+    if text.contains('\r') && !text.contains('\n') {
+        text.replace('\r', "\n").into()
+    } else {
+        text.into()
+    }
 }
 
 /// The number of the line that holds an offset, from 1.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + with_line_feeds(text).as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count()
+    1 + with_line_feeds(text).as_bytes()[..offset]
+        .iter()
+        .filter(|byte| **byte == b'\n')
+        .count()
 }
 
 /// Collects the headings from a stream of events.

@@ -18,16 +18,23 @@ pub fn parse(text: &str) -> Result<Value> {
     check_limits(text)?;
     let invalid = |error: serde_yaml::Error| {
         Error::new(
-            format!("not valid YAML: {error}").replace("repetition limit exceeded", "its aliases expand too far"),
+            format!("not valid YAML: {error}")
+                .replace("repetition limit exceeded", "its aliases expand too far"),
         )
     };
     let mut budget = EXPANDED_LIMIT;
-    serde::de::DeserializeSeed::deserialize(Measure(&mut budget), serde_yaml::Deserializer::from_str(text))
-        .map_err(invalid)?;
+    serde::de::DeserializeSeed::deserialize(
+        Measure(&mut budget),
+        serde_yaml::Deserializer::from_str(text),
+    )
+    .map_err(invalid)?;
     let mut value: serde_yaml::Value = serde_yaml::from_str(text).map_err(invalid)?;
     if has_number(&value) {
-        serde::de::DeserializeSeed::deserialize(AsWritten(&mut value), serde_yaml::Deserializer::from_str(text))
-            .map_err(invalid)?;
+        serde::de::DeserializeSeed::deserialize(
+            AsWritten(&mut value),
+            serde_yaml::Deserializer::from_str(text),
+        )
+        .map_err(invalid)?;
     }
     value.apply_merge().map_err(invalid)?;
     Ok(to_json(value))
@@ -35,12 +42,23 @@ pub fn parse(text: &str) -> Result<Value> {
 
 fn check_limits(text: &str) -> Result<()> {
     if text.len() > SIZE_LIMIT {
-        return Err(Error::new(format!("the YAML is over the limit of {} KiB", SIZE_LIMIT >> 10)));
+        return Err(Error::new(format!(
+            "the YAML is over the limit of {} KiB",
+            SIZE_LIMIT >> 10
+        )));
     }
     let words = || text.split(|c: char| c.is_whitespace() || "[]{},".contains(c));
-    let anchors: std::collections::HashSet<_> = words().filter_map(|word| word.strip_prefix('&')).collect();
-    if words().filter_map(|word| word.strip_prefix('*')).filter(|name| anchors.contains(name)).count() > ALIAS_LIMIT {
-        return Err(Error::new(format!("the YAML has over {ALIAS_LIMIT} aliases")));
+    let anchors: std::collections::HashSet<_> =
+        words().filter_map(|word| word.strip_prefix('&')).collect();
+    if words()
+        .filter_map(|word| word.strip_prefix('*'))
+        .filter(|name| anchors.contains(name))
+        .count()
+        > ALIAS_LIMIT
+    {
+        return Err(Error::new(format!(
+            "the YAML has over {ALIAS_LIMIT} aliases"
+        )));
     }
     // The scanner takes quadratic time in the depth of brackets, before its own limit applies.
     let mut depth = 0usize;
@@ -51,7 +69,9 @@ fn check_limits(text: &str) -> Result<()> {
             _ => {}
         }
         if depth > DEPTH_LIMIT {
-            return Err(Error::new(format!("the YAML is nested over {DEPTH_LIMIT} levels deep")));
+            return Err(Error::new(format!(
+                "the YAML is nested over {DEPTH_LIMIT} levels deep"
+            )));
         }
     }
     Ok(())
@@ -65,7 +85,10 @@ fn to_json(value: serde_yaml::Value) -> Value {
         Yaml::Number(number) => serde_json::to_value(number).unwrap_or_default(),
         Yaml::String(text) => text.into(),
         Yaml::Sequence(items) => items.into_iter().map(to_json).collect(),
-        Yaml::Mapping(pairs) => pairs.into_iter().map(|(key, value)| (plain(&to_json(key)), to_json(value))).collect(),
+        Yaml::Mapping(pairs) => pairs
+            .into_iter()
+            .map(|(key, value)| (plain(&to_json(key)), to_json(value)))
+            .collect(),
         Yaml::Tagged(tagged) => to_json(tagged.value),
     }
 }
@@ -81,13 +104,21 @@ pub fn plain(value: &Value) -> String {
 
 /// The value of a key in any letter case; the exact spelling wins.
 pub fn field<'a>(map: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
-    map.get(key).or_else(|| map.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value))
+    map.get(key).or_else(|| {
+        map.iter()
+            .find(|(name, _)| name.trim().eq_ignore_ascii_case(key))
+            .map(|(_, value)| value)
+    })
 }
 
 fn has_number(value: &serde_yaml::Value) -> bool {
     value.is_number()
-        || value.as_sequence().is_some_and(|items| items.iter().any(has_number))
-        || value.as_mapping().is_some_and(|pairs| pairs.values().any(has_number))
+        || value
+            .as_sequence()
+            .is_some_and(|items| items.iter().any(has_number))
+        || value
+            .as_mapping()
+            .is_some_and(|pairs| pairs.values().any(has_number))
 }
 
 /// Walks the source beside its parsed value, since only the source has a number's spelling.
@@ -96,7 +127,10 @@ struct AsWritten<'a>(&'a mut serde_yaml::Value);
 impl<'de> serde::de::DeserializeSeed<'de> for AsWritten<'_> {
     type Value = ();
 
-    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> std::result::Result<(), D::Error> {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> std::result::Result<(), D::Error> {
         match &self.0 {
             serde_yaml::Value::Number(number) => {
                 let written = String::deserialize(deserializer)?;
@@ -105,7 +139,9 @@ impl<'de> serde::de::DeserializeSeed<'de> for AsWritten<'_> {
                 }
                 Ok(())
             }
-            serde_yaml::Value::Sequence(_) | serde_yaml::Value::Mapping(_) => deserializer.deserialize_any(self),
+            serde_yaml::Value::Sequence(_) | serde_yaml::Value::Mapping(_) => {
+                deserializer.deserialize_any(self)
+            }
             _ => IgnoredAny::deserialize(deserializer).map(drop),
         }
     }
@@ -118,7 +154,10 @@ impl<'de> serde::de::Visitor<'de> for AsWritten<'_> {
         out.write_str("a list or a mapping")
     }
 
-    fn visit_seq<A: serde::de::SeqAccess<'de>>(self, mut items: A) -> std::result::Result<(), A::Error> {
+    fn visit_seq<A: serde::de::SeqAccess<'de>>(
+        self,
+        mut items: A,
+    ) -> std::result::Result<(), A::Error> {
         self.0
             .as_sequence_mut()
             .into_iter()
@@ -126,7 +165,10 @@ impl<'de> serde::de::Visitor<'de> for AsWritten<'_> {
             .try_for_each(|item| items.next_element_seed(AsWritten(item)).map(drop))
     }
 
-    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut pairs: A) -> std::result::Result<(), A::Error> {
+    fn visit_map<A: serde::de::MapAccess<'de>>(
+        self,
+        mut pairs: A,
+    ) -> std::result::Result<(), A::Error> {
         for (_, value) in self.0.as_mapping_mut().into_iter().flatten() {
             pairs.next_entry_seed(std::marker::PhantomData::<IgnoredAny>, AsWritten(value))?;
         }
@@ -139,10 +181,12 @@ struct Measure<'a>(&'a mut usize);
 
 impl Measure<'_> {
     fn spend<E: serde::de::Error>(&mut self, bytes: usize) -> std::result::Result<(), E> {
-        *self.0 = self
-            .0
-            .checked_sub(bytes + 16)
-            .ok_or_else(|| E::custom(format!("its aliases expand to over {} MiB", EXPANDED_LIMIT >> 20)))?;
+        *self.0 = self.0.checked_sub(bytes + 16).ok_or_else(|| {
+            E::custom(format!(
+                "its aliases expand to over {} MiB",
+                EXPANDED_LIMIT >> 20
+            ))
+        })?;
         Ok(())
     }
 }
@@ -150,7 +194,10 @@ impl Measure<'_> {
 impl<'de> serde::de::DeserializeSeed<'de> for Measure<'_> {
     type Value = ();
 
-    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> std::result::Result<(), D::Error> {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> std::result::Result<(), D::Error> {
         deserializer.deserialize_any(self)
     }
 }
@@ -185,19 +232,28 @@ impl<'de> serde::de::Visitor<'de> for Measure<'_> {
         self.spend(text.len())
     }
 
-    fn visit_seq<A: serde::de::SeqAccess<'de>>(mut self, mut items: A) -> std::result::Result<(), A::Error> {
+    fn visit_seq<A: serde::de::SeqAccess<'de>>(
+        mut self,
+        mut items: A,
+    ) -> std::result::Result<(), A::Error> {
         while items.next_element_seed(Measure(self.0))?.is_some() {}
         self.spend(0)
     }
 
-    fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut pairs: A) -> std::result::Result<(), A::Error> {
+    fn visit_map<A: serde::de::MapAccess<'de>>(
+        mut self,
+        mut pairs: A,
+    ) -> std::result::Result<(), A::Error> {
         while pairs.next_key_seed(Measure(self.0))?.is_some() {
             pairs.next_value_seed(Measure(self.0))?;
         }
         self.spend(0)
     }
 
-    fn visit_enum<A: serde::de::EnumAccess<'de>>(self, tagged: A) -> std::result::Result<(), A::Error> {
+    fn visit_enum<A: serde::de::EnumAccess<'de>>(
+        self,
+        tagged: A,
+    ) -> std::result::Result<(), A::Error> {
         let ((), content) = tagged.variant_seed(Measure(self.0))?;
         serde::de::VariantAccess::newtype_variant_seed(content, self)
     }

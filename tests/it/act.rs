@@ -15,19 +15,28 @@ fn example(name: &str) -> String {
     let text = std::fs::read_to_string(Path::new(PROJECT).join("ci/examples").join(name)).unwrap();
     let text = text
         .replace("@v0.1.0\n        with:\n", "@v0.1.0\n")
-        .replace("@v0.1.0\n", &format!("@v0.1.0\n        with:\n          binary: {BINARY}\n"));
+        .replace(
+            "@v0.1.0\n",
+            &format!("@v0.1.0\n        with:\n          binary: {BINARY}\n"),
+        );
     text.replace("pip install -e . pytest", "'true'")
 }
 
 fn act(hub: &Hub, event_name: &str, event: &Value, workflow: &str) -> Ran {
     let interfaces = std::fs::read_to_string("/proc/net/route").unwrap();
-    assert!(interfaces.lines().count() <= 1, "act must run in a network namespace without routes: use ci/act-trial");
+    assert!(
+        interfaces.lines().count() <= 1,
+        "act must run in a network namespace without routes: use ci/act-trial"
+    );
     let (scratch, action) = (hub.repo.beside("act"), hub.repo.beside("action"));
     for file in ["action.yml", "ci/action-binary", "ci/action-run"] {
         action.at("ci");
         std::fs::copy(Path::new(PROJECT).join(file), action.path.join(file)).unwrap();
     }
-    scratch.write(&[("workflow.yml", workflow), ("event.json", &event.to_string())]);
+    scratch.write(&[
+        ("workflow.yml", workflow),
+        ("event.json", &event.to_string()),
+    ]);
     let stand_in = |name: &str| format!("{PROJECT}/ci/act/{name}");
     let repositories = [
         ("OWNER/preflight@v0.1.0", action.name().to_owned()),
@@ -43,10 +52,18 @@ fn act(hub: &Hub, event_name: &str, event: &Value, workflow: &str) -> Ran {
         ("ARTIFACTS", scratch.at("artifacts").name().into()),
     ];
     let fixed = "--json -P ubuntu-latest=-self-hosted --action-offline-mode --no-cache-server --cache-server-addr 127.0.0.1 --artifact-server-addr 127.0.0.1 --container-daemon-socket -";
-    let mut args: Vec<String> = [event_name].into_iter().chain(fixed.split(' ')).map(str::to_owned).collect();
+    let mut args: Vec<String> = [event_name]
+        .into_iter()
+        .chain(fixed.split(' '))
+        .map(str::to_owned)
+        .collect();
     args.extend(
-        [("workflows", "workflow.yml"), ("eventpath", "event.json"), ("action-cache-path", "cache")]
-            .map(|(flag, file)| format!("--{flag}={}/{file}", scratch.name())),
+        [
+            ("workflows", "workflow.yml"),
+            ("eventpath", "event.json"),
+            ("action-cache-path", "cache"),
+        ]
+        .map(|(flag, file)| format!("--{flag}={}/{file}", scratch.name())),
     );
     args.push(format!("--secret=GITHUB_TOKEN={TOKEN}"));
     args.extend(repositories.map(|(name, path)| format!("--local-repository={name}={path}")));
@@ -58,7 +75,10 @@ fn act(hub: &Hub, event_name: &str, event: &Value, workflow: &str) -> Ran {
 }
 
 fn summary(ran: &Ran) -> String {
-    let records = ran.out.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let records = ran
+        .out
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
     records
         .filter(|record| record["command"] == "summary")
         .map(|record| record["content"].as_str().unwrap().to_owned())
@@ -84,8 +104,9 @@ fn a_green_and_a_blocked_pull_request() {
         .says("cache saved");
     assert!(summary(&green).contains("Passed: `green`"));
     hub.make_fork(hub.open(&[ADD_NOTICE]), "MEMBER");
-    let blocked =
-        act(&hub, "pull_request", &hub.pull_event(1), &workflow).exits(1).says("outputs: cross_wave_interaction true");
+    let blocked = act(&hub, "pull_request", &hub.pull_event(1), &workflow)
+        .exits(1)
+        .says("outputs: cross_wave_interaction true");
     assert!(summary(&blocked).contains(NOTICE) && !blocked.out.contains("cache saved"));
     assert_eq!(hub.states(1), ["pending", "success", "pending", "failure"]);
 }
@@ -94,27 +115,67 @@ fn a_green_and_a_blocked_pull_request() {
 #[ignore = "run by ci/act-trial"]
 fn shards_with_a_job_that_publishes() {
     let hub = Hub::new(library(&[]));
-    [LONGER_LOANS, ADD_NOTICE, HARMLESS].into_iter().for_each(|change| _ = hub.open(&[change]));
-    let ran = act(&hub, "push", &json!({"ref": "refs/heads/main"}), &example("sharded.yml")).exits(0);
+    [LONGER_LOANS, ADD_NOTICE, HARMLESS]
+        .into_iter()
+        .for_each(|change| _ = hub.open(&[change]));
+    let ran = act(
+        &hub,
+        "push",
+        &json!({"ref": "refs/heads/main"}),
+        &example("sharded.yml"),
+    )
+    .exits(0);
     assert!(summary(&ran).contains("2 of 3 changes"));
-    assert_eq!([1, 2, 3].map(|number| hub.states(number).concat()), ["failure", "failure", "success"]);
+    assert_eq!(
+        [1, 2, 3].map(|number| hub.states(number).concat()),
+        ["failure", "failure", "success"]
+    );
 }
 
 #[test]
 #[ignore = "run by ci/act-trial"]
 fn the_modes_that_only_report() {
-    let hub = Hub::new(library(&[("AGENTS.md", "[x](gone.md)"), ("forestry-state.json", "{}")]));
-    hub.repo.beside("home/bonfire").write(&[("idea/CHARTER.md", "")]);
+    let hub = Hub::new(library(&[
+        ("AGENTS.md", "[x](gone.md)"),
+        ("forestry-state.json", "{}"),
+    ]));
+    hub.repo
+        .beside("home/bonfire")
+        .write(&[("idea/CHARTER.md", "")]);
     for (mode, event, code, outputs, words) in [
-        ("dream", "pull_request", 1, "outputs: failed true", "gone.md"),
-        ("mycelium", "workflow_dispatch", 0, "outputs: passed false", "Season"),
-        ("sweep", "workflow_dispatch", 0, "outputs: passed false", "idea"),
+        (
+            "dream",
+            "pull_request",
+            1,
+            "outputs: failed true",
+            "gone.md",
+        ),
+        (
+            "mycelium",
+            "workflow_dispatch",
+            0,
+            "outputs: passed false",
+            "Season",
+        ),
+        (
+            "sweep",
+            "workflow_dispatch",
+            0,
+            "outputs: passed false",
+            "idea",
+        ),
     ] {
-        let workflow =
-            example(&format!("{mode}.yml")).replace("runs-on: self-hosted", "runs-on: ubuntu-latest") + SHOW_OUTPUTS;
+        let workflow = example(&format!("{mode}.yml"))
+            .replace("runs-on: self-hosted", "runs-on: ubuntu-latest")
+            + SHOW_OUTPUTS;
         assert!(
-            summary(&act(&hub, event, &json!({}), &workflow).exits(code).says(outputs).says("suites: 1"))
-                .contains(words)
+            summary(
+                &act(&hub, event, &json!({}), &workflow)
+                    .exits(code)
+                    .says(outputs)
+                    .says("suites: 1")
+            )
+            .contains(words)
         );
     }
 }

@@ -28,9 +28,21 @@ fn issues(repo: &Folder) -> Vec<String> {
 fn what_only_looks_like_a_broken_link_is_not_one() {
     let body = "[a]({url}) [b](URL) [c](path/to/file.md) [d](mailto:x) [e](~/notes.md) [f](#file:a.md) [g](../../../../issues) [h](/docs/a.md:12)\n\
                 [i](../../../docs/a.md#short) [j](SKILL.md?plain=1) a[0][1] [^note]\n\n    [k](gone.md)\n\n[^note]: gone.md\n\n<!-- <img src=\"gone.png\"> -->";
-    assert_eq!(issues(&workspace(&[(SKILL, &skill("", body)), ("docs/a.md", "## A long title {#short}\n")])), [""; 0]);
-    let generated = workspace(&[(SKILL, &skill("", "[plan](out/plan.md) [x](#nope)")), (".gitignore", "out/\n")]);
-    assert_eq!(look(&generated).rows("issues", &["severity", "type"]), ["info generated", "info fragment"]);
+    assert_eq!(
+        issues(&workspace(&[
+            (SKILL, &skill("", body)),
+            ("docs/a.md", "## A long title {#short}\n")
+        ])),
+        [""; 0]
+    );
+    let generated = workspace(&[
+        (SKILL, &skill("", "[plan](out/plan.md) [x](#nope)")),
+        (".gitignore", "out/\n"),
+    ]);
+    assert_eq!(
+        look(&generated).rows("issues", &["severity", "type"]),
+        ["info generated", "info fragment"]
+    );
 }
 
 #[test]
@@ -43,7 +55,10 @@ fn references_of_every_kind_are_checked() {
                 "![a][pot] <img src='cup.png'>\n\n[pot]: pot.png",
             ),
         ),
-        (".github/prompts/ask.prompt.md", "---\ndescription: Asks\n---\n"),
+        (
+            ".github/prompts/ask.prompt.md",
+            "---\ndescription: Asks\n---\n",
+        ),
         (".github/skills/tea/more.md", "[x](gone.md)"),
         (
             ".github/config/a.json",
@@ -58,7 +73,9 @@ fn references_of_every_kind_are_checked() {
         format!("{SKILL} 11 cup.png"),
         format!("{SKILL} 13 pot.png"),
     ];
-    let found = look(&repo).says("is not valid JSON").rows("brokenRefs", &["sourceFile", "line", "target"]);
+    let found = look(&repo)
+        .says("is not valid JSON")
+        .rows("brokenRefs", &["sourceFile", "line", "target"]);
     assert_eq!((&found[..4], found.len()), (&expected[..], 6));
 }
 
@@ -70,27 +87,44 @@ fn brand_and_versions_say_when_they_are_not_configured() {
         ("Cargo.toml", "[package]\nversion = '1.10.0'"),
         ("README.md", "v1.10.0, was v1.9.0"),
     ]);
-    repo.preflight(&["dream", "--dry-run"]).says("Brand violations       not configured");
+    repo.preflight(&["dream", "--dry-run"])
+        .says("Brand violations       not configured");
     let policy = "dream:\n  brand: {forbidden: ['#0078d4'], paths: ['src/**'], except: [src/old]\x7d\n  memory_dir: src\n  versions: [{file: Cargo.toml, key: package.version}, {file: README.md, pattern: 'v(\\d+\\.\\d+\\.\\d+)'}]\n";
-    assert_eq!(issues(repo.write(&[(".preflight.yml", policy)])), ["brand src/a.css 2"]);
+    assert_eq!(
+        issues(repo.write(&[(".preflight.yml", policy)])),
+        ["brand src/a.css 2"]
+    );
     assert_eq!(look(&repo).json()["sharedMemory"]["files"], 2);
-    look(repo.write(&[("README.md", "v1.9.0")])).says("1.10.0 in `Cargo.toml`, 1.9.0 in `README.md`");
+    look(repo.write(&[("README.md", "v1.9.0")]))
+        .says("1.10.0 in `Cargo.toml`, 1.9.0 in `README.md`");
 }
 
 #[test]
 fn further_roots_and_skill_hints() {
-    let scoped = |name: &str| format!("---\nname: {name}\ndescription: x\napplyTo: 'src/**'\ntier: Workflow\n---\n");
+    let scoped = |name: &str| {
+        format!("---\nname: {name}\ndescription: x\napplyTo: 'src/**'\ntier: Workflow\n---\n")
+    };
     let repo = workspace(&[
         (".preflight.yml", "dream: {roots: [.claude]}"),
         (".claude/skills/a/SKILL.md", &scoped("a")),
         (".claude/skills/b/SKILL.md", &scoped("other")),
     ]);
-    repo.write(&[(".claude/commands/a.md", "---\ndescription: x\n---\n"), (".claude/agents/README.md", "")]);
+    repo.write(&[
+        (".claude/commands/a.md", "---\ndescription: x\n---\n"),
+        (".claude/agents/README.md", ""),
+    ]);
     assert_eq!(
         look(&repo).rows("issues", &["type"]),
-        ["incomplete-trifecta", "empty-skill", "skill-name", "empty-skill", "same-scope"]
+        [
+            "incomplete-trifecta",
+            "empty-skill",
+            "skill-name",
+            "empty-skill",
+            "same-scope"
+        ]
     );
-    repo.preflight(&["dream", "--dry-run", "--fail-on", "critical"]).exits(1);
+    repo.preflight(&["dream", "--dry-run", "--fail-on", "critical"])
+        .exits(1);
 }
 
 #[test]
@@ -109,24 +143,54 @@ fn repair_follows_chains_and_changes_only_the_targets() {
         )
     };
     let repo = workspace(&[
-        (SKILL, &text(["a.md", "/docs/old b.md", "..\\..\\..\\docs\\c.md", "../../../guides/"])),
+        (
+            SKILL,
+            &text([
+                "a.md",
+                "/docs/old b.md",
+                "..\\..\\..\\docs\\c.md",
+                "../../../guides/",
+            ]),
+        ),
         (".github/skills/tea/a.md", "Some words.\n"),
         ("docs/c.md", ""),
         ("guides/g.md", "A guide.\n"),
     ]);
-    for (old, new) in [(".github/skills/tea/a.md", "docs/a.md"), ("docs/a.md", "docs/a (2).md"), ("guides", "manual")] {
+    for (old, new) in [
+        (".github/skills/tea/a.md", "docs/a.md"),
+        ("docs/a.md", "docs/a (2).md"),
+        ("guides", "manual"),
+    ] {
         repo.git(&["mv", old, new]);
         repo.commit(&[]);
     }
-    repo.write(&[("docs/new b.md", ""), (".preflight.yml", "dream: {renames: {docs/old b.md: docs/new b.md}}")]);
+    repo.write(&[
+        ("docs/new b.md", ""),
+        (
+            ".preflight.yml",
+            "dream: {renames: {docs/old b.md: docs/new b.md}}",
+        ),
+    ]);
     let before = repo.snapshot();
-    repo.preflight(&["dream", "--repair", "--dry-run"]).says("(mechanical)");
+    repo.preflight(&["dream", "--repair", "--dry-run"])
+        .says("(mechanical)");
     assert_eq!(repo.snapshot(), before);
     let after = repo.preflight(&["dream", "--repair", "--json"]);
-    assert_eq!((after.rows("repairs", &["line"]).len(), after.rows("issues", &["type"]).len()), (4, 0));
+    assert_eq!(
+        (
+            after.rows("repairs", &["line"]).len(),
+            after.rows("issues", &["type"]).len()
+        ),
+        (4, 0)
+    );
     assert_eq!(
         repo.read(SKILL),
-        text(["../../../docs/a%20%282%29.md", "/docs/new b.md", "../../../docs/c.md", "../../../manual/"])
+        text([
+            "../../../docs/a%20%282%29.md",
+            "/docs/new b.md",
+            "../../../docs/c.md",
+            "../../../manual/"
+        ])
     );
 }
 
@@ -134,14 +198,23 @@ fn repair_follows_chains_and_changes_only_the_targets() {
 fn backpressure_grows_with_commits_and_a_bad_line_is_numbered() {
     let repo = workspace(&[]);
     (0..2).for_each(|number| drop(repo.commit(&[(SKILL, &skill("", &number.to_string()))])));
-    let entry =
-        |file: &str| format!(r#"{{"file": "{file}", "Reason": "x", "status": "In-Review", "addedAt": "2999-01-01"}}"#);
+    let entry = |file: &str| {
+        format!(
+            r#"{{"file": "{file}", "Reason": "x", "status": "In-Review", "addedAt": "2999-01-01"}}"#
+        )
+    };
     for saved in as_people_save(&format!("{}\n{}\n", entry(SKILL), entry("é.md"))) {
         repo.write_bytes(".github/quality/review-queue.jsonl", &saved);
         assert_eq!(look(&repo).json()["reviewQueue"]["backpressure"], 4.0);
     }
-    repo.write(&[(".github/quality/review-queue.jsonl", &format!("{}\n\noops\n", entry("a")))]);
-    assert_eq!(issues(&repo), ["review-queue .github/quality/review-queue.jsonl 3"]);
+    repo.write(&[(
+        ".github/quality/review-queue.jsonl",
+        &format!("{}\n\noops\n", entry("a")),
+    )]);
+    assert_eq!(
+        issues(&repo),
+        ["review-queue .github/quality/review-queue.jsonl 3"]
+    );
 }
 
 #[test]
@@ -166,19 +239,29 @@ fn files_read_the_same_however_they_were_saved_and_bad_ones_are_named() {
     }
     assert_eq!(
         look(&repo).rows("issues", &["type"]),
-        ["incomplete-trifecta", "unreadable", "unreadable", "broken-reference"]
+        [
+            "incomplete-trifecta",
+            "unreadable",
+            "unreadable",
+            "broken-reference"
+        ]
     );
 }
 
 #[test]
 fn a_dream_is_due_after_a_skill_changes_and_not_again_at_once() {
     let repo = crate::hooks::hooked(&[(".preflight.yml", "hooks: {dream: true}\n")]);
-    repo.write(&[(SKILL, "no front matter")]).git(&["add", "-A"]);
-    repo.run("git", &["commit", "-qm", "x"]).says("preflight dream: ATTENTION REQUIRED");
+    repo.write(&[(SKILL, "no front matter")])
+        .git(&["add", "-A"]);
+    repo.run("git", &["commit", "-qm", "x"])
+        .says("preflight dream: ATTENTION REQUIRED");
     assert!(!repo.has(".github/quality"));
     let is_chosen = |id: String| u32::from_str_radix(&id[..8], 16).unwrap().is_multiple_of(5);
     while is_chosen(repo.commit(&[])) {}
-    assert_eq!(repo.preflight(&["dream", "--if-due", "--json"]).json()["due"], false);
+    assert_eq!(
+        repo.preflight(&["dream", "--if-due", "--json"]).json()["due"],
+        false
+    );
 }
 
 #[test]
@@ -189,7 +272,10 @@ fn the_chronicle_opens_in_the_editor() {
         .with("PATH", "")
         .with("EDITOR", format!("PATH=/bin:/usr/bin '{editor}' --wait"))
         .preflight(&["dream", "--open"]);
-    ran.exits(0).says("no memory files").says("# Dream Report — ").says("## Recommendations");
+    ran.exits(0)
+        .says("no memory files")
+        .says("# Dream Report — ")
+        .says("## Recommendations");
 }
 
 #[test]
@@ -197,13 +283,22 @@ fn links_are_found_in_html_in_quotes_and_among_routes() {
     let body = "<a name=\"x\" href=\"a.md\">a</a> <img alt=\"src='no.png'\" src=b.png>\n\n> [c](\n> c.md)\n\n\
                 <details><code><a href=\"no.md\"></code></details>\n\n[d](app/[id]/page.tsx) [e](~old.md) [f](skills/[name]/SKILL.md)";
     let found = look(&workspace(&[(SKILL, &skill("", body))])).rows("brokenRefs", &["target"]);
-    assert_eq!(found, ["a.md", "b.png", "c.md", "app/[id]/page.tsx", "~old.md"]);
+    assert_eq!(
+        found,
+        ["a.md", "b.png", "c.md", "app/[id]/page.tsx", "~old.md"]
+    );
 }
 
 #[test]
 fn settings_that_match_nothing_are_named_and_the_gate_s_are_no_obstacle() {
-    let policy = "siblings: {limit: many}\ndream: {roots: [.cluade], brand: {forbidden: [x], paths: [scr]}}";
+    let policy =
+        "siblings: {limit: many}\ndream: {roots: [.cluade], brand: {forbidden: [x], paths: [scr]}}";
     let repo = workspace(&[(".preflight.yml", policy)]);
-    look(&repo).says("`.cluade`, which is not a folder").says("`scr`, which matches no file").says("siblings.limit");
-    repo.write(&[(".preflight.yml", "dream: {roots: [/etc]}")]).preflight(&["dream"]).refuses("relative path");
+    look(&repo)
+        .says("`.cluade`, which is not a folder")
+        .says("`scr`, which matches no file")
+        .says("siblings.limit");
+    repo.write(&[(".preflight.yml", "dream: {roots: [/etc]}")])
+        .preflight(&["dream"])
+        .refuses("relative path");
 }

@@ -23,10 +23,24 @@ def test_script():
 
 /// A venv at `.venv` that also sees the test Python's packages, so that nothing is downloaded.
 fn own_venv(repo: &Folder) -> Folder {
-    repo.run(python(), &["-m", "venv", "--without-pip", ".venv"]).exits(0);
-    let site =
-        |python: &str| repo.run(python, &["-c", "import site; print(site.getsitepackages()[0])"]).out.trim().to_owned();
-    repo.write(&[(&format!("{}/tools.pth", site(&format!("{}/.venv/bin/python", repo.name()))), &site("python"))]);
+    repo.run(python(), &["-m", "venv", "--without-pip", ".venv"])
+        .exits(0);
+    let site = |python: &str| {
+        repo.run(
+            python,
+            &["-c", "import site; print(site.getsitepackages()[0])"],
+        )
+        .out
+        .trim()
+        .to_owned()
+    };
+    repo.write(&[(
+        &format!(
+            "{}/tools.pth",
+            site(&format!("{}/.venv/bin/python", repo.name()))
+        ),
+        &site("python"),
+    )]);
     repo.without("VIRTUAL_ENV")
 }
 
@@ -42,14 +56,31 @@ pub fn installed(backend: &str, source: &str, pip: &[&str], extra: Files) -> Fol
     ])
     .write(extra);
     repo.at(source).write(&[
-        ("stock/__init__.py", "def main():\n    from stock import level\n    assert level.COUNT == 1\n"),
+        (
+            "stock/__init__.py",
+            "def main():\n    from stock import level\n    assert level.COUNT == 1\n",
+        ),
         ("stock/level.py", "COUNT = 1\n"),
     ]);
-    repo.commit(&[("tests/test_other.py", "def test_other():\n    assert True\n")]);
+    repo.commit(&[(
+        "tests/test_other.py",
+        "def test_other():\n    assert True\n",
+    )]);
     let repo = own_venv(&repo);
     repo.run(
         repo.path.join(".venv/bin/python"),
-        &[&["-m", "pip", "install", "-q", "--no-index", "--no-build-isolation"], pip].concat(),
+        &[
+            &[
+                "-m",
+                "pip",
+                "install",
+                "-q",
+                "--no-index",
+                "--no-build-isolation",
+            ],
+            pip,
+        ]
+        .concat(),
     )
     .exits(0);
     repo
@@ -68,7 +99,11 @@ fn every_kind_of_install_is_redirected() {
         repo.branch("mine", &[(&format!("{source}/stock/level.py"), GONE)]);
         let ids = ["test_import", "test_isolated_child", "test_script"]
             .map(|name| format!("pure_warrior_bug tests/test_stock.py::{name} mine"));
-        assert_eq!(repo.check(&[]).failures(), ids, "{backend} {source} {pip:?}");
+        assert_eq!(
+            repo.check(&[]).failures(),
+            ids,
+            "{backend} {source} {pip:?}"
+        );
     }
 }
 
@@ -102,7 +137,11 @@ fn code_from_the_checkout_gives_no_verdict() {
 #[test]
 fn carried_files_and_named_variables_are_part_of_the_key() {
     let test = "import os\n\n\ndef test_settings():\n    assert os.environ['MODE'] == os.popen('cat .env').buffer.read().decode()\n";
-    let base = [(".gitignore", ".env\n"), ("pytest.ini", ""), (".preflight.yml", "carry: [.env]\ncache_env: [MODE]\n")];
+    let base = [
+        (".gitignore", ".env\n"),
+        ("pytest.ini", ""),
+        (".preflight.yml", "carry: [.env]\ncache_env: [MODE]\n"),
+    ];
     let repo = with_change(&base, &[("tests/test_settings.py", test)]).with("MODE", "a");
     repo.write(&[(".env", "a")]).check(&[]).exits(0);
     repo.with("MODE", "b").check(&[]).exits(1);
@@ -113,9 +152,14 @@ fn carried_files_and_named_variables_are_part_of_the_key() {
 fn tests_get_no_token_and_no_command_file() {
     let test = "import os\n\n\ndef test_env():\n    assert not {'GITHUB_TOKEN', 'GITHUB_ENV', 'ACTIONS_RUNTIME_TOKEN', 'COPY'} & set(os.environ)\n    assert os.environ['OTHER']\n";
     let repo = with_change(&[], &[("tests/test_env.py", test)]).with("OTHER", "x");
-    let repo = ["GITHUB_TOKEN", "GITHUB_ENV", "ACTIONS_RUNTIME_TOKEN", "COPY"]
-        .iter()
-        .fold(repo, |repo, name| repo.with(name, "not-a-real-secret"));
+    let repo = [
+        "GITHUB_TOKEN",
+        "GITHUB_ENV",
+        "ACTIONS_RUNTIME_TOKEN",
+        "COPY",
+    ]
+    .iter()
+    .fold(repo, |repo, name| repo.with(name, "not-a-real-secret"));
     assert_eq!(repo.check(&[]).verdict(), "green");
 }
 
@@ -136,7 +180,10 @@ fn setup_runs_once_for_each_state_of_the_dependency_files() {
     ]);
     repo.branch("mine", &[("requirements.txt", "OK = 0\n")]);
     repo.branch("other", &[HARMLESS]);
-    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug tests/test_built.py::test_built mine"]);
+    assert_eq!(
+        repo.check(&[]).failures(),
+        ["pure_warrior_bug tests/test_built.py::test_built mine"]
+    );
     repo.preflight(&["check", "other"]).exits(0);
     assert_eq!(repo.read("../setups"), "x\nx\n");
     repo.commit(&[(".preflight.yml", "setup: echo no network; false\n")]);
@@ -161,15 +208,17 @@ fn a_project_in_a_subfolder_needs_no_configuration() {
     let repo = Folder::new().init();
     fill(repo.at("services/api"), &[]);
     repo.branch("mine", &[("services/api/lending/fines.py", BREAK_FINE.1)]);
-    assert_eq!(repo.check(&[]).rows("failures", &["id", "file"]), [format!("{FINE} services/api/tests/test_loans.py")]);
+    assert_eq!(
+        repo.check(&[]).rows("failures", &["id", "file"]),
+        [format!("{FINE} services/api/tests/test_loans.py")]
+    );
     fill(repo.at("services/web"), &[]);
     repo.check(&[]).refuses("services/api, services/web");
 }
 
 #[test]
 fn what_setup_generates_from_other_sources_serves_one_tree() {
-    let policy =
-        "setup: sh generate\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made && grep good tracked'}]\n";
+    let policy = "setup: sh generate\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made && grep good tracked'}]\n";
     let base = [
         (".preflight.yml", policy),
         ("generate", "cp schema made; cp schema tracked"),
@@ -184,15 +233,28 @@ fn what_setup_generates_from_other_sources_serves_one_tree() {
 #[test]
 fn built_assets_inside_a_package_are_carried() {
     let test = "import os\n\n\ndef test_assets():\n    assert os.listdir('lending/static') == ['dist'] and not os.path.exists('lending/target')\n";
-    let repo = with_change(&[(".gitignore", "dist/\ntarget/\n"), ("tests/test_assets.py", test)], &[HARMLESS]);
-    repo.write(&[("lending/static/dist/app.js", ""), ("lending/target/CACHEDIR.TAG", "")]);
+    let repo = with_change(
+        &[
+            (".gitignore", "dist/\ntarget/\n"),
+            ("tests/test_assets.py", test),
+        ],
+        &[HARMLESS],
+    );
+    repo.write(&[
+        ("lending/static/dist/app.js", ""),
+        ("lending/target/CACHEDIR.TAG", ""),
+    ]);
     assert_eq!(repo.check(&[]).verdict(), "green");
 }
 
 #[test]
 fn a_folder_in_src_may_share_its_name_with_a_library() {
     let test = "import queue\n\nfrom packaging import version\n\nfrom src.packaging import boxes\n";
-    let base = [("src/queue/__init__.py", ""), ("src/packaging/__init__.py", ""), ("src/packaging/boxes.py", "")];
+    let base = [
+        ("src/queue/__init__.py", ""),
+        ("src/packaging/__init__.py", ""),
+        ("src/packaging/boxes.py", ""),
+    ];
     let repo = with_change(&base, &[("tests/test_names.py", test)]);
     assert_eq!(repo.check(&[]).verdict(), "green");
     repo.preflight(&["check", "main"]).exits(0);
@@ -203,6 +265,11 @@ fn tests_outside_the_detected_folder_give_no_verdict() {
     let repo = Folder::new().init();
     fill(repo.at("backend"), &[]);
     repo.branch("mine", &[("e2e/test_all.py", "assert False\n")]);
-    repo.check(&[]).refuses("puts `e2e/test_all.py` outside `backend`");
-    assert_eq!(repo.preflight(&["wave", "--sibling", "mine", "--json"]).rows("changes", &["status"]), ["skipped"]);
+    repo.check(&[])
+        .refuses("puts `e2e/test_all.py` outside `backend`");
+    assert_eq!(
+        repo.preflight(&["wave", "--sibling", "mine", "--json"])
+            .rows("changes", &["status"]),
+        ["skipped"]
+    );
 }

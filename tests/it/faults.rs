@@ -17,14 +17,23 @@ fn torment(folder: &Folder, args: &[&str], kills: usize, mut after_each: impl Fn
         child.wait().unwrap();
         after_each();
     }
-    let starved = folder.run("sh", &[&["-c", "ulimit -f 0; exec \"$0\" \"$@\"", BINARY], args].concat());
-    assert!(starved.code == 2 && !starved.err.contains("panicked"), "{starved:?}");
+    let starved = folder.run(
+        "sh",
+        &[&["-c", "ulimit -f 0; exec \"$0\" \"$@\"", BINARY], args].concat(),
+    );
+    assert!(
+        starved.code == 2 && !starved.err.contains("panicked"),
+        "{starved:?}"
+    );
     after_each();
     // A draft that is still empty is only taken for abandoned after a moment.
     std::thread::sleep(Duration::from_millis(250));
     folder.preflight(args).exits(0);
-    let litter: Vec<_> =
-        folder.snapshot().into_keys().filter(|path| path.to_string_lossy().contains("preflight-")).collect();
+    let litter: Vec<_> = folder
+        .snapshot()
+        .into_keys()
+        .filter(|path| path.to_string_lossy().contains("preflight-"))
+        .collect();
     assert!(litter.is_empty(), "{litter:?}");
 }
 
@@ -33,7 +42,12 @@ fn the_gate() {
     let repo = with_change(&[], &[HARMLESS]);
     repo.branch("other", &[LONGER_LOANS]);
     let before = repo.snapshot();
-    torment(&repo, &["check", "mine", "--sibling", "other", "--no-cache"], 12, || assert_eq!(repo.snapshot(), before));
+    torment(
+        &repo,
+        &["check", "mine", "--sibling", "other", "--no-cache"],
+        12,
+        || assert_eq!(repo.snapshot(), before),
+    );
 }
 
 #[test]
@@ -51,19 +65,30 @@ fn the_hooks() {
 #[test]
 fn the_wall() {
     let root = Folder::new();
-    root.write(&[("idea/CHARTER.md", ""), ("WALL.md", "# Mine\n\n## 2020-01-01\nOld words.\n")]);
+    root.write(&[
+        ("idea/CHARTER.md", ""),
+        ("WALL.md", "# Mine\n\n## 2020-01-01\nOld words.\n"),
+    ]);
     torment(&root, &["sweep", "--root", "."], 60, || {
-        assert!(root.read("WALL.md").starts_with("# Mine") && root.read("WALL.md").ends_with("Old words.\n"))
+        assert!(
+            root.read("WALL.md").starts_with("# Mine")
+                && root.read("WALL.md").ends_with("Old words.\n")
+        )
     });
 }
 
 #[test]
 fn a_dream_that_repairs() {
     let (root, page) = (Folder::new(), ("AGENTS.md", "Read [this](old.md) first.\n"));
-    root.write(&[page, ("new.md", ""), (".preflight.yml", "dream: {renames: {old.md: new.md}}")]);
+    root.write(&[
+        page,
+        ("new.md", ""),
+        (".preflight.yml", "dream: {renames: {old.md: new.md}}"),
+    ]);
     torment(&root, &["dream", "--repair"], 40, || {
         assert_eq!(root.read(page.0).replace("new.md", "old.md"), page.1);
-        serde_json::from_str::<serde_json::Value>(&root.read(".github/quality/dream-report.json")).unwrap();
+        serde_json::from_str::<serde_json::Value>(&root.read(".github/quality/dream-report.json"))
+            .unwrap();
         root.write(&[page]);
     });
 }
@@ -73,7 +98,10 @@ fn the_forestry_state() {
     let root = Folder::new();
     root.write(&[("forestry-state.json", r#"{"notes": "mine"}"#)]);
     torment(&root, &["mycelium", "--update", "mixed"], 60, || {
-        assert_eq!(root.preflight(&["mycelium", "--json"]).json()["notes"], "mine")
+        assert_eq!(
+            root.preflight(&["mycelium", "--json"]).json()["notes"],
+            "mine"
+        )
     });
 }
 

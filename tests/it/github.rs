@@ -26,12 +26,28 @@ fn a_job_finds_an_interaction_on_a_later_page() {
     hub.repo.commit(&[HARMLESS]);
     hub.repo.git(&["push", "-q"]);
     let job = hub.pull_job(1);
-    job.preflight(&["ci"]).exits(1).says("::error file=tests/test_notice.py,line=5,title=cross_wave_interaction");
-    assert_eq!([job.output("verdict"), job.output("blocked")], ["cross_wave_interaction", "true"]);
-    assert!(job.read(job.output("junit")).contains("test_notice") && job.read(job.output("report")).contains("\"#2\""));
-    assert!(job.read("../summary.md").contains(r"| `#2` 🔥 \<b\>@&#8203;all\</b\> \| x | tested |"));
+    job.preflight(&["ci"])
+        .exits(1)
+        .says("::error file=tests/test_notice.py,line=5,title=cross_wave_interaction");
+    assert_eq!(
+        [job.output("verdict"), job.output("blocked")],
+        ["cross_wave_interaction", "true"]
+    );
+    assert!(
+        job.read(job.output("junit")).contains("test_notice")
+            && job.read(job.output("report")).contains("\"#2\"")
+    );
+    assert!(
+        job.read("../summary.md")
+            .contains(r"| `#2` 🔥 \<b\>@&#8203;all\</b\> \| x | tested |")
+    );
     assert_eq!(hub.states(1), ["pending", "failure"]);
-    assert!(job.at("../..").snapshot().values().all(|content| !String::from_utf8_lossy(content).contains(TOKEN)));
+    assert!(
+        job.at("../..")
+            .snapshot()
+            .values()
+            .all(|content| !String::from_utf8_lossy(content).contains(TOKEN))
+    );
 }
 
 #[test]
@@ -44,45 +60,79 @@ fn only_trusted_code_runs() {
     hub.edit(3, |pull| pull["head"]["repo"] = Value::Null);
     hub.make_fork(hub.open(&[("member.txt", "")]), "MEMBER");
     assert_eq!(
-        hub.pull_job(1).preflight(&["ci", "--json"]).rows("siblings", &["status"]),
+        hub.pull_job(1)
+            .preflight(&["ci", "--json"])
+            .rows("siblings", &["status"]),
         ["skipped", "skipped", "tested"]
     );
-    hub.job("pull_request_target", &hub.pull_event(4), "refs/heads/main").preflight(&["ci"]).refuses("fork");
+    hub.job("pull_request_target", &hub.pull_event(4), "refs/heads/main")
+        .preflight(&["ci"])
+        .refuses("fork");
     hub.push_job().preflight(&["ci"]).exits(0);
-    assert_eq!((hub.states(2), hub.repo.has("../ran")), (vec!["pending".to_owned()], false));
+    assert_eq!(
+        (hub.states(2), hub.repo.has("../ran")),
+        (vec!["pending".to_owned()], false)
+    );
     hub.pull_job(1).preflight(&["ci", "--sibling", "#2"]);
     assert!(hub.repo.has("../ran"));
 }
 
 #[test]
 fn the_policy_chooses_siblings_and_who_is_blocked() {
-    let hub = Hub::new(library(&[(".preflight.yml", "siblings: {drafts: false, limit: 1, blocking: older}\n")]));
+    let hub = Hub::new(library(&[(
+        ".preflight.yml",
+        "siblings: {drafts: false, limit: 1, blocking: older}\n",
+    )]));
     hub.open(&[HARMLESS]);
     hub.open(&[LONGER_LOANS]);
     hub.open(&[ADD_NOTICE]);
     hub.edit(hub.open(&[BREAK_FINE]), |pull| pull["draft"] = true.into());
-    hub.edit(hub.open(&[BREAK_FINE]), |pull| pull["labels"] = json!([{"name": "preflight-ignore"}]));
-    let older = hub.repo.preflight(&["check", "topic-2", "--json"]).exits(0).says("interacts with #3");
-    assert_eq!(older.rows("siblings", &["name", "status"]), ["#1 skipped", "#3 tested", "#4 skipped", "#5 skipped"]);
+    hub.edit(hub.open(&[BREAK_FINE]), |pull| {
+        pull["labels"] = json!([{"name": "preflight-ignore"}])
+    });
+    let older = hub
+        .repo
+        .preflight(&["check", "topic-2", "--json"])
+        .exits(0)
+        .says("interacts with #3");
+    assert_eq!(
+        older.rows("siblings", &["name", "status"]),
+        ["#1 skipped", "#3 tested", "#4 skipped", "#5 skipped"]
+    );
     hub.repo.preflight(&["check", "--pr", "3"]).exits(1);
 }
 
 #[test]
 fn offline_uses_the_pull_requests_last_seen() {
     let hub = clashing_hub();
-    hub.repo.preflight(&["check", "topic-1", "--offline"]).refuses("--siblings none");
+    hub.repo
+        .preflight(&["check", "topic-1", "--offline"])
+        .refuses("--siblings none");
     hub.repo.preflight(&["check", "topic-1"]).exits(1);
     hub.state().calls.clear();
-    hub.repo.preflight(&["check", "--pr", "1", "--offline"]).exits(1).says("last seen");
+    hub.repo
+        .preflight(&["check", "--pr", "1", "--offline"])
+        .exits(1)
+        .says("last seen");
     assert_eq!(hub.state().calls, [""; 0]);
 }
 
 #[test]
 fn passing_faults_are_retried_and_lasting_ones_give_no_verdict() {
     let hub = clashing_hub();
-    let check = || hub.repo.with("PREFLIGHT_HTTP_TIMEOUT", "2").preflight(&["check", "topic-1"]);
+    let check = || {
+        hub.repo
+            .with("PREFLIGHT_HTTP_TIMEOUT", "2")
+            .preflight(&["check", "topic-1"])
+    };
     let exhausted = |reset: i64| {
-        Fault::Status(403, vec![("x-ratelimit-remaining", "0".into()), ("x-ratelimit-reset", reset.to_string())])
+        Fault::Status(
+            403,
+            vec![
+                ("x-ratelimit-remaining", "0".into()),
+                ("x-ratelimit-reset", reset.to_string()),
+            ],
+        )
     };
     for fault in [
         Fault::Status(502, vec![]),
@@ -104,7 +154,10 @@ fn passing_faults_are_retried_and_lasting_ones_give_no_verdict() {
         check().refuses(cause).says("--siblings none");
         assert!(hub.state().faults.is_empty());
     }
-    hub.repo.with("GITHUB_TOKEN", "wrong").preflight(&["check", "topic-1"]).refuses("Bad credentials");
+    hub.repo
+        .with("GITHUB_TOKEN", "wrong")
+        .preflight(&["check", "topic-1"])
+        .refuses("Bad credentials");
     hub.edit(2, |pull| pull["head"]["sha"] = "--upload-pack=x".into());
     check().refuses("not a commit id");
 }
@@ -114,19 +167,33 @@ fn a_page_on_another_host_is_not_followed() {
     let (hub, other) = (clashing_hub(), hub());
     hub.state().page_size = 1;
     hub.state().link_origin.clone_from(&other.address);
-    hub.repo.preflight(&["check", "topic-1"]).refuses("another host");
+    hub.repo
+        .preflight(&["check", "topic-1"])
+        .refuses("another host");
     assert_eq!(other.state().calls, [""; 0]);
 }
 
 #[test]
 fn the_enterprise_api_follows_from_the_remote() {
     let hub = clashing_hub();
-    let (repo, url) =
-        (hub.repo.without("GITHUB_API_URL").without("GITHUB_REPOSITORY"), format!("{}/acme/lending.git", hub.address));
-    repo.git(&["config", &format!("url.{}.insteadOf", repo.git(&["remote", "get-url", "origin"])), &url]);
+    let (repo, url) = (
+        hub.repo
+            .without("GITHUB_API_URL")
+            .without("GITHUB_REPOSITORY"),
+        format!("{}/acme/lending.git", hub.address),
+    );
+    repo.git(&[
+        "config",
+        &format!(
+            "url.{}.insteadOf",
+            repo.git(&["remote", "get-url", "origin"])
+        ),
+        &url,
+    ]);
     repo.git(&["remote", "set-url", "origin", &url]);
     assert_eq!(
-        repo.preflight(&["check", "topic-1", "--siblings", "github", "--json"]).rows("siblings", &["name"]),
+        repo.preflight(&["check", "topic-1", "--siblings", "github", "--json"])
+            .rows("siblings", &["name"]),
         ["#2"]
     );
 }
@@ -135,7 +202,10 @@ fn the_enterprise_api_follows_from_the_remote() {
 fn a_read_only_token_costs_a_warning() {
     let hub = hub();
     hub.state().is_read_only = true;
-    hub.pull_job(hub.open(&[HARMLESS])).preflight(&["ci"]).exits(0).says("warning: could not publish");
+    hub.pull_job(hub.open(&[HARMLESS]))
+        .preflight(&["ci"])
+        .exits(0)
+        .says("warning: could not publish");
 }
 
 #[test]
@@ -145,15 +215,33 @@ fn a_post_that_landed_is_not_repeated() {
     ["POST /statuses", "POST /check-runs", "POST /issues"]
         .into_iter()
         .for_each(|call| hub.fail(call, Fault::ErrorAfterEffect, 1));
-    let publish = || hub.pull_job(1).preflight(&["ci", "--publish", "status,check,comment"]);
+    let publish = || {
+        hub.pull_job(1)
+            .preflight(&["ci", "--publish", "status,check,comment"])
+    };
     publish().exits(1);
     assert_eq!(hub.states(1), ["pending", "failure"]);
     hub.edit(2, |pull| pull["base"]["ref"] = "release".into());
     publish().exits(0);
     let state = hub.state();
-    assert_eq!(state.checks.iter().map(|check| &check["conclusion"]).collect::<Vec<_>>(), ["failure", "success"]);
-    assert_eq!((state.comments.len(), &state.comments[0]["body"]), (2, &json!("<!-- preflight forged -->")));
-    assert!(state.comments[1]["body"].as_str().unwrap().contains("Passed"));
+    assert_eq!(
+        state
+            .checks
+            .iter()
+            .map(|check| &check["conclusion"])
+            .collect::<Vec<_>>(),
+        ["failure", "success"]
+    );
+    assert_eq!(
+        (state.comments.len(), &state.comments[0]["body"]),
+        (2, &json!("<!-- preflight forged -->"))
+    );
+    assert!(
+        state.comments[1]["body"]
+            .as_str()
+            .unwrap()
+            .contains("Passed")
+    );
 }
 
 #[test]
@@ -165,8 +253,11 @@ fn a_head_or_base_that_moves_during_the_run_is_no_success() {
             "import os, time\n\n\ndef test_wait():\n    os.chdir({:?})\n    os.mkdir('running')\n    while not os.path.exists('go'):\n        time.sleep(0.01)\n",
             meeting.name()
         );
-        let mut job =
-            hub.pull_job(hub.open(&[("tests/test_wait.py", &test)])).command(BINARY, &["ci"]).spawn().unwrap();
+        let mut job = hub
+            .pull_job(hub.open(&[("tests/test_wait.py", &test)]))
+            .command(BINARY, &["ci"])
+            .spawn()
+            .unwrap();
         wait_until(|| meeting.has("running"));
         let newer = hub.repo.commit(&[HARMLESS]);
         if moved == "head" {
@@ -178,7 +269,11 @@ fn a_head_or_base_that_moves_during_the_run_is_no_success() {
         assert!(job.wait().unwrap().success());
         let last = hub.state().statuses.pop().unwrap();
         assert!(
-            last["state"] == "pending" && last["description"].as_str().unwrap().contains(&format!("the {moved} moved")),
+            last["state"] == "pending"
+                && last["description"]
+                    .as_str()
+                    .unwrap()
+                    .contains(&format!("the {moved} moved")),
             "{last}"
         );
     }
@@ -187,16 +282,25 @@ fn a_head_or_base_that_moves_during_the_run_is_no_success() {
 #[test]
 fn a_merge_group_stays_good_when_the_entry_ahead_lands() {
     let hub = hub();
-    let (ahead, reference) = (hub.repo.commit(&[HARMLESS]), "refs/heads/gh-readonly-queue/main/pr-2-abc");
+    let (ahead, reference) = (
+        hub.repo.commit(&[HARMLESS]),
+        "refs/heads/gh-readonly-queue/main/pr-2-abc",
+    );
     let head = hub.repo.commit(&[LONGER_LOANS]);
-    hub.repo.git(&["push", "-q", "origin", &format!("HEAD:{reference}")]);
+    hub.repo
+        .git(&["push", "-q", "origin", &format!("HEAD:{reference}")]);
     hub.open(&[ADD_NOTICE]);
     let job = hub.job("merge_group", &json!({"merge_group": {"head_sha": head, "head_ref": reference, "base_sha": ahead, "base_ref": "refs/heads/main"}}), reference);
     job.preflight(&["ci", "--publish", "none"]).exits(0);
-    hub.repo.git(&["push", "-q", "origin", &format!("{ahead}:refs/heads/main")]);
+    hub.repo
+        .git(&["push", "-q", "origin", &format!("{ahead}:refs/heads/main")]);
     job.preflight(&["publish", &job.output("report")]).exits(0);
     assert_eq!(
-        hub.state().statuses.iter().map(|status| (&status["sha"], &status["state"])).collect::<Vec<_>>(),
+        hub.state()
+            .statuses
+            .iter()
+            .map(|status| (&status["sha"], &status["state"]))
+            .collect::<Vec<_>>(),
         [(&json!(head), &json!("success"))]
     );
 }
@@ -209,13 +313,38 @@ fn a_hundred_pull_requests_cost_one_fetch_and_few_calls() {
             "commit refs/pull/{n}/head\ncommitter T <t@example.com> 1700000000 +0000\ndata 0\nfrom refs/heads/main^0\nM 644 inline f{n}\ndata 0\n"
         )
     };
-    hub.repo.feed("git", &["fast-import", "--quiet"], (1..=100).map(commit).collect::<String>().as_bytes()).exits(0);
-    hub.repo.git(&["push", "-q", "origin", "refs/pull/*:refs/pull/*"]);
-    (1..=100).for_each(|n| hub.announce(n, &hub.repo.git(&["rev-parse", &format!("refs/pull/{n}/head")])));
-    let job = hub.pull_job(1).with("GIT_TRACE_PACKET", hub.repo.outside("packets"));
-    assert_eq!(job.preflight(&["ci", "--json"]).exits(0).rows("siblings", &["status"]), ["tested"; 99]);
+    hub.repo
+        .feed(
+            "git",
+            &["fast-import", "--quiet"],
+            (1..=100).map(commit).collect::<String>().as_bytes(),
+        )
+        .exits(0);
+    hub.repo
+        .git(&["push", "-q", "origin", "refs/pull/*:refs/pull/*"]);
+    (1..=100).for_each(|n| {
+        hub.announce(
+            n,
+            &hub.repo.git(&["rev-parse", &format!("refs/pull/{n}/head")]),
+        )
+    });
+    let job = hub
+        .pull_job(1)
+        .with("GIT_TRACE_PACKET", hub.repo.outside("packets"));
+    assert_eq!(
+        job.preflight(&["ci", "--json"])
+            .exits(0)
+            .rows("siblings", &["status"]),
+        ["tested"; 99]
+    );
     let packets = hub.repo.read("../packets");
-    assert_eq!(packets.lines().filter(|line| line.contains("fetch> ref-prefix refs/pull/2/head")).count(), 1);
+    assert_eq!(
+        packets
+            .lines()
+            .filter(|line| line.contains("fetch> ref-prefix refs/pull/2/head"))
+            .count(),
+        1
+    );
     assert!(hub.state().calls.len() <= 10);
     assert_eq!(hub.repo.starts(), 2);
 }
@@ -224,7 +353,9 @@ fn a_hundred_pull_requests_cost_one_fetch_and_few_calls() {
 fn a_push_refreshes_stale_statuses_and_leaves_current_ones() {
     let hub = hub();
     hub.open(&[LONGER_LOANS]);
-    hub.edit(hub.open(&[HARMLESS]), |pull| pull["labels"] = json!([{"name": "preflight-ignore"}]));
+    hub.edit(hub.open(&[HARMLESS]), |pull| {
+        pull["labels"] = json!([{"name": "preflight-ignore"}])
+    });
     hub.pull_job(1).preflight(&["ci"]).exits(0);
     (0..2).for_each(|_| drop(hub.push_job().preflight(&["ci"]).exits(0)));
     assert_eq!([hub.states(1), hub.states(2)], [["pending", "success"]; 2]);
@@ -242,38 +373,61 @@ fn shards_are_published_by_a_job_without_a_checkout() {
     for shard in ["1/2", "2/2"] {
         publisher.write(&[(
             &format!("reports/{shard}.json"),
-            &hub.push_job().preflight(&["ci", "--shard", shard, "--publish", "none", "--json"]).out,
+            &hub.push_job()
+                .preflight(&["ci", "--shard", shard, "--publish", "none", "--json"])
+                .out,
         )]);
     }
     hub.repo.starts();
-    publisher.preflight(&["publish", "reports"]).exits(0).says("2 of 3 changes");
+    publisher
+        .preflight(&["publish", "reports"])
+        .exits(0)
+        .says("2 of 3 changes");
     assert_eq!(
-        ([1, 2, 3].map(|number| hub.states(number).concat()), hub.repo.starts()),
+        (
+            [1, 2, 3].map(|number| hub.states(number).concat()),
+            hub.repo.starts()
+        ),
         (["failure", "failure", "success"].map(String::from), 0)
     );
-    hub.repo.preflight(&["wave", "--publish", "status"]).refuses("--each");
+    hub.repo
+        .preflight(&["wave", "--publish", "status"])
+        .refuses("--each");
 }
 
 #[test]
 fn no_verdict_is_published_as_an_error_and_only_on_the_runs_own_commit() {
     let hub = clashing_hub();
     let job = hub.pull_job(1);
-    job.preflight(&["ci", "--publish", "none", "--python", "/no/python"]).refuses("/no/python");
-    assert_eq!([job.output("verdict"), job.output("blocked")], ["no_verdict", "true"]);
+    job.preflight(&["ci", "--publish", "none", "--python", "/no/python"])
+        .refuses("/no/python");
+    assert_eq!(
+        [job.output("verdict"), job.output("blocked")],
+        ["no_verdict", "true"]
+    );
     let publish = |number| {
-        hub.job("workflow_run", &json!({"workflow_run": {"head_sha": hub.head(number)}}), "refs/heads/main")
-            .preflight(&["publish", &job.output("report")])
+        hub.job(
+            "workflow_run",
+            &json!({"workflow_run": {"head_sha": hub.head(number)}}),
+            "refs/heads/main",
+        )
+        .preflight(&["publish", &job.output("report")])
     };
     publish(2).exits(2).says("another commit");
     publish(1).exits(0);
     assert_eq!(hub.states(1), ["error"]);
-    Folder::new().write(&[("report.json", "[]")]).preflight(&["publish", "report.json"]).refuses("not a report");
+    Folder::new()
+        .write(&[("report.json", "[]")])
+        .preflight(&["publish", "report.json"])
+        .refuses("not a report");
 }
 
 /// Pull request 1 has passed, and then the base has come to break it.
 fn hub_with_a_stale_pass(base: crate::support::Files, publish: &str) -> Hub {
     let hub = Hub::new(library(base));
-    hub.pull_job(hub.open(&[LONGER_LOANS])).preflight(&["ci", "--publish", publish]).exits(0);
+    hub.pull_job(hub.open(&[LONGER_LOANS]))
+        .preflight(&["ci", "--publish", publish])
+        .exits(0);
     hub.repo.commit(&[ADD_NOTICE]);
     hub.repo.git(&["push", "-q"]);
     hub
@@ -291,15 +445,22 @@ fn a_refresh_that_fails_leaves_no_stale_pass() {
     for (args, code) in [(&["--python", "/no/python"], 2), (&["--shard", "2/2"], 0)] {
         let hub = hub_with_a_stale_pass(&[], "status");
         let job = hub.push_job();
-        job.preflight(&[&["ci", "--publish", "none"], &args[..]].concat()).exits(code);
-        job.preflight(&["publish", &job.output("report")]).exits(code);
+        job.preflight(&[&["ci", "--publish", "none"], &args[..]].concat())
+            .exits(code);
+        job.preflight(&["publish", &job.output("report")])
+            .exits(code);
         assert_eq!(hub.states(1).pop().unwrap(), "pending");
     }
     let hub = hub_with_a_stale_pass(&[], "status,check");
     hub.announce(2, &"1".repeat(40));
-    hub.push_job().preflight(&["ci", "--publish", "status,check"]).refuses("#2");
+    hub.push_job()
+        .preflight(&["ci", "--publish", "status,check"])
+        .refuses("#2");
     assert_eq!(
-        (hub.states(1).pop().unwrap(), &hub.state().checks[1]["conclusion"]),
+        (
+            hub.states(1).pop().unwrap(),
+            &hub.state().checks[1]["conclusion"]
+        ),
         ("pending".into(), &json!("cancelled"))
     );
 }
@@ -308,9 +469,14 @@ fn a_refresh_that_fails_leaves_no_stale_pass() {
 fn a_refresh_whose_statuses_are_lost_fails() {
     let hub = hub_with_a_stale_pass(&[], "status");
     hub.state().is_read_only = true;
-    hub.push_job().preflight(&["ci"]).exits(0).says("could not publish");
+    hub.push_job()
+        .preflight(&["ci"])
+        .exits(0)
+        .says("could not publish");
     hub.fail("POST", Fault::Status(422, vec![]), 9);
-    hub.push_job().preflight(&["ci"]).refuses("could not publish");
+    hub.push_job()
+        .preflight(&["ci"])
+        .refuses("could not publish");
 }
 
 #[test]
@@ -320,7 +486,9 @@ fn a_late_report_does_not_overwrite_a_newer_status() {
     job.preflight(&["ci", "--publish", "none"]).exits(0);
     let last_after_both = || {
         hub.push_job().preflight(&["ci"]).exits(0);
-        job.preflight(&["publish", &job.output("report")]).exits(0).says("keeps its status");
+        job.preflight(&["publish", &job.output("report")])
+            .exits(0)
+            .says("keeps its status");
         hub.states(1).pop().unwrap()
     };
     hub.open(&[ADD_NOTICE]);
@@ -340,6 +508,8 @@ fn a_new_target_branch_makes_a_pass_stale_and_a_strangers_pull_request_does_not(
     hub.push_job().preflight(&["ci"]).exits(0);
     assert_eq!(hub.states(1), ["pending", "success"]);
     hub.edit(1, |pull| pull["base"]["ref"] = "release".into());
-    job.preflight(&["ci"]).exits(0).says("the target branch moved");
+    job.preflight(&["ci"])
+        .exits(0)
+        .says("the target branch moved");
     assert_eq!(hub.states(1).pop().unwrap(), "pending");
 }

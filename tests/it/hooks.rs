@@ -21,7 +21,10 @@ fn both_worktrees(base: Files) -> [Folder; 2] {
 }
 
 fn push(repo: &Folder, args: &[&str]) -> Ran {
-    repo.run("git", &[&["-c", "color.ui=false", "push", "origin"], args].concat())
+    repo.run(
+        "git",
+        &[&["-c", "color.ui=false", "push", "origin"], args].concat(),
+    )
 }
 
 #[test]
@@ -35,16 +38,27 @@ fn every_way_to_push_a_commit_is_judged() {
         let before = state();
         let url = repo.git(&["remote", "get-url", "origin"]);
         for source in ["HEAD~1", &bad, "work@{1}"] {
-            push(&repo, &[&format!("{source}:refs/heads/x")]).exits(1).says(FINE).says("--no-verify");
+            push(&repo, &[&format!("{source}:refs/heads/x")])
+                .exits(1)
+                .says(FINE)
+                .says("--no-verify");
         }
-        push(&repo, &["HEAD:refs/heads/good", "HEAD~1:refs/heads/bad"]).exits(1).says(FINE);
-        push(&repo, &["--dry-run", "HEAD~1:work"]).exits(1).says(FINE);
-        repo.run("git", &["push", &url, "HEAD~1:work"]).exits(1).says(FINE);
+        push(&repo, &["HEAD:refs/heads/good", "HEAD~1:refs/heads/bad"])
+            .exits(1)
+            .says(FINE);
+        push(&repo, &["--dry-run", "HEAD~1:work"])
+            .exits(1)
+            .says(FINE);
+        repo.run("git", &["push", &url, "HEAD~1:work"])
+            .exits(1)
+            .says(FINE);
         assert_eq!(state(), before);
         push(&repo, &["HEAD"]).exits(0);
         repo.git(&["reset", "-q", "--hard", &bad]);
         push(&repo, &["-f", "work"]).exits(1).says(FINE);
-        push(&repo, &["-f", "work@{0 seconds ago}:work"]).exits(1).says(FINE);
+        push(&repo, &["-f", "work@{0 seconds ago}:work"])
+            .exits(1)
+            .says(FINE);
         push(&repo, &["-f", "--no-verify", "work"]).exits(0);
     }
 }
@@ -58,7 +72,9 @@ fn what_brings_no_new_commit_to_the_base_runs_nothing() {
         for refspec in ["work", "v1", "work:wip/a/b", ":wip/a/b"] {
             push(&repo, &[refspec]).exits(0);
         }
-        push(&repo, &["work~1:work"]).exits(1).says("non-fast-forward");
+        push(&repo, &["work~1:work"])
+            .exits(1)
+            .says("non-fast-forward");
         repo.git(&["checkout", "-q", "--orphan", "gh-pages"]);
         repo.commit(&[("index.html", "")]);
         push(&repo, &["gh-pages"]).exits(0);
@@ -70,11 +86,22 @@ fn what_brings_no_new_commit_to_the_base_runs_nothing() {
 fn a_push_to_the_base_is_judged_as_pushed_even_if_the_remote_moved() {
     for repo in both_worktrees(&[BREAK_DUE]) {
         let other = repo.beside("other");
-        other.git(&["clone", "-q", &repo.git(&["remote", "get-url", "origin"]), "."]);
+        other.git(&[
+            "clone",
+            "-q",
+            &repo.git(&["remote", "get-url", "origin"]),
+            ".",
+        ]);
         other.commit(&[("lending/extra.py", "")]);
         other.git(&["push", "-q"]);
-        repo.commit(&[("tests/test_extra.py", "def test_extra():\n    import lending.extra\n")]);
-        push(&repo, &["-f", "HEAD:main"]).exits(1).says("pure_warrior_bug").says("pre_existing_debt");
+        repo.commit(&[(
+            "tests/test_extra.py",
+            "def test_extra():\n    import lending.extra\n",
+        )]);
+        push(&repo, &["-f", "HEAD:main"])
+            .exits(1)
+            .says("pure_warrior_bug")
+            .says("pre_existing_debt");
     }
 }
 
@@ -93,17 +120,26 @@ fn a_pull_requests_base_is_used_and_losing_github_is_a_warning() {
     let hub = Hub::new(library(&[]));
     hub.repo.branch("release", &[ADD_NOTICE]);
     hub.repo.git(&["push", "-q", "origin", "release"]);
-    hub.edit(hub.open(&[LONGER_LOANS]), |pull| pull["base"]["ref"] = "release".into());
+    hub.edit(hub.open(&[LONGER_LOANS]), |pull| {
+        pull["base"]["ref"] = "release".into()
+    });
     hub.open(&[HARMLESS]);
     hub.repo.preflight(&["hooks", "install"]).exits(0);
     push(&hub.repo, &["topic-1"]).exits(1).says(NOTICE);
     hub.fail("GET", Fault::Status(503, vec![]), 99);
     push(&hub.repo, &["topic-1"]).exits(1).says(NOTICE);
-    push(&hub.repo, &["topic-2"]).exits(0).says("warning").says("last seen");
+    push(&hub.repo, &["topic-2"])
+        .exits(0)
+        .says("warning")
+        .says("last seen");
     hub.repo.git(&["checkout", "-q", "-b", "local"]);
     hub.state().calls.clear();
-    hub.repo.write(&[("docs.txt", "Other words.\n")]).git(&["add", "-A"]);
-    hub.repo.run("git", &["commit", "-qm", "x"]).says("conflicts with #2 in docs.txt");
+    hub.repo
+        .write(&[("docs.txt", "Other words.\n")])
+        .git(&["add", "-A"]);
+    hub.repo
+        .run("git", &["commit", "-qm", "x"])
+        .says("conflicts with #2 in docs.txt");
     assert_eq!(hub.state().calls, [""; 0]);
 }
 
@@ -114,22 +150,35 @@ fn post_commit_speaks_of_new_conflicts_and_never_during_a_replay() {
         repo.git(&["worktree", "add", "-q", "-b", "rival", rival.name(), "main"]);
         rival.commit(&[("CHANGES", "theirs\n")]);
         let warns = |args: &[&str]| {
-            repo.with("GIT_EDITOR", ":").run("git", args).exits(0).err.contains("conflicts with rival in CHANGES")
+            repo.with("GIT_EDITOR", ":")
+                .run("git", args)
+                .exits(0)
+                .err
+                .contains("conflicts with rival in CHANGES")
         };
         let start_again = || {
             repo.git(&["reset", "-q", "--hard", "main"]);
             repo.commit(&[HARMLESS]);
             repo.write(&[("CHANGES", "mine\n")]);
         };
-        for args in [&["commit", "-am", "x"][..], &["commit", "--amend", "-a"], &["commit", "--no-verify", "-am", "x"]]
-        {
+        for args in [
+            &["commit", "-am", "x"][..],
+            &["commit", "--amend", "-a"],
+            &["commit", "--no-verify", "-am", "x"],
+        ] {
             start_again();
             assert!(warns(args), "{args:?}");
         }
         let clash = repo.git(&["rev-parse", "HEAD"]);
         assert!(!warns(&["commit", "--allow-empty", "-m", "known already"]));
         assert!(!warns(&["revert", &clash]) && warns(&["revert", "HEAD"]));
-        repo.git(&["format-patch", "-q", "-1", &clash, "--output=../clash.patch"]);
+        repo.git(&[
+            "format-patch",
+            "-q",
+            "-1",
+            &clash,
+            "--output=../clash.patch",
+        ]);
         for args in [
             &["cherry-pick", &clash][..],
             &["merge", "--no-ff", &clash],
@@ -170,7 +219,13 @@ fn ten_quick_commits_leave_one_run_and_then_none() {
     wait_until(|| meeting.has("pids"));
     (0..10).for_each(|number| drop(repo.commit(&[(&number.to_string(), "")])));
     wait_until(|| meeting.read("pids").contains("last"));
-    let alive = || meeting.read("pids").split_whitespace().filter(|pid| *pid != "last" && is_alive(pid)).count();
+    let alive = || {
+        meeting
+            .read("pids")
+            .split_whitespace()
+            .filter(|pid| *pid != "last" && is_alive(pid))
+            .count()
+    };
     // One pytest, and the preflight above it.
     wait_until(|| alive() == 2);
     meeting.write(&[("go", "")]);
@@ -188,12 +243,26 @@ fn an_earlier_hook_keeps_its_name_its_say_and_its_bytes() {
     );
     std::os::unix::fs::symlink("../../../dispatch", repo.path.join(".git/hooks/pre-push")).unwrap();
     let before = repo.at(".git/hooks").snapshot();
-    (0..2).for_each(|_| drop(repo.preflight(&["hooks", "install"]).exits(0).says("runs first")));
+    (0..2).for_each(|_| {
+        drop(
+            repo.preflight(&["hooks", "install"])
+                .exits(0)
+                .says("runs first"),
+        )
+    });
     let head = repo.branch("mine", &[HARMLESS]);
-    push(&repo, &["mine"]).exits(1).says(&format!("I am pre-push for origin: refs/heads/mine {head}"));
+    push(&repo, &["mine"])
+        .exits(1)
+        .says(&format!("I am pre-push for origin: refs/heads/mine {head}"));
     assert_eq!(repo.starts(), 0);
     repo.preflight(&["hooks", "uninstall"]).exits(0);
-    assert_eq!((repo.at(".git/hooks").snapshot(), repo.path.join(".git/hooks/pre-push").is_symlink()), (before, true));
+    assert_eq!(
+        (
+            repo.at(".git/hooks").snapshot(),
+            repo.path.join(".git/hooks/pre-push").is_symlink()
+        ),
+        (before, true)
+    );
 }
 
 #[test]
@@ -202,11 +271,14 @@ fn nothing_that_a_person_wrote_is_overwritten() {
     repo.script(".git/hooks/pre-push", "echo first");
     repo.preflight(&["hooks", "install"]).exits(0);
     let shim = repo.read(".git/hooks/pre-push");
-    for (content, cause) in
-        [(format!("{shim}echo mine\n"), "was edited"), ("#!/bin/sh\necho second\n".to_owned(), "was replaced")]
-    {
+    for (content, cause) in [
+        (format!("{shim}echo mine\n"), "was edited"),
+        ("#!/bin/sh\necho second\n".to_owned(), "was replaced"),
+    ] {
         let before = repo.write(&[(".git/hooks/pre-push", &content)]).snapshot();
-        ["install", "uninstall"].into_iter().for_each(|action| drop(repo.preflight(&["hooks", action]).refuses(cause)));
+        ["install", "uninstall"]
+            .into_iter()
+            .for_each(|action| drop(repo.preflight(&["hooks", action]).refuses(cause)));
         assert_eq!(repo.snapshot(), before);
     }
 }
@@ -215,17 +287,35 @@ fn nothing_that_a_person_wrote_is_overwritten() {
 fn a_folder_that_is_not_ours_gets_lines_to_add() {
     type Arrange = fn(&Folder);
     let prepare: [(Arrange, &str); 5] = [
-        (|repo| drop(repo.git(&["config", "core.hooksPath", ".husky/_"])), ".husky/pre-push"),
-        (|repo| drop(repo.script(".git/hooks/pre-commit", "# File generated by pre-commit")), "stages: [pre-push]"),
-        (|repo| drop(repo.script(".git/hooks/pre-commit", "call_lefthook run")), "use_stdin: true"),
-        (|repo| drop(repo.git(&["config", "--global", "core.hooksPath", "~/hooks"])), "shared"),
-        (|repo| drop(repo.git(&["config", "core.hooksPath", "lending"])), "tracked"),
+        (
+            |repo| drop(repo.git(&["config", "core.hooksPath", ".husky/_"])),
+            ".husky/pre-push",
+        ),
+        (
+            |repo| drop(repo.script(".git/hooks/pre-commit", "# File generated by pre-commit")),
+            "stages: [pre-push]",
+        ),
+        (
+            |repo| drop(repo.script(".git/hooks/pre-commit", "call_lefthook run")),
+            "use_stdin: true",
+        ),
+        (
+            |repo| drop(repo.git(&["config", "--global", "core.hooksPath", "~/hooks"])),
+            "shared",
+        ),
+        (
+            |repo| drop(repo.git(&["config", "core.hooksPath", "lending"])),
+            "tracked",
+        ),
     ];
     for (arrange, words) in prepare {
         let repo = library(&[]);
         arrange(&repo);
         let before = repo.at("..").snapshot();
-        repo.preflight(&["hooks", "install"]).exits(0).says(words).says("preflight hook pre-push");
+        repo.preflight(&["hooks", "install"])
+            .exits(0)
+            .says(words)
+            .says("preflight hook pre-push");
         assert_eq!(repo.at("..").snapshot(), before);
     }
 }
@@ -234,9 +324,18 @@ fn a_folder_that_is_not_ours_gets_lines_to_add() {
 fn a_hook_managers_variables_stand_in_for_stdin() {
     let repo = with_change(&[], &[BREAK_FINE]);
     repo.add_origin();
-    let managed = repo.with("PRE_COMMIT_LOCAL_BRANCH", "refs/heads/mine").with("PRE_COMMIT_REMOTE_NAME", "origin");
-    managed.with("PRE_COMMIT_REMOTE_BRANCH", "refs/heads/mine").preflight(&["hook", "pre-push"]).exits(1).says(FINE);
-    managed.with("PRE_COMMIT_REMOTE_BRANCH", "refs/tags/v1").preflight(&["hook", "pre-push"]).exits(0);
+    let managed = repo
+        .with("PRE_COMMIT_LOCAL_BRANCH", "refs/heads/mine")
+        .with("PRE_COMMIT_REMOTE_NAME", "origin");
+    managed
+        .with("PRE_COMMIT_REMOTE_BRANCH", "refs/heads/mine")
+        .preflight(&["hook", "pre-push"])
+        .exits(1)
+        .says(FINE);
+    managed
+        .with("PRE_COMMIT_REMOTE_BRANCH", "refs/tags/v1")
+        .preflight(&["hook", "pre-push"])
+        .exits(0);
 }
 
 #[test]
@@ -244,20 +343,34 @@ fn trouble_gets_a_clear_message() {
     let repo = with_change(&[], &[HARMLESS]);
     repo.add_origin();
     for input in [&b"one two\n"[..], b"\xff\xfe\0", b"a b c d\n"] {
-        repo.feed(BINARY, &["hook", "pre-push", "origin", "url"], input).refuses("line 1").says("--no-verify");
+        repo.feed(BINARY, &["hook", "pre-push", "origin", "url"], input)
+            .refuses("line 1")
+            .says("--no-verify");
     }
     repo.git(&["config", "core.hooksPath", ".git/config/hooks"]);
-    repo.preflight(&["hooks", "install"]).refuses("config/hooks");
+    repo.preflight(&["hooks", "install"])
+        .refuses("config/hooks");
     repo.git(&["config", "--unset", "core.hooksPath"]);
     repo.run("cp", &[BINARY, "../it's here"]).exits(0);
-    repo.run(repo.outside("it's here"), &["hooks", "install"]).exits(0);
+    repo.run(repo.outside("it's here"), &["hooks", "install"])
+        .exits(0);
     repo.git(&["remote", "add", "upstream", "../unplugged"]);
-    push(&repo, &["--dry-run", "mine"]).exits(0).says("cannot reach the remote `upstream`");
+    push(&repo, &["--dry-run", "mine"])
+        .exits(0)
+        .says("cannot reach the remote `upstream`");
     std::fs::remove_file(repo.outside("it's here")).unwrap();
     let git_folder = repo.run("sh", &["-c", "dirname \"$(command -v git)\""]).out;
     let repo = repo.with("PATH", format!("{}:/usr/bin:/bin", git_folder.trim()));
-    push(&repo, &["mine"]).exits(1).says("Reinstall").says("--no-verify");
-    assert_eq!(repo.run("git", &["commit", "-q", "--allow-empty", "-m", "x"]).exits(0).err, "");
+    push(&repo, &["mine"])
+        .exits(1)
+        .says("Reinstall")
+        .says("--no-verify");
+    assert_eq!(
+        repo.run("git", &["commit", "-q", "--allow-empty", "-m", "x"])
+            .exits(0)
+            .err,
+        ""
+    );
 }
 
 #[test]
@@ -268,10 +381,17 @@ fn the_base_is_found_whatever_the_remote_is_called() {
     repo.commit(&[("lending/extra.py", "")]);
     repo.git(&["push", "-q", "forge", "main"]);
     repo.git(&["reset", "-q", "--hard", "HEAD~1"]);
-    repo.commit(&[("tests/test_extra.py", "def test_extra():\n    import lending.extra\n")]);
-    let path = repo.git(&["remote", "get-url", "forge"]).replace("file://", "");
+    repo.commit(&[(
+        "tests/test_extra.py",
+        "def test_extra():\n    import lending.extra\n",
+    )]);
+    let path = repo
+        .git(&["remote", "get-url", "forge"])
+        .replace("file://", "");
     for destination in ["forge", &path] {
-        repo.run("git", &["push", "-f", destination, "main"]).exits(1).says("pure_warrior_bug");
+        repo.run("git", &["push", "-f", destination, "main"])
+            .exits(1)
+            .says("pure_warrior_bug");
     }
 }
 
@@ -285,16 +405,25 @@ fn a_pull_request_counts_by_where_the_push_goes() {
     repo.git(&["remote", "add", "mine", &fork]);
     repo.git(&["config", "url.../fork.git.insteadOf", &fork]);
     hub.make_fork(hub.open(&[LONGER_LOANS]), "NONE");
-    hub.edit(hub.open(&[HARMLESS]), |pull| pull["head"]["ref"] = "main".into());
-    [1, 2].into_iter().for_each(|number| hub.edit(number, |pull| pull["base"]["ref"] = "release".into()));
+    hub.edit(hub.open(&[HARMLESS]), |pull| {
+        pull["head"]["ref"] = "main".into()
+    });
+    [1, 2]
+        .into_iter()
+        .for_each(|number| hub.edit(number, |pull| pull["base"]["ref"] = "release".into()));
     repo.preflight(&["hooks", "install"]).exits(0);
-    repo.run("git", &["push", "mine", "topic-1"]).exits(1).says(NOTICE);
+    repo.run("git", &["push", "mine", "topic-1"])
+        .exits(1)
+        .says(NOTICE);
     push(repo, &["topic-1:main"]).exits(0);
 }
 
 #[test]
 fn an_earlier_hook_still_finds_its_helpers() {
-    for body in [r#"exec "$0".d/refuse"#, r#"exec "$(dirname "$0")/../../scripts/${0##*/}""#] {
+    for body in [
+        r#"exec "$0".d/refuse"#,
+        r#"exec "$(dirname "$0")/../../scripts/${0##*/}""#,
+    ] {
         let repo = with_change(&[], &[HARMLESS]);
         repo.add_origin();
         for name in [".git/hooks/pre-push.d/refuse", "scripts/pre-push"] {
@@ -309,7 +438,10 @@ fn an_earlier_hook_still_finds_its_helpers() {
         repo.run("mv", &[".git/hooks/pre-push", ".git/hooks/pre-push.legacy"]);
         repo.script(".git/hooks/pre-push", "# File generated by pre-commit");
         repo.preflight(&["hooks", "uninstall"]).exits(0);
-        assert!(repo.read(".git/hooks/pre-push.legacy").contains(body) && !repo.has(".git/hooks.before-preflight"));
+        assert!(
+            repo.read(".git/hooks/pre-push.legacy").contains(body)
+                && !repo.has(".git/hooks.before-preflight")
+        );
     }
 }
 
@@ -319,9 +451,18 @@ fn the_lines_to_add_leave_the_refs_for_the_next_command() {
     repo.add_origin();
     repo.branch("bad", &[BREAK_FINE]);
     repo.git(&["config", "core.hooksPath", ".husky"]);
-    let advice = repo.preflight(&["hooks", "install"]).out.replace("preflight hook", &format!("'{BINARY}' hook"));
-    let lines = advice.lines().skip_while(|line| !line.starts_with("refs=")).take_while(|line| !line.is_empty());
-    repo.script(".husky/pre-push", &format!("{}\ncat", lines.collect::<Vec<_>>().join("\n")));
+    let advice = repo
+        .preflight(&["hooks", "install"])
+        .out
+        .replace("preflight hook", &format!("'{BINARY}' hook"));
+    let lines = advice
+        .lines()
+        .skip_while(|line| !line.starts_with("refs="))
+        .take_while(|line| !line.is_empty());
+    repo.script(
+        ".husky/pre-push",
+        &format!("{}\ncat", lines.collect::<Vec<_>>().join("\n")),
+    );
     push(&repo, &["bad"]).exits(1).says(FINE);
     push(&repo, &["mine"]).exits(0).says("refs/heads/mine");
 }

@@ -30,20 +30,32 @@ fn the_status_has_its_fixed_form() {
     });
     let expected = "🍄 Mycelium — 2026-03-01T10:00:00Z\n\nSeason: fire (16 sessions)\n  Growth: 15 | Maintenance: 1 | Fire: 0\n\nLast runs:\n  /canopy: 2026-02-27\n  /deadwood: never\n  /coppice: never\n\n\
                     Root bank: 2 SUSPECT items\n⚠️ Fire season due — 15 growth sessions without /deadwood\n\nNotes: Mind the gap\n";
-    assert_eq!(forest(&saved.to_string()).preflight(&["mycelium", "--fail-on", "fire"]).exits(1).out, expected);
+    assert_eq!(
+        forest(&saved.to_string())
+            .preflight(&["mycelium", "--fail-on", "fire"])
+            .exits(1)
+            .out,
+        expected
+    );
 }
 
 #[test]
 fn a_scheduled_fire_comes_at_its_session_and_a_fire_session_clears_it() {
     let repo = Folder::new();
-    repo.preflight(&["mycelium"]).refuses("no forestry-state.json");
+    repo.preflight(&["mycelium"])
+        .refuses("no forestry-state.json");
     act(&repo, &["--init"]).says("canopy");
     act(&repo, &["--schedule-fire", "2"]);
-    act(&repo, &["--update", "growth"]).says("🍄 Updated: session 1 (growth)\nSeason: unknown → growth");
-    act(&repo, &["--update", "Mixed"]).says("growth → fire").says("Fire season due");
+    act(&repo, &["--update", "growth"])
+        .says("🍄 Updated: session 1 (growth)\nSeason: unknown → growth");
+    act(&repo, &["--update", "Mixed"])
+        .says("growth → fire")
+        .says("Fire season due");
     act(&repo, &["--update", "fire"]).says("fire → balanced");
     act(&repo, &["--schedule-fire"]).says("balanced → fire");
-    repo.preflight(&["mycelium", "--init"]).refuses("exists already").says("3 sessions");
+    repo.preflight(&["mycelium", "--init"])
+        .refuses("exists already")
+        .says("3 sessions");
     act(&repo, &["--init", "--force"]);
     assert_eq!(state(&repo)["session_count"], 0);
 }
@@ -51,28 +63,45 @@ fn a_scheduled_fire_comes_at_its_session_and_a_fire_session_clears_it() {
 #[test]
 fn auto_infers_the_type_and_says_why() {
     let many_lines = "line\n".repeat(80);
-    for (subject, content, kind) in
-        [("feat: more", "a\n", "growth"), ("Fix the typo", "a\n", "maintenance"), ("tidy", "", "fire")]
-    {
+    for (subject, content, kind) in [
+        ("feat: more", "a\n", "growth"),
+        ("Fix the typo", "a\n", "maintenance"),
+        ("tidy", "", "fire"),
+    ] {
         let repo = Folder::new().init();
         repo.days_ago(9.0).commit(&[("code.txt", &many_lines)]);
-        repo.write(&[("code.txt", &if content.is_empty() { String::new() } else { many_lines.clone() + content })])
-            .git(&["commit", "-qam", subject]);
-        act(repo.write(&[(STATE, "{}")]), &["--update", "auto"]).says(&format!("({kind})")).says("from 1 commit");
+        repo.write(&[(
+            "code.txt",
+            &if content.is_empty() {
+                String::new()
+            } else {
+                many_lines.clone() + content
+            },
+        )])
+        .git(&["commit", "-qam", subject]);
+        act(repo.write(&[(STATE, "{}")]), &["--update", "auto"])
+            .says(&format!("({kind})"))
+            .says("from 1 commit");
     }
-    act(&forest("{}"), &["--update", "auto"]).says("(mixed)").says("no commit");
+    act(&forest("{}"), &["--update", "auto"])
+        .says("(mixed)")
+        .says("no commit");
 }
 
 #[test]
 fn revivals_need_every_checkable_condition() {
-    let suspect = |name: &str, conditions: Value| json!({"name": name, "revival_conditions": conditions});
+    let suspect =
+        |name: &str, conditions: Value| json!({"name": name, "revival_conditions": conditions});
     let check = |key: &str, op: &str, value: Value| json!({"key": key, "op": op, "value": value});
     let suspects = [
         suspect(
             "ready",
             json!([check("session_count", "gte", json!(5)), check("flags.beta", "eq", json!(true)), {"key": "flags", "op": "exists"}]),
         ),
-        suspect("early", json!([check("session_count", "lte", json!(5)), {"key": "last_canopy_run", "op": "exists"}])),
+        suspect(
+            "early",
+            json!([check("session_count", "lte", json!(5)), {"key": "last_canopy_run", "op": "exists"}]),
+        ),
         suspect("worded", json!("when asked")),
         json!("bare"),
     ];
@@ -98,7 +127,9 @@ fn what_a_person_wrote_survives_an_update() {
         (r#"{"suspects": "a"}"#, "not a list"),
         (&"[".repeat(9999), "damaged"),
     ] {
-        repo.write(&[(STATE, damaged)]).preflight(&["mycelium", "--update", "mixed"]).refuses(cause);
+        repo.write(&[(STATE, damaged)])
+            .preflight(&["mycelium", "--update", "mixed"])
+            .refuses(cause);
         assert_eq!(repo.read(STATE), damaged);
     }
 }
@@ -106,27 +137,47 @@ fn what_a_person_wrote_survives_an_update() {
 #[test]
 fn both_files_read_the_same_however_they_were_saved() {
     let bank = "# Bank\n\n## `pkg/__init__.py` + é.py\n\n* **REVIVAL CONDITIONS:** one that\n  goes on\n  - two\n\n- **Archived**: 2026-02-18\n";
-    for (saved_state, saved_bank) in as_people_save("{\n\"suspects\": []\n}\n").into_iter().zip(as_people_save(bank)) {
+    for (saved_state, saved_bank) in as_people_save("{\n\"suspects\": []\n}\n")
+        .into_iter()
+        .zip(as_people_save(bank))
+    {
         let repo = forest("");
         repo.write_bytes(STATE, &saved_state);
         repo.write_bytes(BANK, &saved_bank);
-        act(&repo, &["--suspect-add", "é.py"]).says("SUSPECT archived: pkg/__init__.py + é.py. 1 item in root bank.");
-        assert_eq!(state(&repo)["suspects"][0]["revival_conditions"], json!(["one that goes on", "two"]));
+        act(&repo, &["--suspect-add", "é.py"])
+            .says("SUSPECT archived: pkg/__init__.py + é.py. 1 item in root bank.");
+        assert_eq!(
+            state(&repo)["suspects"][0]["revival_conditions"],
+            json!(["one that goes on", "two"])
+        );
         act(&repo, &["--suspect-promote", "pkg/__init__.py + é.py"]).says("0 items remaining");
         act(&repo, &["--suspect-add"]).says("Nothing new");
         let now = std::fs::read(repo.path.join(BANK)).unwrap();
-        assert_eq!((&now[..8], &now[now.len() - 40..]), (&saved_bank[..8], &saved_bank[saved_bank.len() - 40..]));
+        assert_eq!(
+            (&now[..8], &now[now.len() - 40..]),
+            (&saved_bank[..8], &saved_bank[saved_bank.len() - 40..])
+        );
     }
 }
 
 #[test]
 fn a_race_loses_no_update_and_leaves_no_file() {
     let repo = forest("{}");
-    let racing: Vec<_> =
-        (0..20).map(|_| repo.command(BINARY, &["mycelium", "--update", "mixed"]).spawn().unwrap()).collect();
-    racing.into_iter().for_each(|mut update| assert!(update.wait().unwrap().success()));
+    let racing: Vec<_> = (0..20)
+        .map(|_| {
+            repo.command(BINARY, &["mycelium", "--update", "mixed"])
+                .spawn()
+                .unwrap()
+        })
+        .collect();
+    racing
+        .into_iter()
+        .for_each(|mut update| assert!(update.wait().unwrap().success()));
     assert_eq!(
-        (state(&repo)["session_count"].clone(), repo.git(&["status", "--porcelain"])),
+        (
+            state(&repo)["session_count"].clone(),
+            repo.git(&["status", "--porcelain"])
+        ),
         (json!(20), format!("?? {STATE}"))
     );
 }

@@ -12,7 +12,8 @@ fn with_clashing_branches(repo: &Folder) {
 #[track_caller]
 fn assert_clash(repo: &Folder, sibling: &str) {
     assert_eq!(
-        repo.check(&["--sibling", sibling]).rows("failures", &["class", "id"]),
+        repo.check(&["--sibling", sibling])
+            .rows("failures", &["class", "id"]),
         [format!("cross_wave_interaction {NOTICE}")]
     );
 }
@@ -38,11 +39,35 @@ fn shallow_partial_and_sparse_clones() {
     with_clashing_branches(&repo);
     let origin = repo.add_origin();
     repo.git(&["push", "-q", "origin", "mine", "notice"]);
-    repo.git(&["-C", &origin["file://".len()..], "config", "uploadpack.allowFilter", "true"]);
-    for (at, option) in ["--depth=1", "--filter=blob:none", "--filter=tree:0", "--sparse"].into_iter().enumerate() {
-        let clone =
-            repo.beside(&format!("clone-{at}")).with("PREFLIGHT_CACHE_DIR", repo.outside(&format!("cache-{at}")));
-        clone.git(&["clone", "-q", "--no-single-branch", "-b", "mine", option, &origin, "."]);
+    repo.git(&[
+        "-C",
+        &origin["file://".len()..],
+        "config",
+        "uploadpack.allowFilter",
+        "true",
+    ]);
+    for (at, option) in [
+        "--depth=1",
+        "--filter=blob:none",
+        "--filter=tree:0",
+        "--sparse",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let clone = repo
+            .beside(&format!("clone-{at}"))
+            .with("PREFLIGHT_CACHE_DIR", repo.outside(&format!("cache-{at}")));
+        clone.git(&[
+            "clone",
+            "-q",
+            "--no-single-branch",
+            "-b",
+            "mine",
+            option,
+            &origin,
+            ".",
+        ]);
         assert_clash(&clone, "origin/notice");
     }
 }
@@ -59,9 +84,16 @@ fn a_submodule_is_present_at_the_merged_commit() {
     )]);
     let newer = rates.commit(&[("rate.txt", "3")]);
     repo.git(&["checkout", "-q", "-b", "mine"]);
-    repo.git(&["update-index", "--cacheinfo", &format!("160000,{newer},vendor/rates")]);
+    repo.git(&[
+        "update-index",
+        "--cacheinfo",
+        &format!("160000,{newer},vendor/rates"),
+    ]);
     repo.git(&["commit", "-qm", "bump"]);
-    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug tests/test_rate.py::test_rate mine"]);
+    assert_eq!(
+        repo.check(&[]).failures(),
+        ["pure_warrior_bug tests/test_rate.py::test_rate mine"]
+    );
     repo.write(&[("vendor/rates/rate.txt", "4")])
         .preflight(&["--dirty"])
         .refuses("submodule vendor/rates has uncommitted");
@@ -70,7 +102,10 @@ fn a_submodule_is_present_at_the_merged_commit() {
 #[test]
 fn merge_attributes_are_those_of_the_base() {
     let repo = with_change(&[], &[("CHANGES", "mine\n")]);
-    repo.commit(&[("CHANGES", "theirs\n"), (".gitattributes", "CHANGES merge=union\n")]);
+    repo.commit(&[
+        ("CHANGES", "theirs\n"),
+        (".gitattributes", "CHANGES merge=union\n"),
+    ]);
     repo.git(&["checkout", "-q", "mine"]);
     assert_eq!(repo.check(&[]).verdict(), "green");
 }
@@ -81,11 +116,22 @@ fn the_scratch_tree_has_history_and_tags_and_fires_no_hook() {
     let repo = with_change(&[], &[("tests/test_git.py", test)]);
     repo.git(&["tag", "-a", "v1", "-m", "v1"]);
     repo.branch("other", &[HARMLESS]);
-    for hook in ["post-checkout", "post-merge", "post-index-change", "reference-transaction"] {
-        repo.script(&format!(".git/hooks/{hook}"), &format!("touch '{}'", repo.outside("fired").display()));
+    for hook in [
+        "post-checkout",
+        "post-merge",
+        "post-index-change",
+        "reference-transaction",
+    ] {
+        repo.script(
+            &format!(".git/hooks/{hook}"),
+            &format!("touch '{}'", repo.outside("fired").display()),
+        );
     }
     assert_eq!(repo.check(&["--sibling", "other"]).failures(), [""; 0]);
-    assert_eq!((repo.git(&["tag"]).as_str(), repo.has("../fired")), ("v1", false));
+    assert_eq!(
+        (repo.git(&["tag"]).as_str(), repo.has("../fired")),
+        ("v1", false)
+    );
 }
 
 #[test]
@@ -120,6 +166,12 @@ fn the_default_branch_is_the_one_that_the_remote_has_now() {
     with_clashing_branches(&repo);
     let origin = repo.add_origin();
     repo.git(&["push", "-q", "origin", "notice"]);
-    repo.git(&["-C", &origin["file://".len()..], "symbolic-ref", "HEAD", "refs/heads/notice"]);
+    repo.git(&[
+        "-C",
+        &origin["file://".len()..],
+        "symbolic-ref",
+        "HEAD",
+        "refs/heads/notice",
+    ]);
     assert_eq!(repo.check(&[]).exits(1).json()["base"]["name"], "notice");
 }

@@ -13,7 +13,11 @@ const PROGRAM: &str = "# Program: Cheaper\n\n## Goal\nLower the cost.\n\n## Metr
 fn project(extra: Files) -> Folder {
     library(
         &[
-            &[("program.md", PROGRAM), ("measure.sh", "touch leftover; cat lending/cost"), ("lending/cost", "100\n")],
+            &[
+                ("program.md", PROGRAM),
+                ("measure.sh", "touch leftover; cat lending/cost"),
+                ("lending/cost", "100\n"),
+            ],
             extra,
         ]
         .concat(),
@@ -28,7 +32,12 @@ fn queue(repo: &Folder, commands: &[String]) {
     let lines: String = commands
         .iter()
         .enumerate()
-        .map(|(at, command)| format!("{}\n", json!({"hypothesis": format!("idea {at}"), "command": command})))
+        .map(|(at, command)| {
+            format!(
+                "{}\n",
+                json!({"hypothesis": format!("idea {at}"), "command": command})
+            )
+        })
         .collect();
     repo.write(&[("../ideas.jsonl", &lines)]);
 }
@@ -56,7 +65,10 @@ fn proposer(repo: &Folder, body: &str) -> String {
 #[test]
 fn the_queue_is_ordered_and_only_the_branch_changes() {
     let repo = project(&[]);
-    repo.write(&[("../half.patch", "--- a/lending/cost\r\n+++ b/lending/cost\r\n@@ -1 +1 @@\r\n-100\r\n+50")]);
+    repo.write(&[(
+        "../half.patch",
+        "--- a/lending/cost\r\n+++ b/lending/cost\r\n@@ -1 +1 @@\r\n-100\r\n+50",
+    )]);
     let ideas = [
         json!({"hypothesis": "doubtful", "priority": 1, "confidence": 0.6, "command": cost(30)}),
         json!({"hypothesis": "never", "feasible": false, "command": cost(1)}),
@@ -65,15 +77,36 @@ fn the_queue_is_ordered_and_only_the_branch_changes() {
     ];
     for saved in as_people_save(&ideas.map(|idea| format!("{idea}\n")).concat()) {
         repo.write_bytes("../ideas.jsonl", &saved);
-        let ran = run(&repo, &["--hypothesis", "../ideas.jsonl", "--summary", "../summary.md"]);
+        let ran = run(
+            &repo,
+            &[
+                "--hypothesis",
+                "../ideas.jsonl",
+                "--summary",
+                "../summary.md",
+            ],
+        );
         assert_eq!(
             ran.rows("iterations", &["status", "description"])[1..],
             ["kept first é", "kept second", "kept doubtful"]
         );
-        assert_eq!(repo.git(&["diff", "--stat", "main", ran.json()["branch"].as_str().unwrap()]).lines().count(), 2);
+        assert_eq!(
+            repo.git(&[
+                "diff",
+                "--stat",
+                "main",
+                ran.json()["branch"].as_str().unwrap()
+            ])
+            .lines()
+            .count(),
+            2
+        );
     }
     assert_eq!(repo.git(&["status", "--porcelain"]), "");
-    assert!(repo.read("../summary.md").contains("line [100, 50, 40, 30]"));
+    assert!(
+        repo.read("../summary.md")
+            .contains("line [100, 50, 40, 30]")
+    );
 }
 
 #[test]
@@ -102,13 +135,21 @@ fn noise_and_one_lucky_reading_are_no_gain() {
     let readings = repo.outside("readings");
     repo.commit(&[(
         "measure.sh",
-        &format!("head -1 '{0}'; tail -n +2 '{0}' > rest; mv rest '{0}'", readings.display()),
+        &format!(
+            "head -1 '{0}'; tail -n +2 '{0}' > rest; mv rest '{0}'",
+            readings.display()
+        ),
     )]);
     std::fs::write(readings, "98\n104\n100\n95\n60\n99\n80\n82\n").unwrap();
     let ran = run_queue(&repo, &[cost(1), cost(2), cost(3)], &[]);
     assert_eq!(
         ran.rows("iterations", &["status", "metric"]),
-        ["baseline 100.0", "reverted 95.0", "reverted 99.0", "kept 82.0"]
+        [
+            "baseline 100.0",
+            "reverted 95.0",
+            "reverted 99.0",
+            "kept 82.0"
+        ]
     );
 }
 
@@ -122,33 +163,61 @@ fn gaming_the_metric_is_reverted() {
         "echo echo 5 > lending/measure.sh",
         "mv tests/test_loans.py tests/test_moved.py",
     ];
-    let ran =
-        run_queue(&repo, &games.map(|game| format!("{game}; {}", cost(5))), &["--metric-cmd", "sh lending/measure.sh"]);
+    let ran = run_queue(
+        &repo,
+        &games.map(|game| format!("{game}; {}", cost(5))),
+        &["--metric-cmd", "sh lending/measure.sh"],
+    );
     assert_eq!(statuses(&ran), "reverted reverted reverted kept");
-    ran.says(&format!("removes or skips {FINE}")).says("edits the metric's script");
+    ran.says(&format!("removes or skips {FINE}"))
+        .says("edits the metric's script");
 }
 
 #[test]
 fn a_proposer_that_hangs_or_crashes_costs_one_iteration() {
-    let repo = project(&[("measure.sh", "test ! -e lending/slow || sleep 99; cat lending/cost")]);
+    let repo = project(&[(
+        "measure.sh",
+        "test ! -e lending/slow || sleep 99; cat lending/cost",
+    )]);
     let body = format!(
         "case $turn in 1) sleep 99 & echo $! > '{}'; wait;; 2) kill -9 $$;; 3) touch lending/slow;; 4) rm lending/cost;; *) {};; esac",
         repo.outside("pid").display(),
         cost(1)
     );
-    let ran = run(&repo, &["--proposer", &proposer(&repo, &body), "--timeout", "2", "--proposer-timeout", "2"]);
+    let ran = run(
+        &repo,
+        &[
+            "--proposer",
+            &proposer(&repo, &body),
+            "--timeout",
+            "2",
+            "--proposer-timeout",
+            "2",
+        ],
+    );
     assert_eq!(statuses(&ran), "timeout failed timeout failed kept");
     assert!(!is_alive(&repo.read("../pid")));
 }
 
 #[test]
 fn an_editable_install_is_measured_on_the_changed_code() {
-    let program = PROGRAM.replace("  - lending", "  - src").replace("lower\ntarget: 1", "higher");
-    let repo =
-        crate::environments::installed("setuptools.build_meta", "src", &["-e", "."], &[("program.md", &program)]);
+    let program = PROGRAM
+        .replace("  - lending", "  - src")
+        .replace("lower\ntarget: 1", "higher");
+    let repo = crate::environments::installed(
+        "setuptools.build_meta",
+        "src",
+        &["-e", "."],
+        &[("program.md", &program)],
+    );
     let metric = "cd / && python -c 'from stock import level; print(level.COUNT)'";
     assert_eq!(
-        run_queue(&repo, &["echo 'COUNT = 7' > src/stock/level.py".into()], &["--metric-cmd", metric]).json()["best_metric"],
+        run_queue(
+            &repo,
+            &["echo 'COUNT = 7' > src/stock/level.py".into()],
+            &["--metric-cmd", metric]
+        )
+        .json()["best_metric"],
         7.0
     );
 }
@@ -186,18 +255,34 @@ fn roles_give_hypotheses_and_the_journal_reaches_later_briefs() {
         *"hypothesis: from structure"*) echo 200 > lending/cost.py;;
         *"hypothesis: from papers"*) echo 90 > lending/cost.py;;
     esac"#;
-    let ran =
-        sweep(&repo, &["--researcher", "--architect", "--journal", "--proposer", &proposer(&repo, body)]).exits(0);
+    let ran = sweep(
+        &repo,
+        &[
+            "--researcher",
+            "--architect",
+            "--journal",
+            "--proposer",
+            &proposer(&repo, body),
+        ],
+    )
+    .exits(0);
     assert_eq!(
         ran.rows("iterations", &["status", "description"])[1..3],
         ["reverted from structure", "kept from papers"]
     );
     assert!(
-        ["agent_strategy: arch", "from papers", "--researcher --architect --journal"]
-            .iter()
-            .all(|words| repo.read("plan.md").contains(words))
+        [
+            "agent_strategy: arch",
+            "from papers",
+            "--researcher --architect --journal"
+        ]
+        .iter()
+        .all(|words| repo.read("plan.md").contains(words))
     );
-    assert!(repo.read("../briefs/4/text").contains("reverted: from structure\n  no better than 100"));
+    assert!(
+        repo.read("../briefs/4/text")
+            .contains("reverted: from structure\n  no better than 100")
+    );
 }
 
 #[test]
@@ -208,7 +293,8 @@ fn a_team_is_asked_at_once_and_the_smallest_change_goes_first() {
         repo.outside("briefs").display()
     );
     assert_eq!(
-        run(&repo, &["--team", "--proposer", &proposer(&repo, &body)]).rows("iterations", &["description"])[1..4],
+        run(&repo, &["--team", "--proposer", &proposer(&repo, &body)])
+            .rows("iterations", &["description"])[1..4],
         ["6 lines", "7 lines", "8 lines"]
     );
 }
@@ -217,12 +303,20 @@ fn a_team_is_asked_at_once_and_the_smallest_change_goes_first() {
 fn codex_gets_a_turn_until_it_twice_has_nothing() {
     let repo = project(&[]);
     queue(&repo, &[cost(90)]);
-    repo.with("PATH", repo.run("sh", &["-c", "dirname \"$(command -v git)\""]).out.trim())
-        .preflight(&["research", "run", "--codex", "--proposer", "true"])
-        .refuses("codex");
+    repo.with(
+        "PATH",
+        repo.run("sh", &["-c", "dirname \"$(command -v git)\""])
+            .out
+            .trim(),
+    )
+    .preflight(&["research", "run", "--codex", "--proposer", "true"])
+    .refuses("codex");
     repo.commit(&[(
         ".preflight.yml",
-        &format!("research: {{codex: \"{}\"}}", proposer(&repo, &format!("[ $turn != 1 ] || {}", cost(85)))),
+        &format!(
+            "research: {{codex: \"{}\"}}",
+            proposer(&repo, &format!("[ $turn != 1 ] || {}", cost(85)))
+        ),
     )]);
     let ran = run_queue(&repo, &[90, 80, 70, 60].map(cost), &["--codex"]);
     let expected = [
@@ -239,43 +333,85 @@ fn codex_gets_a_turn_until_it_twice_has_nothing() {
 
 #[test]
 fn small_gains_get_a_warning() {
-    run_queue(&project(&[]), &[99.8, 99.6, 99.4, 99.2, 99.0].map(cost), &[])
-        .says("five gains in a row were under 0.5%");
+    run_queue(
+        &project(&[]),
+        &[99.8, 99.6, 99.4, 99.2, 99.0].map(cost),
+        &[],
+    )
+    .says("five gains in a row were under 0.5%");
 }
 
 #[test]
 fn the_sweep_mends_what_is_mechanical_and_stops_at_the_rest() {
     let repo = library(&[("lending/cost.py", "100")]);
-    let planned =
-        ["research", "sweep", "lower", "it", "--proposer", "true", "--guard-cmd", "true", "--json", "--metric-cmd"];
+    let planned = [
+        "research",
+        "sweep",
+        "lower",
+        "it",
+        "--proposer",
+        "true",
+        "--guard-cmd",
+        "true",
+        "--json",
+        "--metric-cmd",
+    ];
     repo.preflight(&[&planned[..], &["awk '{print}' lending/cost.py"]].concat())
         .exits(0)
         .says("1/3 → NEEDS-REVISION")
         .says("2/3 → APPROVED");
-    assert_eq!(repo.preflight(&[&planned[..], &["echo none", "--out", "b.md"]].concat()).exits(1).verdict(), "BLOCKED");
-    repo.preflight(&["research", "judge", "b.md", "--skip-validation"]).exits(0).says("commands were not run");
+    assert_eq!(
+        repo.preflight(&[&planned[..], &["echo none", "--out", "b.md"]].concat())
+            .exits(1)
+            .verdict(),
+        "BLOCKED"
+    );
+    repo.preflight(&["research", "judge", "b.md", "--skip-validation"])
+        .exits(0)
+        .says("commands were not run");
 }
 
 #[test]
 fn the_plan_fits_the_goal() {
-    let repo = library(&[("bench.py", "print(1)"), ("eval.py", "print(1)"), ("model.py", ""), ("settings.yaml", "")]);
+    let repo = library(&[
+        ("bench.py", "print(1)"),
+        ("eval.py", "print(1)"),
+        ("model.py", ""),
+        ("settings.yaml", ""),
+    ]);
     for (at, (goal, expected)) in [
-        ("speed up the tests", &["perf_counter", "direction: lower", "- tests/**/*.py"][..]),
+        (
+            "speed up the tests",
+            &["perf_counter", "direction: lower", "- tests/**/*.py"][..],
+        ),
         ("fix lint errors", &["ruff check", "target: 0"]),
         ("fewer type errors", &["mypy lending"]),
         ("make the config faster", &["python bench.py", "**/*.yaml"]),
-        ("neural network accuracy", &["python eval.py", "direction: higher", "**/model*.py"]),
+        (
+            "neural network accuracy",
+            &["python eval.py", "direction: higher", "**/model*.py"],
+        ),
         ("more coverage", &["--cov=lending ", "target: 100"]),
     ]
     .into_iter()
     .enumerate()
     {
-        repo.preflight(&["research", "plan", goal, "--out", &format!("plans/{at}.md")]).exits(0).says("✓");
+        repo.preflight(&["research", "plan", goal, "--out", &format!("plans/{at}.md")])
+            .exits(0)
+            .says("✓");
         let program = repo.read(format!("plans/{at}.md"));
-        assert!(expected.iter().all(|words| program.contains(words)) && !program.contains("json\""), "{program}");
+        assert!(
+            expected.iter().all(|words| program.contains(words)) && !program.contains("json\""),
+            "{program}"
+        );
     }
     ["plans/0.md", "plans/5.md"].into_iter().for_each(|plan| {
-        drop(repo.with_plugins().preflight(&["research", "judge", plan]).exits(0).says("The metric is"))
+        drop(
+            repo.with_plugins()
+                .preflight(&["research", "judge", plan])
+                .exits(0)
+                .says("The metric is"),
+        )
     });
 }
 
@@ -289,18 +425,41 @@ fn docker_and_colab_get_their_command_lines() {
     repo.script("../bin/docker", &record);
     repo.commit(&[(
         ".preflight.yml",
-        &format!("research: {{image: 'lab:1', colab: \"'{}' --quiet\"}}", repo.script("../bin/remote", &record)),
+        &format!(
+            "research: {{image: 'lab:1', colab: \"'{}' --quiet\"}}",
+            repo.script("../bin/remote", &record)
+        ),
     )]);
-    let repo = repo.with("PATH", format!("{}:{}", repo.outside("bin").display(), repo.env["PATH"]));
-    let deletes_a_test = format!("{}; rm tests/test_loans.py", cost(2));
-    assert_eq!(statuses(&run_queue(&repo, &[cost(5), deletes_a_test], &["--compute=docker"])), "kept reverted");
-    assert!(
-        ["--network\nnone\n", ":/work:ro\n", "lab:1\nsh\n-c\nsh measure.sh\n"]
-            .iter()
-            .all(|words| repo.read("../calls").contains(words))
+    let repo = repo.with(
+        "PATH",
+        format!("{}:{}", repo.outside("bin").display(), repo.env["PATH"]),
     );
-    assert_eq!(statuses(&run_queue(&repo, &[cost(5)], &["--colab=l4"])), "kept");
-    assert!(repo.read("../calls").ends_with("--quiet\nL4\ntest ! -e lending/broken\n"));
+    let deletes_a_test = format!("{}; rm tests/test_loans.py", cost(2));
+    assert_eq!(
+        statuses(&run_queue(
+            &repo,
+            &[cost(5), deletes_a_test],
+            &["--compute=docker"]
+        )),
+        "kept reverted"
+    );
+    assert!(
+        [
+            "--network\nnone\n",
+            ":/work:ro\n",
+            "lab:1\nsh\n-c\nsh measure.sh\n"
+        ]
+        .iter()
+        .all(|words| repo.read("../calls").contains(words))
+    );
+    assert_eq!(
+        statuses(&run_queue(&repo, &[cost(5)], &["--colab=l4"])),
+        "kept"
+    );
+    assert!(
+        repo.read("../calls")
+            .ends_with("--quiet\nL4\ntest ! -e lending/broken\n")
+    );
 }
 
 #[test]
@@ -312,8 +471,13 @@ fn a_malformed_line_is_named_before_anything_runs() {
         (r#"{"hypothesis": "a"}"#, "no `patch`"),
         (r#"{"hypothesis": "a", "patch": "gone"}"#, "gone"),
     ] {
-        repo.write(&[("../ideas.jsonl", &format!("{{\"hypothesis\": \"fine\", \"command\": \"true\"}}\n\n{line}\n"))]);
-        run(&repo, &["--hypothesis", "../ideas.jsonl"]).refuses("ideas.jsonl, line 3").says(cause);
+        repo.write(&[(
+            "../ideas.jsonl",
+            &format!("{{\"hypothesis\": \"fine\", \"command\": \"true\"}}\n\n{line}\n"),
+        )]);
+        run(&repo, &["--hypothesis", "../ideas.jsonl"])
+            .refuses("ideas.jsonl, line 3")
+            .says(cause);
     }
     for (old, new, line) in [
         ("direction: lower", "direction lower", "line 9"),
@@ -326,7 +490,8 @@ fn a_malformed_line_is_named_before_anything_runs() {
     run(&repo, &[]).refuses("no source of changes");
     run(&repo, &["--resume"]).refuses("no unfinished run");
     std::os::unix::fs::symlink(repo.outside("home"), repo.path.join("link")).unwrap();
-    repo.preflight(&["research", "plan", "coverage", "--out", "link/plan.md"]).refuses("outside the project");
+    repo.preflight(&["research", "plan", "coverage", "--out", "link/plan.md"])
+        .refuses("outside the project");
     run(repo.write(&[BREAK_FINE]), &["--proposer", "true"]).refuses("uncommitted");
     assert!(!repo.has("../home/ran") && !repo.has(".experiments"));
 }
@@ -341,8 +506,14 @@ fn a_program_reads_the_same_however_it_was_saved() {
             .replace("tests/*.py", "**/*.py # all"),
     ) {
         repo.write_bytes("../saved.md", &saved);
-        let ran = repo.preflight(&["research", "judge", "../saved.md", "--json"]).exits(0);
-        assert_eq!((ran.rows("findings", &["id"]).len(), &ran.json()["metric"]), (0, &json!(100.0)), "{ran:?}");
+        let ran = repo
+            .preflight(&["research", "judge", "../saved.md", "--json"])
+            .exits(0);
+        assert_eq!(
+            (ran.rows("findings", &["id"]).len(), &ran.json()["metric"]),
+            (0, &json!(100.0)),
+            "{ran:?}"
+        );
     }
 }
 
@@ -350,7 +521,13 @@ fn a_program_reads_the_same_however_it_was_saved() {
 fn a_run_that_is_killed_at_any_point_resumes_with_nothing_lost_or_repeated() {
     let (repo, mut rng) = (project(&[]), fastrand::Rng::with_seed(7));
     queue(&repo, &[90, 95, 80, 85, 70, 75, 60, 65].map(cost));
-    let mut first = repo.command(BINARY, &["research", "run", "--hypothesis", "../ideas.jsonl"]).spawn().unwrap();
+    let mut first = repo
+        .command(
+            BINARY,
+            &["research", "run", "--hypothesis", "../ideas.jsonl"],
+        )
+        .spawn()
+        .unwrap();
     let states = || {
         repo.at(".experiments")
             .snapshot()
@@ -366,7 +543,10 @@ fn a_run_that_is_killed_at_any_point_resumes_with_nothing_lost_or_repeated() {
         if !states()[0]["ended"].is_null() {
             break;
         }
-        let mut resumed = repo.command(BINARY, &["research", "run", "--resume"]).spawn().unwrap();
+        let mut resumed = repo
+            .command(BINARY, &["research", "run", "--resume"])
+            .spawn()
+            .unwrap();
         std::thread::sleep(Duration::from_millis(rng.u64(..patience)));
         resumed.kill().unwrap();
         assert!(resumed.wait().unwrap().code().is_none_or(|code| code == 0));
@@ -383,21 +563,42 @@ fn a_run_that_is_killed_at_any_point_resumes_with_nothing_lost_or_repeated() {
         "100.0 baseline, 90.0 kept, 95.0 reverted, 80.0 kept, 85.0 reverted, 70.0 kept, 75.0 reverted, 60.0 kept, 65.0 reverted"
     );
     let id = state["run_id"].as_str().unwrap();
-    assert_eq!(repo.git(&["log", "--format=%s", &format!("main..research/{id}")]), "idea 6\nidea 4\nidea 2\nidea 0");
-    assert_eq!(repo.read(format!(".experiments/state/{id}/experiments.jsonl")).lines().count(), 9);
+    assert_eq!(
+        repo.git(&["log", "--format=%s", &format!("main..research/{id}")]),
+        "idea 6\nidea 4\nidea 2\nidea 0"
+    );
+    assert_eq!(
+        repo.read(format!(".experiments/state/{id}/experiments.jsonl"))
+            .lines()
+            .count(),
+        9
+    );
 }
 
 #[test]
 fn what_the_metric_writes_is_no_part_of_a_change() {
     let repo = project(&[("results.txt", "old\n")]);
-    repo.commit(&[("measure.sh", "touch run-$$.log; tee results.txt < lending/cost")]);
+    repo.commit(&[(
+        "measure.sh",
+        "touch run-$$.log; tee results.txt < lending/cost",
+    )]);
     let ran = run_queue(&repo, &[format!("{}; sh measure.sh", cost(50))], &[]);
-    assert_eq!(repo.git(&["diff", "--name-only", "main", ran.json()["branch"].as_str().unwrap()]), "lending/cost");
+    assert_eq!(
+        repo.git(&[
+            "diff",
+            "--name-only",
+            "main",
+            ran.json()["branch"].as_str().unwrap()
+        ]),
+        "lending/cost"
+    );
 }
 
 #[test]
 fn a_flag_of_another_step_is_refused() {
     let repo = project(&[]);
-    repo.preflight(&["research", "judge", "--out", "other.md"]).refuses("--out");
-    repo.preflight(&["research", "plan", "faster", "--resume"]).refuses("--resume");
+    repo.preflight(&["research", "judge", "--out", "other.md"])
+        .refuses("--out");
+    repo.preflight(&["research", "plan", "faster", "--resume"])
+        .refuses("--resume");
 }

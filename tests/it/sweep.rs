@@ -5,13 +5,16 @@ use crate::support::{BINARY, Folder, GONE, as_people_save};
 fn stall(root: &Folder, name: &str, init: &[&str]) -> Folder {
     let repo = root.at(name);
     repo.git(&[&["init", "-q"], init].concat());
-    repo.days_ago(60.0).commit(&[("notes.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\n")]);
+    repo.days_ago(60.0)
+        .commit(&[("notes.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\n")]);
     repo.days_ago(60.0).add_origin();
     repo
 }
 
 fn sweep(root: &Folder) -> Vec<String> {
-    root.preflight(&["sweep", "--root", ".", "--json"]).exits(0).rows("stalls", &["name", "state", "note"])
+    root.preflight(&["sweep", "--root", ".", "--json"])
+        .exits(0)
+        .rows("stalls", &["name", "state", "note"])
 }
 
 #[test]
@@ -20,27 +23,39 @@ fn notes_say_what_is_lying_about() {
     let tired = stall(&root, "a", &[]);
     tired.git(&["checkout", "-q", "-b", "topic"]);
     tired.days_ago(9.5).commit(&[("notes.txt", "mine\n")]);
-    tired.write(&[("notes.txt", "stashed\n")]).git(&["stash", "-q"]);
+    tired
+        .write(&[("notes.txt", "stashed\n")])
+        .git(&["stash", "-q"]);
     tired.write(&[("new/untracked.txt", "")]);
     let merging = stall(&root, "b", &[]);
     merging.branch("side", &[("notes.txt", "side\n")]);
     merging.days_ago(1.5).commit(&[("notes.txt", "main\n")]);
     merging.run("git", &["merge", "side"]).exits(1);
-    stall(&root, "c", &[]).write(&[("notes.txt", GONE)]).run("touch", &["-t", "202001010000", "."]).exits(0);
+    stall(&root, "c", &[])
+        .write(&[("notes.txt", GONE)])
+        .run("touch", &["-t", "202001010000", "."])
+        .exits(0);
     root.write(&[
         ("d é/CHARTER.md", ""),
         ("e/construct.yaml", "lifecycle: dormant\n"),
         ("f/.git", "gitdir: /nowhere\n"),
     ]);
-    root.run("touch", &["-t", "202605191200", "d é/CHARTER.md"]).exits(0);
+    root.run("touch", &["-t", "202605191200", "d é/CHARTER.md"])
+        .exits(0);
     std::os::unix::fs::symlink("loop", root.path.join("loop")).unwrap();
     let rows = sweep(&root);
     assert_eq!(
         rows[0],
         "a cooling 1 unpushed (9d), dirty tree; 1 stash; branch fatigue: topic left the default branch 9d ago"
     );
-    assert_eq!(rows[1], "b warm 2 unpushed (1d), dirty tree; unpushed on main, side; unfinished merge");
-    assert!(rows[2].starts_with("c cooling 1 dirty file, untouched for"), "{rows:?}");
+    assert_eq!(
+        rows[1],
+        "b warm 2 unpushed (1d), dirty tree; unpushed on main, side; unfinished merge"
+    );
+    assert!(
+        rows[2].starts_with("c cooling 1 dirty file, untouched for"),
+        "{rows:?}"
+    );
     assert_eq!(
         rows[3..5],
         [
@@ -48,7 +63,10 @@ fn notes_say_what_is_lying_about() {
             "e seed not yet planted; construct.yaml: unknown lifecycle \"dormant\""
         ]
     );
-    assert!(rows.len() == 6 && rows[5].starts_with("f unreadable"), "{rows:?}");
+    assert!(
+        rows.len() == 6 && rows[5].starts_with("f unreadable"),
+        "{rows:?}"
+    );
 }
 
 #[test]
@@ -71,12 +89,21 @@ fn work_that_landed_in_any_way_is_no_ghost() {
             repo.git(&["cherry-pick", "main..topic"]);
             repo.commit(&[("work.txt", "2\n")]);
         } else {
-            repo.commit(&[("work.txt", "1\n"), ("notes.txt", "one\n2\n3\n4\n5\n6\n7\n8\nnine\n")]);
+            repo.commit(&[
+                ("work.txt", "1\n"),
+                ("notes.txt", "one\n2\n3\n4\n5\n6\n7\n8\nnine\n"),
+            ]);
         }
         repo.git(&["push", "-q"]);
     }
     let before = root.snapshot();
-    assert!(sweep(&root).iter().all(|row| row.contains(" crystallized clean")), "{:?}", sweep(&root));
+    assert!(
+        sweep(&root)
+            .iter()
+            .all(|row| row.contains(" crystallized clean")),
+        "{:?}",
+        sweep(&root)
+    );
     assert_eq!(root.snapshot(), before);
 }
 
@@ -85,7 +112,13 @@ fn unusual_clones_hide_no_ghost_and_invent_none() {
     let root = Folder::new();
     let origin = stall(&root.beside("elsewhere"), "source", &[]);
     let url = origin.git(&["remote", "get-url", "origin"]);
-    origin.git(&["-C", &url["file://".len()..], "config", "uploadpack.allowFilter", "true"]);
+    origin.git(&[
+        "-C",
+        &url["file://".len()..],
+        "config",
+        "uploadpack.allowFilter",
+        "true",
+    ]);
     for (name, option) in [
         ("partial", "--filter=blob:none"),
         ("shallow", "--depth=1"),
@@ -98,18 +131,41 @@ fn unusual_clones_hide_no_ghost_and_invent_none() {
     origin.git(&["push", "-q"]);
     root.at("shallow").git(&["fetch", "-q", "--depth=1"]);
     root.at("single").git(&["checkout", "-q", "-b", "topic"]);
-    root.at("sparse").git(&["sparse-checkout", "set", "--sparse-index", "sub"]);
-    let has_reftable = root.run("git", &["init", "-q", "--ref-format=reftable", "../probe"]).code == 0;
-    stall(&root, "table", &[if has_reftable { "--ref-format=reftable" } else { "-q" }]);
+    root.at("sparse")
+        .git(&["sparse-checkout", "set", "--sparse-index", "sub"]);
+    let has_reftable = root
+        .run("git", &["init", "-q", "--ref-format=reftable", "../probe"])
+        .code
+        == 0;
+    stall(
+        &root,
+        "table",
+        &[if has_reftable {
+            "--ref-format=reftable"
+        } else {
+            "-q"
+        }],
+    );
     stall(&root, "sha", &["--object-format=sha256"]).git(&["checkout", "-q", "--detach"]);
     ["partial", "single", "sparse", "table", "sha"]
         .into_iter()
         .for_each(|name| drop(root.at(name).days_ago(40.0).commit(&[("work.txt", "x")])));
-    root.at("single").days_ago(40.0).git(&["push", "-q", "-u", "origin", "topic"]);
+    root.at("single")
+        .days_ago(40.0)
+        .git(&["push", "-q", "-u", "origin", "topic"]);
     let rows = sweep(&root);
     assert_eq!(
-        rows.iter().map(|row| row.split(' ').nth(1).unwrap()).collect::<Vec<_>>(),
-        ["ghost", "ghost", "crystallized", "crystallized", "ghost", "ghost"],
+        rows.iter()
+            .map(|row| row.split(' ').nth(1).unwrap())
+            .collect::<Vec<_>>(),
+        [
+            "ghost",
+            "ghost",
+            "crystallized",
+            "crystallized",
+            "ghost",
+            "ghost"
+        ],
         "{rows:?}"
     );
     assert!(rows[3].contains("cannot tell"));
@@ -128,26 +184,51 @@ fn a_declaration_reads_the_same_however_it_was_saved() {
 fn the_wall_keeps_its_encoding_its_link_and_every_block() {
     let root = Folder::new();
     root.write(&[("idea/CHARTER.md", "")]);
-    let (top, old) = ("\u{FEFF}# Wall\r\n\r\n```\r\n## 2000-01-01 in code\r\n```\r\n\r\n", "## 2020-01-01 — é\r\n");
+    let (top, old) = (
+        "\u{FEFF}# Wall\r\n\r\n```\r\n## 2000-01-01 in code\r\n```\r\n\r\n",
+        "## 2020-01-01 — é\r\n",
+    );
     root.write(&[("../real.md", &format!("{top}{old}"))]);
     std::os::unix::fs::symlink("../real.md", root.path.join("WALL.md")).unwrap();
     let racing: Vec<_> = (0..8)
-        .map(|_| root.command(BINARY, &["sweep-bonfire", "--root", ".", "--trigger", "a|b"]).spawn().unwrap())
+        .map(|_| {
+            root.command(
+                BINARY,
+                &["sweep-bonfire", "--root", ".", "--trigger", "a|b"],
+            )
+            .spawn()
+            .unwrap()
+        })
         .collect();
-    racing.into_iter().for_each(|mut sweep| assert!(sweep.wait().unwrap().success()));
+    racing
+        .into_iter()
+        .for_each(|mut sweep| assert!(sweep.wait().unwrap().success()));
     let wall = root.read("../real.md");
-    assert!(wall.starts_with(top) && wall.ends_with(old) && !wall.replace("\r\n", "").contains('\n'));
-    assert_eq!(wall.matches("— sweep — a\\|b\r\n\r\n| stall | state | note |").count(), 8);
+    assert!(
+        wall.starts_with(top) && wall.ends_with(old) && !wall.replace("\r\n", "").contains('\n')
+    );
+    assert_eq!(
+        wall.matches("— sweep — a\\|b\r\n\r\n| stall | state | note |")
+            .count(),
+        8
+    );
     root.write_bytes("../real.md", b"caf\xe9");
-    root.preflight(&["sweep", "--root", "."]).refuses("WALL.md").says("idea");
+    root.preflight(&["sweep", "--root", "."])
+        .refuses("WALL.md")
+        .says("idea");
     assert_eq!(std::fs::read(root.outside("real.md")).unwrap(), b"caf\xe9");
 }
 
 #[test]
 fn the_commit_hook_mentions_a_ghost_once_a_day() {
     let repo = crate::hooks::hooked(&[(".preflight.yml", "hooks: {sweep: true}\n")]);
-    stall(&repo.beside("home/bonfire"), "lost", &[]).days_ago(40.0).commit(&[("work.txt", "")]);
-    let said = [0, 1].map(|_| repo.run("git", &["commit", "-q", "--allow-empty", "-m", "x"]).err);
+    stall(&repo.beside("home/bonfire"), "lost", &[])
+        .days_ago(40.0)
+        .commit(&[("work.txt", "")]);
+    let said = [0, 1].map(|_| {
+        repo.run("git", &["commit", "-q", "--allow-empty", "-m", "x"])
+            .err
+    });
     assert_eq!(said, ["preflight sweep: ghost: lost\n", ""]);
     assert!(!repo.has("../home/bonfire/WALL.md"));
 }
@@ -175,11 +256,21 @@ fn dirty_files_are_those_that_git_reports() {
         repo.commit(&[(".gitignore", "*.log\nout/\n")]);
         repo.run("sh", &["-c", edit]).exits(0);
         expected.push(
-            repo.git(&["--no-optional-locks", "status", "--porcelain", "-uall", "--no-renames"])
-                .lines()
-                .count()
-                .to_string(),
+            repo.git(&[
+                "--no-optional-locks",
+                "status",
+                "--porcelain",
+                "-uall",
+                "--no-renames",
+            ])
+            .lines()
+            .count()
+            .to_string(),
         );
     }
-    assert_eq!(root.preflight(&["sweep", "--root", ".", "--json"]).rows("stalls", &["dirty_files"]), expected);
+    assert_eq!(
+        root.preflight(&["sweep", "--root", ".", "--json"])
+            .rows("stalls", &["dirty_files"]),
+        expected
+    );
 }

@@ -16,7 +16,10 @@ fn the_demo_shows_an_interaction() {
 
 #[test]
 fn each_failure_gets_its_own_class_and_the_repository_is_untouched() {
-    let repo = with_change(&[("tests/test_old.py", "def test_old():\n    assert False\n")], &[LONGER_LOANS]);
+    let repo = with_change(
+        &[("tests/test_old.py", "def test_old():\n    assert False\n")],
+        &[LONGER_LOANS],
+    );
     repo.branch("notice", &[ADD_NOTICE]);
     repo.branch("wip", &[BREAK_FINE]);
     repo.branch("rival", &[BREAK_DUE]);
@@ -31,7 +34,11 @@ fn each_failure_gets_its_own_class_and_the_repository_is_untouched() {
     assert_eq!(ran.failures(), expected);
     assert_eq!(
         ran.rows("siblings", &["name", "status"]),
-        ["notice tested", "rival conflicts_with_candidate", "wip broken"]
+        [
+            "notice tested",
+            "rival conflicts_with_candidate",
+            "wip broken"
+        ]
     );
     ran.says("uncommitted");
     assert_eq!(repo.snapshot(), before);
@@ -41,13 +48,18 @@ fn each_failure_gets_its_own_class_and_the_repository_is_untouched() {
 fn the_printed_commands_reproduce_the_failure() {
     let repo = with_change(&[], &[LONGER_LOANS]);
     repo.branch("it's-$(odd)", &[ADD_NOTICE]);
-    let command = repo.check(&["--sibling", "it*"]).json()["failures"][0]["reproduce"].as_str().unwrap().replacen(
-        "preflight",
-        BINARY,
-        1,
-    );
-    let kept = repo.run("sh", &["-c", &format!("{command} --json")]).exits(1).json()["kept"].clone();
-    repo.run("sh", &["-c", kept["command"].as_str().unwrap()]).exits(1).says(NOTICE);
+    let command = repo.check(&["--sibling", "it*"]).json()["failures"][0]["reproduce"]
+        .as_str()
+        .unwrap()
+        .replacen("preflight", BINARY, 1);
+    let kept = repo
+        .run("sh", &["-c", &format!("{command} --json")])
+        .exits(1)
+        .json()["kept"]
+        .clone();
+    repo.run("sh", &["-c", kept["command"].as_str().unwrap()])
+        .exits(1)
+        .says(NOTICE);
 }
 
 #[test]
@@ -56,10 +68,17 @@ fn a_conflict_with_the_base_runs_nothing() {
     repo.commit(&[("CHANGES", "theirs\n")]);
     let ran = repo.check(&["--junit", "../junit.xml"]).exits(1);
     assert_eq!(
-        (ran.verdict().as_str(), strings(&ran.json()["conflicts"]), repo.starts()),
+        (
+            ran.verdict().as_str(),
+            strings(&ran.json()["conflicts"]),
+            repo.starts()
+        ),
         ("merge_conflict", vec!["CHANGES"], 0)
     );
-    assert!(repo.read("../junit.xml").contains(r#"<failure type="merge_conflict""#));
+    assert!(
+        repo.read("../junit.xml")
+            .contains(r#"<failure type="merge_conflict""#)
+    );
 }
 
 #[test]
@@ -68,8 +87,16 @@ fn a_pass_is_repeated_for_free_even_beside_a_broken_sibling() {
     repo.branch("wip", &[BREAK_FINE]);
     let first = repo.check(&["--sibling", "wip"]).exits(0).failures();
     repo.starts();
-    assert_eq!((repo.check(&["--sibling", "wip"]).failures(), repo.starts()), (first, 0));
-    assert_eq!(repo.check(&["--sibling", "wip", "--strict"]).exits(1).verdict(), "cross_wave_interaction");
+    assert_eq!(
+        (repo.check(&["--sibling", "wip"]).failures(), repo.starts()),
+        (first, 0)
+    );
+    assert_eq!(
+        repo.check(&["--sibling", "wip", "--strict"])
+            .exits(1)
+            .verdict(),
+        "cross_wave_interaction"
+    );
 }
 
 #[test]
@@ -79,12 +106,19 @@ fn a_damaged_cache_is_a_miss_and_clean_empties_it() {
     for (path, content) in repo.beside("the caché/results").snapshot() {
         std::fs::write(
             path,
-            String::from_utf8(content).unwrap().replace("test_due", "test_dux").replace("findings", "fandings"),
+            String::from_utf8(content)
+                .unwrap()
+                .replace("test_due", "test_dux")
+                .replace("findings", "fandings"),
         )
         .unwrap();
     }
     assert_eq!(repo.check(&[]).exits(0).json()["runs"]["full"], 1);
-    assert_eq!(repo.preflight(&["cache", "clean", "--json"]).rows("parts", &["entries"]), ["0", "0", "0"]);
+    assert_eq!(
+        repo.preflight(&["cache", "clean", "--json"])
+            .rows("parts", &["entries"]),
+        ["0", "0", "0"]
+    );
 }
 
 fn needing_a_service(repo: &Folder) -> String {
@@ -103,22 +137,36 @@ fn a_cached_result_from_an_outage_neither_excuses_nor_accuses() {
     repo.write(&[("../outage", "")]);
     assert_eq!(repo.check(&[]).verdict(), "pre_existing_debt");
     repo.write(&[("../outage", GONE)]);
-    assert_eq!(repo.preflight(&["check", "breaks", "--json"]).verdict(), OWN);
+    assert_eq!(
+        repo.preflight(&["check", "breaks", "--json"]).verdict(),
+        OWN
+    );
     assert_eq!(repo.check(&[]).failures(), [""; 0]);
     // Now the base's green run is the stale one.
     repo.branch("later", &[("later.txt", "")]);
     repo.write(&[("../outage", "")]);
-    assert_eq!(repo.preflight(&["check", "later", "--json"]).verdict(), "pre_existing_debt");
+    assert_eq!(
+        repo.preflight(&["check", "later", "--json"]).verdict(),
+        "pre_existing_debt"
+    );
 }
 
 #[test]
 fn a_crash_is_one_failure_and_the_rest_still_run() {
-    for crash in ["os._exit(0)", "os.abort()", "pytest.exit('done', returncode=0)", "raise KeyboardInterrupt"] {
+    for crash in [
+        "os._exit(0)",
+        "os.abort()",
+        "pytest.exit('done', returncode=0)",
+        "raise KeyboardInterrupt",
+    ] {
         let test = format!("import os\n\nimport pytest\n\n\ndef test_crash():\n    {crash}\n");
         let ran = with_change(&[("tests/test_a.py", &test)], &[BREAK_FINE]).check(&[]);
         assert_eq!(
             ran.failures(),
-            [format!("{OWN} {FINE} mine"), "pre_existing_debt tests/test_a.py::test_crash".into()],
+            [
+                format!("{OWN} {FINE} mine"),
+                "pre_existing_debt tests/test_a.py::test_crash".into()
+            ],
             "{crash}"
         );
     }
@@ -130,12 +178,17 @@ fn an_exit_while_loading_is_a_collection_error() {
         let ran = with_change(&[], &[("tests/test_a.py", exit), BREAK_FINE]).check(&[]);
         assert_eq!(
             ran.failures(),
-            ["pytest_collection_error tests/test_a.py mine".into(), format!("{OWN} {FINE} mine")],
+            [
+                "pytest_collection_error tests/test_a.py mine".into(),
+                format!("{OWN} {FINE} mine")
+            ],
             "{exit}"
         );
     }
     assert_eq!(
-        with_change(&[], &[("conftest.py", "import sys\nsys.exit(0)\n")]).check(&[]).verdict(),
+        with_change(&[], &[("conftest.py", "import sys\nsys.exit(0)\n")])
+            .check(&[])
+            .verdict(),
         "pytest_collection_error"
     );
 }
@@ -144,16 +197,24 @@ fn an_exit_while_loading_is_a_collection_error() {
 fn a_suite_that_skips_everything_runs_no_test() {
     let skipped = format!("import pytest\n\npytestmark = pytest.mark.skip\n{TESTS}");
     assert_eq!(
-        with_change(&[("tests/test_loans.py", &skipped)], &[HARMLESS]).check(&[]).failures(),
+        with_change(&[("tests/test_loans.py", &skipped)], &[HARMLESS])
+            .check(&[])
+            .failures(),
         ["pytest_collection_error <suite> mine"]
     );
 }
 
 #[test]
 fn a_hang_on_the_base_gives_no_verdict() {
-    let repo =
-        with_change(&[("tests/test_z.py", "import time\n\n\ndef test_hang():\n    time.sleep(99)\n")], &[HARMLESS]);
-    repo.check(&["--timeout", "3"]).refuses("test_hang fails on the base too");
+    let repo = with_change(
+        &[(
+            "tests/test_z.py",
+            "import time\n\n\ndef test_hang():\n    time.sleep(99)\n",
+        )],
+        &[HARMLESS],
+    );
+    repo.check(&["--timeout", "3"])
+        .refuses("test_hang fails on the base too");
 }
 
 #[test]
@@ -161,17 +222,28 @@ fn a_subtest_has_an_id_of_its_own() {
     let test = "from lending import loans\n\n\ndef test_days(subtests):\n    for limit in (5, 20):\n        with subtests.test(limit=limit):\n            assert loans.DAYS < limit\n";
     let id = "tests/test_days.py::test_days::subtest";
     let ran = with_change(&[("tests/test_days.py", test)], &[LONGER_LOANS]).check(&[]);
-    assert_eq!(ran.failures(), [format!("{OWN} {id} (limit=20) mine"), format!("pre_existing_debt {id} (limit=5)")]);
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("{OWN} {id} (limit=20) mine"),
+            format!("pre_existing_debt {id} (limit=5)")
+        ]
+    );
 }
 
 #[test]
 fn random_values_and_paths_in_ids_accuse_nobody() {
     let test = "import random\n\nimport pytest\n\n\n@pytest.mark.parametrize('value', [random.random()])\ndef test_random(value):\n    assert not value\n\n\n\
                 @pytest.mark.parametrize('value', [__file__])\ndef test_path(value):\n    assert not value\n";
-    let ran = with_change(&[("tests/test_ids.py", test)], &[HARMLESS]).check(&[]).exits(0);
+    let ran = with_change(&[("tests/test_ids.py", test)], &[HARMLESS])
+        .check(&[])
+        .exits(0);
     assert_eq!(
         ran.rows("failures", &["id"]),
-        ["tests/test_ids.py::test_random[<any>]", "tests/test_ids.py::test_path[<tree>/tests/test_ids.py]"]
+        [
+            "tests/test_ids.py::test_random[<any>]",
+            "tests/test_ids.py::test_path[<tree>/tests/test_ids.py]"
+        ]
     );
 }
 
@@ -179,41 +251,73 @@ fn random_values_and_paths_in_ids_accuse_nobody() {
 fn pollution_is_blamed_with_and_without_xdist() {
     for options in ["", "addopts = -n 2 --dist loadfile"] {
         let polluted = format!("def test_first():\n    fines.PER_DAY = 9\n\n\n{TESTS}");
-        let repo =
-            with_change(&[("pytest.ini", &format!("[pytest]\n{options}\n"))], &[("tests/test_loans.py", &polluted)]);
-        assert_eq!(repo.with_plugins().check(&[]).failures(), [format!("{OWN} {FINE} mine")], "{options}");
+        let repo = with_change(
+            &[("pytest.ini", &format!("[pytest]\n{options}\n"))],
+            &[("tests/test_loans.py", &polluted)],
+        );
+        assert_eq!(
+            repo.with_plugins().check(&[]).failures(),
+            [format!("{OWN} {FINE} mine")],
+            "{options}"
+        );
     }
 }
 
 #[test]
 fn debt_does_not_hide_a_missed_coverage_floor() {
-    let base = [BREAK_FINE, ("pytest.ini", "[pytest]\naddopts = --cov=lending --cov-fail-under=80 --reruns 1\n")];
-    let ran = with_change(&base, &[("lending/unused.py", "a = 1\nb = 2\nc = 3\n")]).with_plugins().check(&[]);
-    assert_eq!(ran.failures(), [format!("{OWN} <suite> mine"), format!("pre_existing_debt {FINE}")]);
+    let base = [
+        BREAK_FINE,
+        (
+            "pytest.ini",
+            "[pytest]\naddopts = --cov=lending --cov-fail-under=80 --reruns 1\n",
+        ),
+    ];
+    let ran = with_change(&base, &[("lending/unused.py", "a = 1\nb = 2\nc = 3\n")])
+        .with_plugins()
+        .check(&[]);
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("{OWN} <suite> mine"),
+            format!("pre_existing_debt {FINE}")
+        ]
+    );
 }
 
 #[test]
 fn no_change_can_weaken_its_own_gate() {
     let weaker = (".preflight.yml", "pytest: {args: [-k, due]}\n");
-    with_change(&[(".preflight.yml", "")], &[BREAK_FINE, weaker]).check(&[]).exits(1).says("edits `.preflight.yml`");
+    with_change(&[(".preflight.yml", "")], &[BREAK_FINE, weaker])
+        .check(&[])
+        .exits(1)
+        .says("edits `.preflight.yml`");
     let repo = with_change(&[], &[BREAK_FINE, weaker]);
-    repo.check(&[]).exits(1).says("without its `pytest` and `siblings` keys");
-    repo.write(&[("../own.yml", weaker.1)]).check(&["--config", "../own.yml"]).exits(0);
+    repo.check(&[])
+        .exits(1)
+        .says("without its `pytest` and `siblings` keys");
+    repo.write(&[("../own.yml", weaker.1)])
+        .check(&["--config", "../own.yml"])
+        .exits(0);
 }
 
 #[test]
 fn dirty_judges_untracked_files_and_writes_nothing() {
     let repo = library(&[]);
     let before = repo.write(&[LONGER_LOANS, ADD_NOTICE]).snapshot();
-    assert_eq!(repo.preflight(&["--dirty", "--json"]).failures(), [format!("{OWN} {NOTICE} main")]);
+    assert_eq!(
+        repo.preflight(&["--dirty", "--json"]).failures(),
+        [format!("{OWN} {NOTICE} main")]
+    );
     assert_eq!(repo.snapshot(), before);
 }
 
 #[test]
 fn a_signal_ends_every_child() {
-    for (signal, code, new_session) in
-        [("-INT", Some(130), "True"), ("-TERM", Some(143), "True"), ("-KILL", None, "False")]
-    {
+    for (signal, code, new_session) in [
+        ("-INT", Some(130), "True"),
+        ("-TERM", Some(143), "True"),
+        ("-KILL", None, "False"),
+    ] {
         let repo = library(&[]);
         let test = format!(
             "import pathlib, subprocess\n\n\ndef test_slow():\n    child = subprocess.Popen(['sleep', '99'], start_new_session={new_session})\n    pathlib.Path({:?}).write_text(str(child.pid))\n    child.wait()\n",
@@ -222,7 +326,8 @@ fn a_signal_ends_every_child() {
         repo.branch("mine", &[("tests/test_slow.py", &test)]);
         let mut gate = repo.command(BINARY, &["check", "mine"]).spawn().unwrap();
         wait_until(|| repo.has("../pid") && !repo.read("../pid").is_empty());
-        repo.run("sh", &["-c", &format!("kill {signal} {}", gate.id())]).exits(0);
+        repo.run("sh", &["-c", &format!("kill {signal} {}", gate.id())])
+            .exits(0);
         assert_eq!(gate.wait().unwrap().code(), code);
         wait_until(|| !is_alive(&repo.read("../pid")));
         repo.preflight(&["check", "main"]).exits(0);
@@ -231,39 +336,74 @@ fn a_signal_ends_every_child() {
 
 #[test]
 fn forced_colour_stays_out_of_messages() {
-    let policy = "pytest: {args: [--color=yes]}\ndisciplines: [{name: lint, run: '! cat lint.out'}]\n";
+    let policy =
+        "pytest: {args: [--color=yes]}\ndisciplines: [{name: lint, run: '! cat lint.out'}]\n";
     let change = [
-        ("tests/test_words.py", "def test_words():\n    assert 'one word' == 'one bird'\n"),
+        (
+            "tests/test_words.py",
+            "def test_words():\n    assert 'one word' == 'one bird'\n",
+        ),
         ("lint.out", "\x1b[1;31m\x1b[Kerror\x1b(B\x1b[m: unused\n"),
     ];
-    let ran = with_change(&[(".preflight.yml", policy)], &change).check(&[]).exits(1);
+    let ran = with_change(&[(".preflight.yml", policy)], &change)
+        .check(&[])
+        .exits(1);
     let messages = ran.rows("failures", &["message"]).join("\n");
-    assert!(messages.contains("  - one bird\n") && messages.contains("error: unused"), "{messages}");
+    assert!(
+        messages.contains("  - one bird\n") && messages.contains("error: unused"),
+        "{messages}"
+    );
     assert!(!messages.contains('\x1b'), "{messages}");
 }
 
 #[test]
 fn reports_keep_a_tests_text_as_text() {
-    let loud =
-        "def test_loud():\n    raise ValueError('\\x1b[2J\\x00 ]]> <script> \\ud800\\n```\\n::error::x ##[group]')\n";
+    let loud = "def test_loud():\n    raise ValueError('\\x1b[2J\\x00 ]]> <script> \\ud800\\n```\\n::error::x ##[group]')\n";
     let repo = with_change(&[], &[("tests/test_loud.py", loud)]);
-    let ran =
-        repo.preflight(&["check", "mine", "--junit", "../new/junit.xml", "--summary", "../new/summary.md"]).exits(1);
-    assert!(!ran.out.contains(['\x1b', '\0']) && !ran.out.contains("##[") && !ran.out.contains("::error"), "{ran:?}");
+    let ran = repo
+        .preflight(&[
+            "check",
+            "mine",
+            "--junit",
+            "../new/junit.xml",
+            "--summary",
+            "../new/summary.md",
+        ])
+        .exits(1);
+    assert!(
+        !ran.out.contains(['\x1b', '\0'])
+            && !ran.out.contains("##[")
+            && !ran.out.contains("::error"),
+        "{ran:?}"
+    );
     let parse = "import sys, xml.etree.ElementTree as T; print([(c.get('name'), len(c)) for c in T.parse(sys.argv[1]).iter('testcase')])";
     repo.run("python", &["-c", parse, "../new/junit.xml"])
         .says("[('test_due', 0), ('test_fine', 0), ('test_loud', 1)]");
-    assert!(repo.read("../new/summary.md").contains("````text\nValueError: \\x1b[2J\\x00 ]]> <script>"));
+    assert!(
+        repo.read("../new/summary.md")
+            .contains("````text\nValueError: \\x1b[2J\\x00 ]]> <script>")
+    );
 }
 
 #[test]
 fn a_subtest_whose_label_varies_is_not_taken_for_flaky() {
     let test = "import uuid\n\nfrom lending import fines\n\n\ndef test_z(subtests):\n    with subtests.test(id=uuid.uuid4().hex):\n        assert fines.EXTRA == 0\n";
-    let base = [("tests/test_z.py", test), ("lending/fines.py", "PER_DAY = 2\nEXTRA = 0\n")];
+    let base = [
+        ("tests/test_z.py", test),
+        ("lending/fines.py", "PER_DAY = 2\nEXTRA = 0\n"),
+    ];
     let pollutes = "def test_a():\n    from lending import fines\n    fines.EXTRA = 1\n";
-    for change in [("lending/fines.py", "PER_DAY = 2\nEXTRA = 1\n"), ("tests/test_a.py", pollutes)] {
+    for change in [
+        ("lending/fines.py", "PER_DAY = 2\nEXTRA = 1\n"),
+        ("tests/test_a.py", pollutes),
+    ] {
         let ran = with_change(&base, &[change]).check(&[]);
-        assert_eq!(ran.failures(), [format!("{OWN} tests/test_z.py::test_z::subtest [<any>] mine")]);
+        assert_eq!(
+            ran.failures(),
+            [format!(
+                "{OWN} tests/test_z.py::test_z::subtest [<any>] mine"
+            )]
+        );
     }
 }
 
@@ -283,9 +423,17 @@ fn debt_in_one_parameter_does_not_excuse_a_random_one() {
 #[test]
 fn debt_does_not_account_for_an_abnormal_exit() {
     for end in ["pytest.exit('leak', returncode=2)", "os._exit(1)"] {
-        let hook = format!("import os\n\nimport pytest\n\n\ndef pytest_sessionfinish():\n    {end}\n");
+        let hook =
+            format!("import os\n\nimport pytest\n\n\ndef pytest_sessionfinish():\n    {end}\n");
         let ran = with_change(&[BREAK_FINE], &[("conftest.py", &hook)]).check(&[]);
-        assert_eq!(ran.failures(), [format!("{OWN} <suite> mine"), format!("pre_existing_debt {FINE}")], "{end}");
+        assert_eq!(
+            ran.failures(),
+            [
+                format!("{OWN} <suite> mine"),
+                format!("pre_existing_debt {FINE}")
+            ],
+            "{end}"
+        );
     }
 }
 
@@ -294,24 +442,35 @@ fn an_old_assertion_does_not_excuse_a_hang_with_a_sibling() {
     let test = "import os, time\n\n\ndef test_old():\n    time.sleep(99 * (os.path.exists('a') and os.path.exists('b')))\n    assert False\n";
     let repo = with_change(&[("tests/test_old.py", test)], &[("a", "")]);
     repo.branch("other", &[("b", "")]);
-    assert_eq!(repo.check(&["--sibling", "other", "--timeout", "4"]).verdict(), "cross_wave_interaction");
+    assert_eq!(
+        repo.check(&["--sibling", "other", "--timeout", "4"])
+            .verdict(),
+        "cross_wave_interaction"
+    );
 }
 
 #[test]
 fn a_suite_that_is_too_slow_everywhere_accuses_nobody() {
     // Stands for a clock that runs out after two tests, whichever they are.
     let hook = "import time\n\nstarted = []\n\n\ndef pytest_runtest_call(item):\n    started.append(item)\n    time.sleep(99 * (len(started) == 2))\n";
-    let repo = with_change(&[("conftest.py", hook)], &[("tests/test_a.py", "def test_a():\n    assert True\n")]);
+    let repo = with_change(
+        &[("conftest.py", hook)],
+        &[("tests/test_a.py", "def test_a():\n    assert True\n")],
+    );
     repo.check(&["--timeout", "4"]).refuses("raise --timeout");
 }
 
 #[test]
 fn pytests_arguments_may_name_a_file_that_the_change_adds() {
     let repo = with_change(&[BREAK_FINE], &[ADD_NOTICE]);
-    let ran = repo.check(&["--", "tests/test_loans.py", ADD_NOTICE.0]).exits(0);
+    let ran = repo
+        .check(&["--", "tests/test_loans.py", ADD_NOTICE.0])
+        .exits(0);
     assert_eq!(ran.failures(), [format!("pre_existing_debt {FINE}")]);
-    repo.check(&["--", "tests/test_loans.py", "tests/typo.py"]).refuses("tests/typo.py");
-    repo.check(&["--", "tests/typo.py"]).refuses("tests/typo.py");
+    repo.check(&["--", "tests/test_loans.py", "tests/typo.py"])
+        .refuses("tests/typo.py");
+    repo.check(&["--", "tests/typo.py"])
+        .refuses("tests/typo.py");
 }
 
 #[test]
@@ -319,6 +478,12 @@ fn dirty_sees_files_that_git_was_told_to_overlook() {
     for flag in ["--assume-unchanged", "--skip-worktree"] {
         let repo = library(&[]);
         repo.git(&["update-index", flag, BREAK_FINE.0]);
-        assert_eq!(repo.write(&[BREAK_FINE]).preflight(&["--dirty", "--json"]).verdict(), OWN, "{flag}");
+        assert_eq!(
+            repo.write(&[BREAK_FINE])
+                .preflight(&["--dirty", "--json"])
+                .verdict(),
+            OWN,
+            "{flag}"
+        );
     }
 }

@@ -18,9 +18,18 @@ fn with_changes(changes: &[Files]) -> Folder {
 #[test]
 fn a_green_wave_costs_one_run_and_each_one_more_per_change() {
     let repo = with_changes(&[&[("a", "")], &[("b", "")], &[("c", "")]]);
-    assert_eq!((strings(&wave(&repo, &[]).exits(0).json()["landable"]).len(), repo.starts()), (3, 1));
     assert_eq!(
-        (wave(&repo, &["--each", "--no-cache"]).rows("changes", &["verdict"]), repo.starts()),
+        (
+            strings(&wave(&repo, &[]).exits(0).json()["landable"]).len(),
+            repo.starts()
+        ),
+        (3, 1)
+    );
+    assert_eq!(
+        (
+            wave(&repo, &["--each", "--no-cache"]).rows("changes", &["verdict"]),
+            repo.starts()
+        ),
         (vec!["green".to_owned(); 3], 4)
     );
 }
@@ -40,17 +49,47 @@ fn every_change_gets_its_reason_and_the_verdict_of_check() {
     let ran = wave(&repo, &["--summary", "../summary.md"]).exits(1);
     assert_eq!(
         ran.rows("changes", &["status"]),
-        ["landable", "conflicts_with_sibling", "interacts", "broken", "landable", "already_merged", "broken"]
+        [
+            "landable",
+            "conflicts_with_sibling",
+            "interacts",
+            "broken",
+            "landable",
+            "already_merged",
+            "broken"
+        ]
     );
     let clash = |partner| format!("cross_wave_interaction {NOTICE} {partner}+pr/3");
-    assert_eq!(ran.failures(), [format!("pure_warrior_bug {FINE} pr/4"), clash("pr/1"), clash("pr/2")]);
-    assert_eq!(ran.json()["conflicts"], serde_json::json!([["pr/1", "pr/2"]]));
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("pure_warrior_bug {FINE} pr/4"),
+            clash("pr/1"),
+            clash("pr/2")
+        ]
+    );
+    assert_eq!(
+        ran.json()["conflicts"],
+        serde_json::json!([["pr/1", "pr/2"]])
+    );
     assert!(repo.read("../summary.md").contains("```mermaid"));
     repo.git(&["branch", "-D", "pr/7"]);
     let by_check: Vec<_> = (1..=6)
-        .map(|number| repo.preflight(&["check", &format!("pr/{number}"), "--sibling", "pr/*", "--json"]).verdict())
+        .map(|number| {
+            repo.preflight(&[
+                "check",
+                &format!("pr/{number}"),
+                "--sibling",
+                "pr/*",
+                "--json",
+            ])
+            .verdict()
+        })
         .collect();
-    assert_eq!(wave(&repo, &["--each"]).rows("changes", &["verdict"]), by_check);
+    assert_eq!(
+        wave(&repo, &["--each"]).rows("changes", &["verdict"]),
+        by_check
+    );
     assert_eq!(
         wave(&repo, &["--each", "--shard", "2/3"]).rows("changes", &["verdict"]),
         ["null", &by_check[1], "null", "null", &by_check[4], "null"]
@@ -62,7 +101,10 @@ fn a_renamed_folder_conflicts_with_a_new_file_in_it() {
     let repo = library(&[("old/a.txt", "some text\n")]);
     repo.branch("pr/1", &[("old/a.txt", GONE), ("new/a.txt", "some text\n")]);
     repo.branch("pr/2", &[("old/b.txt", "more\n")]);
-    assert_eq!(wave(&repo, &[]).json()["conflicts"], serde_json::json!([["pr/1", "pr/2"]]));
+    assert_eq!(
+        wave(&repo, &[]).json()["conflicts"],
+        serde_json::json!([["pr/1", "pr/2"]])
+    );
 }
 
 #[test]
@@ -75,21 +117,43 @@ fn jobs_run_at_once_and_a_clash_between_them_counts_for_nothing() {
     );
     repo.branch("mine", &[("tests/test_port.py", &test)]);
     repo.branch("other", &[HARMLESS]);
-    assert_eq!(repo.check(&["--sibling", "other", "--jobs", "2", "--timeout", "60"]).exits(0).failures(), [""; 0]);
-    assert_eq!(std::fs::read_dir(repo.outside("meeting")).unwrap().count(), 2);
+    assert_eq!(
+        repo.check(&["--sibling", "other", "--jobs", "2", "--timeout", "60"])
+            .exits(0)
+            .failures(),
+        [""; 0]
+    );
+    assert_eq!(
+        std::fs::read_dir(repo.outside("meeting")).unwrap().count(),
+        2
+    );
 }
 
 #[test]
 fn a_disciplines_exit_code_is_debt_only_where_allowed() {
     let policy = "pytest: false\ndisciplines: [{name: lint, run: '! ls *.bad'}]\n";
     assert_eq!(
-        with_change(&[(".preflight.yml", policy)], &[("new.bad", "")]).check(&[]).failures(),
+        with_change(&[(".preflight.yml", policy)], &[("new.bad", "")])
+            .check(&[])
+            .failures(),
         ["pure_warrior_bug lint mine"]
     );
-    let repo = with_change(&[(".preflight.yml", &policy.replace("pytest: false\n", "")), ("old.bad", "")], &[HARMLESS]);
+    let repo = with_change(
+        &[
+            (".preflight.yml", &policy.replace("pytest: false\n", "")),
+            ("old.bad", ""),
+        ],
+        &[HARMLESS],
+    );
     repo.check(&[]).refuses("lint fails on the base too");
-    repo.commit(&[(".preflight.yml", &policy.replace("}]", ", allow_debt: true}]"))]);
-    assert_eq!(repo.check(&[]).exits(0).failures(), ["pre_existing_debt lint"]);
+    repo.commit(&[(
+        ".preflight.yml",
+        &policy.replace("}]", ", allow_debt: true}]"),
+    )]);
+    assert_eq!(
+        repo.check(&[]).exits(0).failures(),
+        ["pre_existing_debt lint"]
+    );
 }
 
 #[test]
@@ -99,17 +163,31 @@ fn every_run_of_a_discipline_is_announced() {
         "pytest: false\ndisciplines: [{{name: lint, run: 'echo >> \"{}/runs\"; ! ls *.bad'}}]\n",
         tally.path.display()
     );
-    let ran = with_change(&[(".preflight.yml", &policy)], &[("new.bad", "")]).check(&[]).exits(1);
+    let ran = with_change(&[(".preflight.yml", &policy)], &[("new.bad", "")])
+        .check(&[])
+        .exits(1);
     let runs = tally.read("runs").lines().count();
     assert!(runs > 2, "the failure was not confirmed");
-    assert_eq!(ran.err.lines().filter(|line| line.contains(" on main")).count(), runs, "{}", ran.err);
+    assert_eq!(
+        ran.err
+            .lines()
+            .filter(|line| line.contains(" on main"))
+            .count(),
+        runs,
+        "{}",
+        ran.err
+    );
 }
 
 const REPORT: &str = "<testsuites>\n<testsuite name='s'><testsuite>\n<testcase classname='c' name='é'/>\n<testcase name='b'/>\n</testsuite></testsuite>\n</testsuites>\n";
 
 fn with_junit_discipline() -> Folder {
     let policy = "pytest: false\ndisciplines: [{name: unit, run: 'cp given.xml out.xml; test ! -e exit-badly', junit: out.xml}]\n";
-    library(&[(".preflight.yml", policy), ("given.xml", REPORT), ("out.xml", REPORT)])
+    library(&[
+        (".preflight.yml", policy),
+        ("given.xml", REPORT),
+        ("out.xml", REPORT),
+    ])
 }
 
 #[test]
@@ -127,7 +205,9 @@ fn a_missing_malformed_or_unexplained_report_is_a_failure() {
     {
         repo.branch(&format!("b{at}"), &[change]);
         assert_eq!(
-            repo.preflight(&["check", &format!("b{at}"), "--json"]).exits(1).rows("failures", &["id"]),
+            repo.preflight(&["check", &format!("b{at}"), "--json"])
+                .exits(1)
+                .rows("failures", &["id"]),
             ["unit"],
             "{change:?}"
         );
@@ -137,21 +217,45 @@ fn a_missing_malformed_or_unexplained_report_is_a_failure() {
 #[test]
 fn a_junit_report_reads_the_same_however_it_was_saved() {
     let repo = with_junit_discipline();
-    for saved in as_people_save(&REPORT.replace("name='é'/>", "name='é'><Failure>no</Failure></testcase>")) {
+    for saved in
+        as_people_save(&REPORT.replace("name='é'/>", "name='é'><Failure>no</Failure></testcase>"))
+    {
         repo.write_bytes("given.xml", &saved);
-        assert_eq!(repo.preflight(&["--dirty", "--json"]).rows("failures", &["id", "message"]), ["unit::c::é no"]);
+        assert_eq!(
+            repo.preflight(&["--dirty", "--json"])
+                .rows("failures", &["id", "message"]),
+            ["unit::c::é no"]
+        );
     }
 }
 
 #[test]
 fn silenced_tests_are_named_and_moved_ones_are_not() {
-    let xfail = TESTS.replace("def test_fine", "import pytest\n\n\n@pytest.mark.xfail\ndef test_fine");
-    let repo = with_change(&[], &[("tests/test_loans.py", GONE), ("tests/test_moved.py", &xfail), BREAK_FINE]);
-    repo.branch("deselects", &[("pytest.ini", "[pytest]\naddopts = -k fine\n")]);
-    assert_eq!(strings(&repo.check(&[]).exits(0).json()["silenced"]), [FINE]);
+    let xfail = TESTS.replace(
+        "def test_fine",
+        "import pytest\n\n\n@pytest.mark.xfail\ndef test_fine",
+    );
+    let repo = with_change(
+        &[],
+        &[
+            ("tests/test_loans.py", GONE),
+            ("tests/test_moved.py", &xfail),
+            BREAK_FINE,
+        ],
+    );
+    repo.branch(
+        "deselects",
+        &[("pytest.ini", "[pytest]\naddopts = -k fine\n")],
+    );
+    assert_eq!(
+        strings(&repo.check(&[]).exits(0).json()["silenced"]),
+        [FINE]
+    );
     repo.commit(&[(".preflight.yml", "silenced: block\n")]);
     assert_eq!(
-        repo.preflight(&["check", "deselects", "--json"]).exits(1).failures(),
+        repo.preflight(&["check", "deselects", "--json"])
+            .exits(1)
+            .failures(),
         [format!("pure_warrior_bug {DUE} deselects")]
     );
 }
@@ -159,39 +263,73 @@ fn silenced_tests_are_named_and_moved_ones_are_not() {
 #[test]
 fn an_old_failure_does_not_hide_a_runner_that_stops_early() {
     let debt = "<testcase name='old'><failure/></testcase>";
-    let runner = |cases: &str, end: &str| format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}");
+    let runner = |cases: &str, end: &str| {
+        format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}")
+    };
     let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner, junit: out.xml}]\n";
     let repo = library(&[
         (".preflight.yml", policy),
-        ("runner", &runner("<testcase name='a'/><testcase name='b'/>", "exit 1")),
+        (
+            "runner",
+            &runner("<testcase name='a'/><testcase name='b'/>", "exit 1"),
+        ),
     ]);
-    repo.branch("crashes", &[("runner", &runner("<testcase name='a'/>", "kill $$"))]);
+    repo.branch(
+        "crashes",
+        &[("runner", &runner("<testcase name='a'/>", "kill $$"))],
+    );
     repo.preflight(&["check", "crashes"]).exits(1);
-    repo.branch("mine", &[("runner", &runner("<testcase name='a'/>", "exit 1"))]);
+    repo.branch(
+        "mine",
+        &[("runner", &runner("<testcase name='a'/>", "exit 1"))],
+    );
     repo.check(&[]).refuses("may have stopped early");
 }
 
 #[test]
 fn a_wave_keeps_to_the_policy_on_silenced_and_flaky_tests() {
-    let repo = with_changes(&[&[("pytest.ini", "[pytest]\naddopts = -k fine\n")], &[HARMLESS]]);
+    let repo = with_changes(&[
+        &[("pytest.ini", "[pytest]\naddopts = -k fine\n")],
+        &[HARMLESS],
+    ]);
     repo.commit(&[(".preflight.yml", "silenced: block\n")]);
-    assert_eq!(wave(&repo, &[]).exits(1).rows("changes", &["status"]), ["broken", "landable"]);
+    assert_eq!(
+        wave(&repo, &[]).exits(1).rows("changes", &["status"]),
+        ["broken", "landable"]
+    );
     let once = format!(
         "import os\n\n\ndef test_once():\n    if not os.path.exists({0:?}):\n        os.mkdir({0:?})\n        assert False\n",
         repo.outside("seen")
     );
-    repo.commit(&[(".preflight.yml", "strict: true\n"), ("tests/test_once.py", &once)]);
+    repo.commit(&[
+        (".preflight.yml", "strict: true\n"),
+        ("tests/test_once.py", &once),
+    ]);
     repo.git(&["branch", "-D", "pr/1"]);
-    assert_eq!(wave(&repo, &[]).exits(1).rows("changes", &["status"]), ["broken"]);
+    assert_eq!(
+        wave(&repo, &[]).exits(1).rows("changes", &["status"]),
+        ["broken"]
+    );
 }
 
 #[test]
 fn a_discipline_that_fails_is_not_also_silenced() {
-    let base = [(".preflight.yml", "disciplines: [{name: lint, run: 'test ! -e bad'}]"), ("tests/conftest.py", "")];
-    let ran = with_change(&base, &[("bad", ""), ("tests/conftest.py", "# edited\n")]).check(&[]).exits(1);
+    let base = [
+        (
+            ".preflight.yml",
+            "disciplines: [{name: lint, run: 'test ! -e bad'}]",
+        ),
+        ("tests/conftest.py", ""),
+    ];
+    let ran = with_change(&base, &[("bad", ""), ("tests/conftest.py", "# edited\n")])
+        .check(&[])
+        .exits(1);
     assert_eq!(
         (ran.failures(), &ran.json()["silenced"]),
-        (vec!["pure_warrior_bug lint mine".to_owned()], &serde_json::json!([]))
+        (
+            vec!["pure_warrior_bug lint mine".to_owned()],
+            &serde_json::json!([])
+        )
     );
 }
 
@@ -207,12 +345,18 @@ fn a_stack_still_merges_in_a_large_wave() {
             content.len()
         )
     };
-    let mut stream: String = (10..70).map(|n| commit(&format!("c/{n}"), "main^0", &format!("f{n}"), "x")).collect();
+    let mut stream: String = (10..70)
+        .map(|n| commit(&format!("c/{n}"), "main^0", &format!("f{n}"), "x"))
+        .collect();
     stream += &(commit("c/00", "main^0", "note", "first")
         + &commit("c/98", "c/00", "note", "second")
         + &commit("c/99", "main^0", "f10", "rival"));
-    repo.feed("git", &["fast-import", "--quiet"], stream.as_bytes()).exits(0);
-    let mut statuses = repo.preflight(&["wave", "--sibling", "c/*", "--json"]).exits(1).rows("changes", &["status"]);
+    repo.feed("git", &["fast-import", "--quiet"], stream.as_bytes())
+        .exits(0);
+    let mut statuses = repo
+        .preflight(&["wave", "--sibling", "c/*", "--json"])
+        .exits(1)
+        .rows("changes", &["status"]);
     assert_eq!(
         (statuses.pop().unwrap().as_str(), statuses),
         ("conflicts_with_sibling", vec!["landable".to_owned(); 62])
@@ -223,17 +367,32 @@ fn a_stack_still_merges_in_a_large_wave() {
 fn pytest_does_not_start_on_a_tree_without_the_failing_file() {
     let repo = library(&[]);
     let marks = repo.outside("without-notice");
-    let watcher = format!("import os\nif not os.path.exists({:?}):\n    open({marks:?}, 'w').close()\n", ADD_NOTICE.0);
+    let watcher = format!(
+        "import os\nif not os.path.exists({:?}):\n    open({marks:?}, 'w').close()\n",
+        ADD_NOTICE.0
+    );
     repo.commit(&[("conftest.py", &watcher)]);
     repo.branch("mine", &[ADD_NOTICE]);
     repo.branch("pr/1", &[LONGER_LOANS]);
     let ran = repo.check(&["--sibling", "pr/*"]).exits(1);
-    assert_eq!((ran.failures(), marks.exists()), (vec![format!("cross_wave_interaction {NOTICE} mine+pr/1")], false));
+    assert_eq!(
+        (ran.failures(), marks.exists()),
+        (
+            vec![format!("cross_wave_interaction {NOTICE} mine+pr/1")],
+            false
+        )
+    );
 }
 
 #[test]
 fn a_test_file_that_the_suite_generates_is_still_blamed() {
-    let generator = format!("with open({:?}, 'w') as file:\n    file.write({:?})\n", ADD_NOTICE.0, ADD_NOTICE.1);
+    let generator = format!(
+        "with open({:?}, 'w') as file:\n    file.write({:?})\n",
+        ADD_NOTICE.0, ADD_NOTICE.1
+    );
     let repo = with_change(&[("conftest.py", &generator)], &[LONGER_LOANS]);
-    assert_eq!(repo.check(&[]).exits(1).failures(), [format!("pure_warrior_bug {NOTICE} mine")]);
+    assert_eq!(
+        repo.check(&[]).exits(1).failures(),
+        [format!("pure_warrior_bug {NOTICE} mine")]
+    );
 }

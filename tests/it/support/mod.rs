@@ -20,7 +20,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_preflight");
 pub fn python() -> PathBuf {
     let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-python/bin/python");
     let python = std::env::var_os("PREFLIGHT_TEST_PYTHON").map_or_else(default, PathBuf::from);
-    assert!(python.exists(), "run the tests with ci/test, which sets up their Python");
+    assert!(
+        python.exists(),
+        "run the tests with ci/test, which sets up their Python"
+    );
     python
 }
 
@@ -62,7 +65,10 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.out.contains(words) || self.err.contains(words), "expected {words:?} in {self:?}");
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "expected {words:?} in {self:?}"
+        );
         self
     }
 
@@ -92,45 +98,80 @@ impl Ran {
                 strings(&failure["culprits"]).join("+")
             )
         };
-        self.json()["failures"].as_array().unwrap().iter().map(|failure| line(failure).trim_end().to_owned()).collect()
+        self.json()["failures"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|failure| line(failure).trim_end().to_owned())
+            .collect()
     }
 
     /// The given fields of each item of a list, joined by spaces.
     #[track_caller]
     pub fn rows(&self, list: &str, fields: &[&str]) -> Vec<String> {
-        let field = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let field = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
         self.json()[list]
             .as_array()
             .unwrap()
             .iter()
-            .map(|item| fields.iter().map(|name| field(&item[name])).collect::<Vec<_>>().join(" "))
+            .map(|item| {
+                fields
+                    .iter()
+                    .map(|name| field(&item[name]))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
             .collect()
     }
 }
 
 pub fn strings(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|item| item.as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item.as_str().unwrap())
+        .collect()
 }
 
 impl Folder {
     pub fn new() -> Self {
         let sandbox = Arc::new(tempfile::tempdir().unwrap());
         let top = sandbox.path().canonicalize().unwrap();
-        let (home, venv) = (top.join("home"), python().parent().unwrap().parent().unwrap().to_owned());
+        let (home, venv) = (
+            top.join("home"),
+            python().parent().unwrap().parent().unwrap().to_owned(),
+        );
         fs::create_dir(&home).unwrap();
         fs::write(home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n").unwrap();
         let env = [
             ("HOME", home.display().to_string()),
-            ("PATH", format!("{}/bin:{}", venv.display(), std::env::var("PATH").unwrap())),
+            (
+                "PATH",
+                format!("{}/bin:{}", venv.display(), std::env::var("PATH").unwrap()),
+            ),
             ("VIRTUAL_ENV", venv.display().to_string()),
-            ("PREFLIGHT_CACHE_DIR", top.join("the caché").display().to_string()),
+            (
+                "PREFLIGHT_CACHE_DIR",
+                top.join("the caché").display().to_string(),
+            ),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("TZ", "UTC".into()),
             // Loading the plugins would double the time of most tests.
             ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1".into()),
         ];
-        Self { path: top, env: env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), sandbox }
-            .beside("my café")
+        Self {
+            path: top,
+            env: env
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect(),
+            sandbox,
+        }
+        .beside("my café")
     }
 
     /// A path in the sandbox, outside this folder.
@@ -145,12 +186,17 @@ impl Folder {
     pub fn at(&self, path: impl AsRef<Path>) -> Self {
         let path = self.path.join(path);
         fs::create_dir_all(&path).unwrap();
-        Self { path, ..self.clone() }
+        Self {
+            path,
+            ..self.clone()
+        }
     }
 
     pub fn with(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut folder = self.clone();
-        folder.env.insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
+        folder
+            .env
+            .insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
         folder
     }
 
@@ -246,7 +292,13 @@ impl Folder {
 
     pub fn commit(&self, files: Files) -> String {
         self.write(files).git(&["add", "-A"]);
-        self.git(&["commit", "-q", "--allow-empty", "-m", files.first().map_or("change", |(name, _)| name)]);
+        self.git(&[
+            "commit",
+            "-q",
+            "--allow-empty",
+            "-m",
+            files.first().map_or("change", |(name, _)| name),
+        ]);
         self.git(&["rev-parse", "HEAD"])
     }
 
@@ -261,7 +313,10 @@ impl Folder {
     /// Pushes main to a new bare repository, and gives its URL.
     pub fn add_origin(&self) -> String {
         let origin = self.outside("remotes").join(self.path.file_name().unwrap());
-        let format = format!("--object-format={}", self.git(&["rev-parse", "--show-object-format"]));
+        let format = format!(
+            "--object-format={}",
+            self.git(&["rev-parse", "--show-object-format"])
+        );
         self.git(&["init", "-q", "--bare", &format, origin.to_str().unwrap()]);
         let url = format!("file://{}", origin.display());
         self.git(&["remote", "add", "origin", &url]);
@@ -274,15 +329,25 @@ impl Folder {
     pub fn days_ago(&self, days: f64) -> Self {
         let date = format!(
             "{} +0000",
-            (SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() - days * 86_400.0) as u64
+            (SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .unwrap()
+                .as_secs_f64()
+                - days * 86_400.0) as u64
         );
-        self.with("GIT_AUTHOR_DATE", &date).with("GIT_COMMITTER_DATE", &date)
+        self.with("GIT_AUTHOR_DATE", &date)
+            .with("GIT_COMMITTER_DATE", &date)
     }
 
     /// Every file below, with its content; `.git` included.
     pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let files = walkdir::WalkDir::new(&self.path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-        files.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
+        let files = walkdir::WalkDir::new(&self.path)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        files
+            .map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap()))
+            .collect()
     }
 }
 
@@ -290,26 +355,45 @@ impl Folder {
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(60), "waited in vain");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "waited in vain"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 /// A zombie does not count.
 pub fn is_alive(pid: &str) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|letter| *letter != b'Z')
 }
 
 /// The ways in which people's editors save the same text.
 pub fn as_people_save(text: &str) -> Vec<Vec<u8>> {
     let crlf = text.replace('\n', "\r\n");
-    let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{FEFF}{crlf}").encode_utf16().flat_map(unit).collect();
+    let utf16 = |unit: fn(u16) -> [u8; 2]| {
+        format!("\u{FEFF}{crlf}")
+            .encode_utf16()
+            .flat_map(unit)
+            .collect()
+    };
     let plain = [
         format!("\u{FEFF}{text}"),
         crlf.clone(),
         format!("\n{}\n", text.replace('\n', "  \n")),
         text.trim_end().to_owned(),
     ];
-    plain.into_iter().map(String::into_bytes).chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]).collect()
+    plain
+        .into_iter()
+        .map(String::into_bytes)
+        .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)])
+        .collect()
 }
