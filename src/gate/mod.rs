@@ -10,6 +10,8 @@ pub mod present;
 pub mod pulls;
 pub mod report;
 pub mod siblings;
+#[cfg(test)]
+mod snapshots;
 pub mod trial;
 mod verdict_cache;
 pub mod wave;

@@ -9,6 +9,7 @@ mod first_run;
 mod github;
 mod hooks;
 mod mycelium;
+mod released;
 mod repositories;
 mod research;
 mod support;
