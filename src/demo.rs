@@ -6,12 +6,13 @@ use crate::blame::finding::Verdict;
 use crate::cache;
 use crate::error::{Error, IoContext, Result};
 use crate::gate::base::Base;
+use crate::gate::change_set::{ChangeSet, Landing};
 use crate::gate::options::Options;
-use crate::gate::trial::{Landing, Trial};
+use crate::gate::report::TestList;
 use crate::gate::{Gate, check};
 use crate::git::{Git, Repo};
 use crate::python::interpreter;
-use crate::report::output::Output;
+use crate::render::output::Output;
 use crate::sys::process::Process;
 use crate::sys::{console, files, unix};
 use crate::text::{self, escape};
@@ -88,11 +89,13 @@ pub fn run(output: &Output) -> Result<()> {
         Base::resolve(gate.repo(), None, false)?,
         check::local_candidate(&gate, Some(BRANCHES[0].0), false)?,
     );
-    let report = Trial::prepare(&gate, base, Some(candidate), Landing::Merge)?.check(
-        0,
-        &mut None,
-        output.junit.is_some(),
-    )?;
+    let report = ChangeSet::prepare(&gate, base, Some(candidate), Landing::Merge)?
+        .check_candidate(if output.junit.is_some() {
+            TestList::Include
+        } else {
+            TestList::Omit
+        })?
+        .into_report()?;
     console::say("");
     output.deliver("demo", &report, false)?;
     if report.verdict != Verdict::CrossWaveInteraction {

@@ -4,18 +4,19 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::environment::Preparer;
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
-use crate::gate::governing::{Governing, project_directory};
+use crate::gate::policy_source::{PolicySource, project_directory};
 use crate::gate::{Gate, check, siblings};
 use crate::git::{self, Commit};
 use crate::github::site::Site;
 use crate::hooks::install;
 use crate::policy::{self, Policy, Source};
 use crate::python::environment::Environment;
-use crate::report::output::Presentable;
-use crate::report::{Block, Case, CaseResult, Document, Tone, prose, text, toned};
-use crate::scratch::{Workshop, layout};
+use crate::python::layout;
+use crate::render::output::Presentable;
+use crate::render::{Block, Case, CaseResult, Document, Tone, prose, text, toned};
 use crate::text::{count, some_of};
 
 #[derive(Serialize)]
@@ -88,7 +89,7 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
     let policy = diagnosis
         .examine(
             "policy",
-            governing(gate, base.as_ref(), head.as_ref()),
+            policy_source(gate, base.as_ref(), head.as_ref()),
             |(_, words)| words.clone(),
         )
         .map(|(policy, _)| policy)
@@ -109,7 +110,7 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
             project_directory(&gate.store, &commit, &policy),
             folder,
         ) {
-            let workshop = Workshop::open(
+            let preparer = Preparer::open(
                 &gate.store,
                 &gate.cache,
                 &policy,
@@ -119,7 +120,7 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
             let commit = head.unwrap_or(commit);
             examine_python(
                 &mut diagnosis,
-                workshop,
+                preparer,
                 &policy,
                 &commit,
                 &gate.store.paths(&commit).unwrap_or_default(),
@@ -135,35 +136,39 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
     diagnosis
 }
 
-fn governing(gate: &Gate, base: Option<&Base>, head: Option<&Commit>) -> Result<(Policy, String)> {
-    let (file, governing) = (
+fn policy_source(
+    gate: &Gate,
+    base: Option<&Base>,
+    head: Option<&Commit>,
+) -> Result<(Policy, String)> {
+    let (file, policy_source) = (
         policy::FILE,
-        Governing::read(
+        PolicySource::read(
             &gate.store,
             base.map(|base| &base.commit),
             gate.options.config.as_deref(),
         )?,
     );
     // An edit that is not committed yet would only fail later.
-    let has_own = !matches!(governing, Governing::Given(_))
+    let has_own = !matches!(policy_source, PolicySource::Given(_))
         && Policy::in_folder(&gate.repo().root).map(|_| gate.repo().root.join(file).exists())?;
     let chosen = head
-        .map(|head| governing.for_candidate(&gate.store, head))
+        .map(|head| policy_source.for_candidate(&gate.store, head))
         .transpose()?;
-    Ok(match (&governing, chosen) {
-        (Governing::Given(policy), _) => (policy.clone(), "the file given with --config".into()),
-        (Governing::Base { policy, .. }, _) => {
+    Ok(match (&policy_source, chosen) {
+        (PolicySource::Given(policy), _) => (policy.clone(), "the file given with --config".into()),
+        (PolicySource::Base { policy, .. }, _) => {
             (policy.clone(), format!("`{file}` as it is on the base"))
         }
         (_, Some(chosen)) if chosen.is_candidates_own => {
             (chosen.policy, chosen.note.unwrap_or_default())
         }
         _ if has_own => (
-            governing.policy()?,
+            policy_source.policy()?,
             format!("the defaults: `{file}` counts once it is committed"),
         ),
         _ => (
-            governing.policy()?,
+            policy_source.policy()?,
             format!("the defaults: there is no `{file}`"),
         ),
     })
@@ -207,15 +212,15 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
 
 fn examine_python(
     diagnosis: &mut Diagnosis,
-    workshop: Result<Workshop<'_>>,
+    preparer: Result<Preparer<'_>>,
     policy: &Policy,
     commit: &Commit,
     paths: &[String],
 ) {
-    let describe = |workshop: &Workshop<'_>| match (
+    let describe = |preparer: &Preparer<'_>| match (
         &policy.setup,
-        &workshop.interpreter,
-        &workshop.environment,
+        &preparer.interpreter,
+        &preparer.environment,
     ) {
         (Some(command), ..) => format!("each tree's own `.venv`, built by `{command}`"),
         (_, Some(interpreter), Some(environment)) => {
@@ -228,21 +233,21 @@ fn examine_python(
         }
         _ => "none".to_owned(),
     };
-    let Some(workshop) = diagnosis.examine("python", workshop, describe) else {
+    let Some(preparer) = diagnosis.examine("python", preparer, describe) else {
         return;
     };
-    diagnosis.state("tests", describe_tests(&workshop, policy, paths));
-    if let Some(environment) = workshop
+    diagnosis.state("tests", describe_tests(&preparer, policy, paths));
+    if let Some(environment) = preparer
         .environment
         .as_ref()
         .filter(|_| !policy.pytest.is_off)
     {
         diagnosis.state(
             "imports",
-            describe_imports(environment, &workshop, commit, paths),
+            describe_imports(environment, &preparer, commit, paths),
         );
     }
-    let carried: Vec<_> = workshop
+    let carried: Vec<_> = preparer
         .carried
         .paths()
         .map(|path| format!("`{path}`"))
@@ -260,7 +265,7 @@ fn examine_python(
     };
     diagnosis.state(
         "carried",
-        workshop
+        preparer
             .carried
             .unmatched
             .first()
@@ -269,23 +274,23 @@ fn examine_python(
     );
 }
 
-fn describe_tests(workshop: &Workshop<'_>, policy: &Policy, paths: &[String]) -> Result<String> {
+fn describe_tests(preparer: &Preparer<'_>, policy: &Policy, paths: &[String]) -> Result<String> {
     let mut runners: Vec<_> = policy
         .disciplines
         .iter()
         .map(|discipline| format!("the discipline `{}`", discipline.name))
         .collect();
     if !policy.pytest.is_off {
-        workshop.require_pytest()?;
+        preparer.require_pytest()?;
         // pytest's settings can make a test of any file, so only a folder without Python is sure to have none.
         if !paths
             .iter()
-            .any(|path| Path::new(path).starts_with(&workshop.directory) && path.ends_with(".py"))
+            .any(|path| Path::new(path).starts_with(&preparer.directory) && path.ends_with(".py"))
         {
             return Err(Error::new("no Python file is committed in the project's folder")
                 .hint("commit the tests, correct `pytest.directory`, or use `pytest: false` with disciplines"));
         }
-        let version = workshop
+        let version = preparer
             .environment
             .as_ref()
             .and_then(|environment| environment.pytest.as_deref());
@@ -299,7 +304,7 @@ fn describe_tests(workshop: &Workshop<'_>, policy: &Policy, paths: &[String]) ->
 
 fn describe_imports(
     environment: &Environment,
-    workshop: &Workshop<'_>,
+    preparer: &Preparer<'_>,
     commit: &Commit,
     paths: &[String],
 ) -> Result<String> {
@@ -315,8 +320,8 @@ fn describe_imports(
         ));
     }
     let (project, source) = (
-        Path::new(&workshop.directory),
-        Path::new(&workshop.directory).join("src"),
+        Path::new(&preparer.directory),
+        Path::new(&preparer.directory).join("src"),
     );
     let is_package = |path: &String| {
         path.ends_with("/__init__.py") && Path::new(path).ancestors().nth(2) == Some(&source)
@@ -329,7 +334,7 @@ fn describe_imports(
     };
     let sets_path = |path: &String| {
         let content = String::from_utf8_lossy(
-            &workshop
+            &preparer
                 .store
                 .file(commit, path)
                 .ok()

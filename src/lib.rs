@@ -8,22 +8,21 @@ mod cache;
 mod cli;
 mod demo;
 mod doctor;
-mod dream;
+mod environment;
 mod error;
 mod gate;
 mod git;
 mod github;
 mod hooks;
 mod lab;
-mod mycelium;
+mod modes;
 mod policy;
 #[cfg(test)]
 mod properties;
+mod publish;
 mod python;
-mod report;
-mod research;
+mod render;
 mod scratch;
-mod sweep;
 mod sys;
 mod text;
 

@@ -5,10 +5,10 @@ use proptest::test_runner::{Config, RngSeed};
 use pulldown_cmark::{Event, Parser};
 
 use crate::blame::run::Outcome;
-use crate::report::annotations::{self, Annotation};
-use crate::report::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
-use crate::research::program::Program;
-use crate::research::{command_line, hypothesis};
+use crate::modes::research::program::Program;
+use crate::modes::research::{command_line, hypothesis};
+use crate::render::annotations::{self, Annotation};
+use crate::render::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
 use crate::text::decode::Text;
 use crate::text::{escape, outline};
 
@@ -45,7 +45,7 @@ proptest! {
     fn markdown_shows_text_and_adds_no_element(text in awkward()) {
         let shown = escape::one_line(&text);
         prop_assume!(!shown.trim().is_empty());
-        for line in [report::text(&text), report::code(&text)] {
+        for line in [render::text(&text), render::code(&text)] {
             let table = Block::Table { header: vec!["h"], rows: vec![vec![line.clone()]] };
             for (block, start, expected) in [(Block::Paragraph(line.clone()), "", 1), (Block::List(vec![line]), "", 2), (table, "h", 5)] {
                 let (read, elements) = read_markdown(&markdown::render(&Document { blocks: vec![block] }, usize::MAX));
@@ -57,14 +57,14 @@ proptest! {
 
     #[test]
     fn markdown_keeps_to_its_limit(text in awkward(), limit in 200..600usize) {
-        let document = Document { blocks: vec![Block::List(vec![report::text(text); 40])] };
+        let document = Document { blocks: vec![Block::List(vec![render::text(text); 40])] };
         let (whole, cut) = (markdown::render(&document, usize::MAX), markdown::render(&document, limit));
         prop_assert!(cut.len() <= limit && (cut == whole || cut.contains("left out")));
     }
 
     #[test]
     fn no_text_becomes_a_command(one in awkward(), other in awkward()) {
-        let blocks = vec![Block::Paragraph(report::text(&one).code(&other)), Block::Quote(one.clone()), Block::Snippet(other.clone())];
+        let blocks = vec![Block::Paragraph(render::text(&one).code(&other)), Block::Quote(one.clone()), Block::Snippet(other.clone())];
         let shown = anstream::adapter::strip_str(&terminal::render(&Document { blocks })).to_string();
         prop_assert!(!shown.contains("##[") && !shown.contains(['\x1b', '\r']) && shown.lines().all(|line| !line.trim_start().starts_with("::")), "{}", shown);
         let command = annotations::commands(&[Annotation { blocks: true, file: Some(one.clone()), line: None, title: one.clone(), message: other }]);
@@ -105,15 +105,15 @@ proptest! {
     #[test]
     fn hand_written_json_is_written_as_it_was(text in awkward(), number in "-?(0|[1-9][0-9]{0,24})(\\.[0-9]{1,3})?(e[0-9]{1,3})?") {
         let source = format!("{{\n  {}: [\n    {number}\n  ]\n}}\n", serde_json::to_string(&text).unwrap());
-        prop_assert_eq!(crate::mycelium::json::render(&crate::mycelium::json::parse(&source).unwrap()).unwrap(), source);
+        prop_assert_eq!(crate::modes::mycelium::json::render(&crate::modes::mycelium::json::parse(&source).unwrap()).unwrap(), source);
     }
 
     #[test]
     fn parsers_point_into_their_text_and_never_panic(start in awkward(), end in awkward()) {
         let text = format!("{start}[x]({end})\n{start}\n## {end}\n- **Archived**: x\n");
-        prop_assert!(crate::dream::page::Page::parse(&text).links.iter().all(|link| outline::with_line_feeds(&text).get(link.place.clone()) == Some(&link.written)));
-        for entry in crate::mycelium::bank::entries(&text) {
-            prop_assert!(crate::mycelium::bank::strike(&text, &entry.name, "today").is_some());
+        prop_assert!(crate::modes::dream::page::Page::parse(&text).links.iter().all(|link| outline::with_line_feeds(&text).get(link.place.clone()) == Some(&link.written)));
+        for entry in crate::modes::mycelium::bank::entries(&text) {
+            prop_assert!(crate::modes::mycelium::bank::strike(&text, &entry.name, "today").is_some());
         }
         let program = Program::parse(&format!("{start}\n## Config\n{end}").replace('\r', "\n"));
         prop_assert!(program.faults.iter().all(|(line, _)| *line > 0));

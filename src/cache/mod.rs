@@ -1,5 +1,6 @@
 //! The cache folder: results, logs, merge objects and scratch trees. Anything in it may be deleted.
 
+pub mod key;
 pub mod upkeep;
 
 use std::io::Write;
@@ -13,6 +14,7 @@ use crate::git::Repo;
 use crate::git::store::Store;
 use crate::sys::{self, files};
 use crate::text;
+use key::Key;
 
 const RESULTS: &str = "results";
 const LOGS: &str = "logs";
@@ -44,8 +46,8 @@ pub fn root() -> Result<PathBuf> {
 }
 
 /// Small facts that belong to no repository.
-pub fn machine_notes() -> Result<Shelf> {
-    Ok(Shelf::at(root()?.join(RESULTS)))
+pub fn machine_facts() -> Result<JsonCache> {
+    Ok(JsonCache::at(root()?.join(RESULTS)))
 }
 
 /// One repository's share of the cache. While it is open, no clean-up touches it.
@@ -91,13 +93,13 @@ impl Cache {
     }
 
     /// Run results. Their keys name all that they depend on, so clones share them.
-    pub fn results(&self) -> Shelf {
-        Shelf::at(self.root.join(RESULTS))
+    pub fn results(&self) -> JsonCache {
+        JsonCache::at(self.root.join(RESULTS))
     }
 
     /// Small facts about this repository.
-    pub fn notes(&self) -> Shelf {
-        Shelf::at(self.folder.join("notes"))
+    pub fn facts(&self) -> JsonCache {
+        JsonCache::at(self.folder.join("notes"))
     }
 
     pub fn store(&self, repo: Repo) -> Result<Store> {
@@ -119,26 +121,26 @@ impl Cache {
 
 /// A folder of JSON values by key. Each starts with its checksum, so a damaged one is a miss.
 #[derive(Clone)]
-pub struct Shelf(PathBuf);
+pub struct JsonCache(PathBuf);
 
-impl Shelf {
+impl JsonCache {
     pub fn at(folder: impl AsRef<Path>) -> Self {
         Self(folder.as_ref().to_owned())
     }
 
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        let bytes = std::fs::read(self.0.join(key)).ok()?;
+    pub fn get<T: DeserializeOwned>(&self, key: &Key<'_>) -> Option<T> {
+        let bytes = std::fs::read(self.0.join(key.file_name())).ok()?;
         let (checksum, json) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')?);
         (text::digest_bytes(&json[1..]).as_bytes() == checksum)
             .then(|| serde_json::from_slice(json).ok())?
     }
 
-    pub fn remove(&self, key: &str) -> Result<()> {
-        files::remove(&self.0.join(key))
+    pub fn remove(&self, key: &Key<'_>) -> Result<()> {
+        files::remove(&self.0.join(key.file_name()))
     }
 
-    pub fn put(&self, key: &str, value: &impl Serialize) -> Result<()> {
-        files::replace(&self.0.join(key), false, |file| {
+    pub fn put(&self, key: &Key<'_>, value: &impl Serialize) -> Result<()> {
+        files::replace(&self.0.join(key.file_name()), false, |file| {
             let json = serde_json::to_vec(value)?;
             writeln!(file, "{}", text::digest_bytes(&json))?;
             file.write_all(&json)

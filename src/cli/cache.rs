@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::exit::Status;
 use crate::cache::{self, upkeep};
 use crate::error::Result;
-use crate::report::output::{Output, Presentable};
-use crate::report::{Block, Case, CaseResult, Document, code, text};
+use crate::render::output::{Output, Presentable};
+use crate::render::{Block, Case, CaseResult, Document, code, text};
 use crate::text::count;
 
 #[derive(clap::Args)]

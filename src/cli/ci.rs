@@ -5,15 +5,16 @@ use super::gate::{Case, Common, Herald, judge_one, judge_wave, open_gate};
 use crate::error::{Error, Result};
 use crate::gate::change::Change;
 use crate::gate::report::Named;
+use crate::gate::unjudged::Unjudged;
 use crate::gate::wave::Shard;
-use crate::gate::wave_report::Unjudged;
 use crate::gate::{Gate, pulls};
+use crate::git::CommitId;
 use crate::git::remote::Remote;
 use crate::github::event::Event;
-use crate::github::publish::Channel;
 use crate::policy::Source;
-use crate::report::annotations;
-use crate::report::output::Output;
+use crate::publish::Channel;
+use crate::render::annotations;
+use crate::render::output::Output;
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -119,7 +120,7 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status
         } => {
             subject.candidate = Named {
                 name: "merge queue".into(),
-                commit: head.clone(),
+                commit: CommitId::new(head),
                 ..Named::default()
             };
             (queue_entry(&gate, head, head_ref)?, base)
@@ -147,14 +148,14 @@ fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status
 }
 
 fn queue_entry(gate: &Gate, head: &str, head_ref: &str) -> Result<Change> {
-    if !gate.repo().has_commit(head)?
+    if !gate.repo().has_commit(&CommitId::new(head))?
         && let Some(remote) = Remote::of(gate.repo())?
     {
         remote.fetch(&[], &[head_ref.to_owned()])?;
     }
     let commit = gate.repo().require(head)?.id;
     Ok(Change {
-        as_candidate: vec![commit.clone()],
+        as_candidate: vec![commit.to_string()],
         ..Change::local(head_ref.trim_start_matches("refs/heads/"), commit, None)
     })
 }

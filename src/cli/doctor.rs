@@ -5,7 +5,7 @@ use super::gate::open_gate;
 use crate::doctor::diagnose;
 use crate::error::Result;
 use crate::gate::options::Options;
-use crate::report::output::Output;
+use crate::render::output::Output;
 
 #[derive(clap::Args)]
 #[command(

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::exit::Status;
-use crate::dream::report::Severity;
-use crate::dream::{Workspace, store};
 use crate::error::Result;
-use crate::report::output::{Output, Presentable};
-use crate::report::{Block, Case, Document, Tone, text};
+use crate::modes::dream::report::Severity;
+use crate::modes::dream::{Workspace, store};
+use crate::render::output::{Output, Presentable};
+use crate::render::{Block, Case, Document, Tone, text};
 use crate::sys::process::{Process, find_program};
 use crate::sys::{self, console, unix};
 

@@ -5,16 +5,18 @@ use crate::cache;
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::change::Change;
+use crate::gate::change_set::{ChangeSet, Landing};
 use crate::gate::options::Options;
 use crate::gate::report::Report;
-use crate::gate::trial::{Landing, Trial};
+use crate::gate::report::TestList;
 use crate::gate::wave::Shard;
 use crate::gate::wave_report::WaveReport;
 use crate::gate::{Gate, check, pulls};
 use crate::git::Repo;
-use crate::github::publish::{Channel, Publisher};
-use crate::github::{client, workflow};
-use crate::report::output::Output;
+use crate::github::client;
+use crate::publish::{Channel, Publisher};
+use crate::render::output::Output;
+use crate::render::workflow;
 use crate::sys::console;
 
 pub const NOT_RUN: &str = "out of date, and a fork's code is not run unasked";
@@ -120,7 +122,7 @@ impl<'a> Herald<'a> {
     }
 }
 
-/// A candidate, and how to get it to trial.
+/// A candidate, and how to get it to change_set.
 pub struct Case<'a> {
     pub candidate: Change,
     pub base: Option<&'a str>,
@@ -128,11 +130,11 @@ pub struct Case<'a> {
 }
 
 /// Tells the Action whether it may keep the result cache: a fork's code could have planted results in it.
-fn vouch_for_cache(trial: &Trial<'_>) -> Result<()> {
+fn vouch_for_cache(change_set: &ChangeSet<'_>) -> Result<()> {
     if crate::sys::variable("PREFLIGHT_ACTION_MODE").is_none() {
         return Ok(());
     }
-    workflow::set_outputs(&[("cacheable", (!trial.runs_forks()).to_string())])
+    workflow::set_outputs(&[("cacheable", (!change_set.runs_forks()).to_string())])
 }
 
 pub fn judge_one(
@@ -149,10 +151,16 @@ pub fn judge_one(
             gate.options.base.as_deref().or(case.base),
             gate.is_offline(),
         )?;
-        let mut trial = Trial::prepare(gate, base, Some(case.candidate), Landing::Merge)?;
-        trial.notes.extend(case.note);
-        let report = trial.check(0, &mut None, with_cases)?;
-        vouch_for_cache(&trial).map(|()| report)
+        let mut change_set = ChangeSet::prepare(gate, base, Some(case.candidate), Landing::Merge)?;
+        change_set.notes.extend(case.note);
+        let report = change_set
+            .check_candidate(if with_cases {
+                TestList::Include
+            } else {
+                TestList::Omit
+            })?
+            .into_report()?;
+        vouch_for_cache(&change_set).map(|()| report)
     };
     let judged = judge();
     match &judged {
@@ -174,19 +182,26 @@ pub fn judge_wave(
         gate.options.base.as_deref().or(base),
         gate.is_offline(),
     )?;
-    let mut trial = Trial::prepare(gate, base, None, Landing::Merge)?;
-    let own = each.map(|shard| trial.in_shard(shard)).unwrap_or_default();
-    for &at in &own {
-        let change = &trial.changes[at];
+    let mut change_set = ChangeSet::prepare(gate, base, None, Landing::Merge)?;
+    let own = each
+        .map(|shard| change_set.stamped(shard))
+        .unwrap_or_default();
+    for (change, stamp) in &own {
         let words = if change.may_run() {
             "the base or a sibling moved; checking again"
         } else {
             NOT_RUN
         };
-        herald
-            .tell(|publisher| publisher.pending_if_stale(&change.commit, &trial.stamp(at), words));
+        herald.tell(|publisher| publisher.pending_if_stale(&change.commit, stamp, words));
     }
-    let judged = trial.wave(each, with_cases);
+    let judged = change_set.wave(
+        each,
+        if with_cases {
+            TestList::Include
+        } else {
+            TestList::Omit
+        },
+    );
     match &judged {
         Ok(report) => {
             report
@@ -199,13 +214,13 @@ pub fn judge_wave(
         }
         Err(error) => own
             .iter()
-            .map(|at| &trial.changes[*at])
+            .map(|(change, _)| change)
             .filter(|change| change.may_run())
             .for_each(|change| {
                 herald.tell(|publisher| publisher.no_verdict(&change.named(), error))
             }),
     }
-    vouch_for_cache(&trial).and(judged)
+    vouch_for_cache(&change_set).and(judged)
 }
 
 pub fn check(args: &CheckArgs) -> Result<Status> {

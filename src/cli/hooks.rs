@@ -4,7 +4,7 @@ use super::exit::Status;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::hooks::{install, post_commit, pre_push, warm};
-use crate::report::output::Output;
+use crate::render::output::Output;
 
 #[derive(clap::Args)]
 #[command(

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use crate::report::output::Output;
+use crate::render::output::Output;
 use crate::sys::interrupt;
 use exit::Status;
 

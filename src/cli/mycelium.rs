@@ -2,9 +2,9 @@
 
 use super::exit::Status;
 use crate::error::{Error, Result};
-use crate::mycelium::season::{Pass, Session};
-use crate::mycelium::{Action, Forest, STATE_FILE};
-use crate::report::output::{Output, Presentable};
+use crate::modes::mycelium::season::{Pass, Session};
+use crate::modes::mycelium::{Action, Forest, STATE_FILE};
+use crate::render::output::{Output, Presentable};
 use crate::sys::{self, console};
 
 #[derive(clap::Args)]

@@ -8,14 +8,15 @@ use serde_json::Value;
 use super::exit::Status;
 use crate::error::{Error, Result};
 use crate::gate::report::{Report, SCHEMA_VERSION};
-use crate::gate::wave_report::{Entry, Unjudged, WaveReport};
+use crate::gate::unjudged::Unjudged;
+use crate::gate::wave_report::{Entry, WaveReport};
 use crate::git::Repo;
-use crate::github::client::{Client, Patience};
+use crate::github::client::{Client, Retries};
 use crate::github::event;
-use crate::github::publish::{Channel, Publisher};
 use crate::github::site::{self, Site};
-use crate::report::output::{Output, Presentable, failure_document};
-use crate::report::{Case, Document};
+use crate::publish::{Channel, Publisher};
+use crate::render::output::{Output, Presentable, failure_document};
+use crate::render::{Case, Document};
 use crate::sys::files;
 use crate::text::decode::Text;
 
@@ -147,7 +148,7 @@ pub fn run(args: &PublishArgs) -> Result<Status> {
             .add(&path)
             .map_err(|error| error.within(path.display()))?;
     }
-    let commits: Vec<&String> = saved
+    let commits: Vec<&crate::git::CommitId> = saved
         .verdicts()
         .map(|report| &report.candidate.commit)
         .chain(saved.errors().map(|entry| &entry.candidate.commit))
@@ -165,7 +166,7 @@ pub fn run(args: &PublishArgs) -> Result<Status> {
         commits
             .into_iter()
             .chain(listed)
-            .any(|commit| commit != head)
+            .any(|commit| commit.as_str() != head)
     }) {
         return Err(Error::new(format!(
             "the report is about another commit than {head}, which the finished run was for"
@@ -187,7 +188,7 @@ pub fn run(args: &PublishArgs) -> Result<Status> {
 fn publish(saved: &Saved, channels: &[Channel]) -> Result<()> {
     let mut repo = Repo::discover().ok();
     repo.iter_mut().try_for_each(site::authenticate_fetches)?;
-    let client = Client::new(Site::require(repo.as_ref())?, Patience::FULL)?;
+    let client = Client::new(Site::require(repo.as_ref())?, Retries::FULL)?;
     let mut publisher = Publisher::new(&client, repo.as_ref(), channels);
     let mut outcome = Ok(());
     for report in saved.verdicts() {

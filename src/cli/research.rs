@@ -9,15 +9,15 @@ use super::gate::open_gate;
 use super::research_flags::{DEFAULT_FILE, Flags};
 use crate::error::{Error, Result};
 use crate::gate::options::Options;
+use crate::modes::research::hypothesis::{self, Hypothesis};
+use crate::modes::research::judge::{self, Ruling, Verdict};
+use crate::modes::research::program::Program;
+use crate::modes::research::site::Site;
+use crate::modes::research::state::{Record, Settings};
+use crate::modes::research::{ideas, plan, run};
 use crate::policy::Policy;
-use crate::report::output::{Output, Presentable};
-use crate::report::{Block, Case, CaseResult, Document, Tone, code, text};
-use crate::research::hypothesis::{self, Hypothesis};
-use crate::research::judge::{self, Ruling, Verdict};
-use crate::research::program::Program;
-use crate::research::site::Site;
-use crate::research::state::{Record, Settings};
-use crate::research::{ideas, plan, run};
+use crate::render::output::{Output, Presentable};
+use crate::render::{Block, Case, CaseResult, Document, Tone, code, text};
 use crate::sys::{console, files};
 
 const MOST_RULINGS: usize = 3;
@@ -260,7 +260,7 @@ impl Session<'_> {
             };
             console::say(format!(
                 "sweep: judge {round}/{MOST_RULINGS} → {}{skipped}",
-                crate::report::wire_name(&ruling.verdict)
+                crate::render::wire_name(&ruling.verdict)
             ));
             if ruling.verdict == Verdict::Approved {
                 break;

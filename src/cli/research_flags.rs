@@ -6,14 +6,14 @@ use std::path::{Component, Path, PathBuf};
 use clap::ValueEnum;
 
 use crate::error::{Error, IoContext, Result};
+use crate::modes::research::compute::{Compute, Hardware, Place, require_program};
+use crate::modes::research::ideas;
+use crate::modes::research::program::{Direction, Program};
+use crate::modes::research::site::Runner;
+use crate::modes::research::state::Settings;
 use crate::policy::Policy;
-use crate::report::output::Output;
-use crate::report::wire_name;
-use crate::research::compute::{Compute, Hardware, Place, require_program};
-use crate::research::ideas;
-use crate::research::program::{Direction, Program};
-use crate::research::site::Runner;
-use crate::research::state::Settings;
+use crate::render::output::Output;
+use crate::render::wire_name;
 
 pub const DEFAULT_FILE: &str = "program.md";
 /// A proposer thinks and edits, so it gets longer than a measurement.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::exit::Status;
 use crate::error::Result;
-use crate::report::output::Output;
-use crate::sweep::state::State;
-use crate::sweep::{self, wall};
+use crate::modes::sweep::state::State;
+use crate::modes::sweep::{self, wall};
+use crate::render::output::Output;
 use crate::sys::{self, console};
 
 #[derive(clap::Args)]

@@ -1,11 +1,12 @@
 //! A candidate or a sibling.
 
 use super::report::Named;
+use crate::git::CommitId;
 
 #[derive(Debug, Clone, Default)]
 pub struct Change {
     pub name: String,
-    pub commit: String,
+    pub commit: CommitId,
     /// Its branch, where that is known; a branch is never its own sibling.
     pub branch: Option<String>,
     pub pull: Option<u64>,
@@ -27,7 +28,7 @@ pub enum Standing {
 }
 
 impl Change {
-    pub fn local(name: &str, commit: String, branch: Option<String>) -> Self {
+    pub fn local(name: &str, commit: CommitId, branch: Option<String>) -> Self {
         Self {
             name: name.to_owned(),
             commit,

@@ -1,9 +1,11 @@
 //! Judges one candidate of a trial, and writes its report.
 
 use super::change::Change;
-use super::governing::Chosen;
+use super::change_set::ChangeSet;
+use super::policy_source::Chosen;
+use super::report::TestList;
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, tree_cases};
-use super::trial::Trial;
+use super::unjudged::Checked;
 use super::{Gate, notes, siblings, verdict_cache};
 use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::{Class, Rules, Verdict};
@@ -41,9 +43,20 @@ struct Placement {
     conflicts: Vec<String>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> ChangeSet<'a> {
+    /// Judges the candidate that the set was prepared with.
+    pub fn check_candidate(&mut self, tests: TestList) -> Result<Checked> {
+        let report = self.check(0, &mut None, tests == TestList::Include)?;
+        Ok(Checked::Judged(Box::new(report)))
+    }
+
+    /// Whether the candidate shares no history with the base, as a `gh-pages` branch does.
+    pub fn candidate_is_unrelated(&mut self) -> Result<bool> {
+        Ok(self.composer.compose(&[0])? == Merge::Unrelated)
+    }
+
     /// `shared` is the bench for the base's policy. It is opened when first needed, and then serves other candidates too.
-    pub fn check(
+    pub(super) fn check(
         &mut self,
         candidate: usize,
         shared: &mut Option<Bench<'a>>,
@@ -66,7 +79,7 @@ impl<'a> Trial<'a> {
             policy,
             is_candidates_own,
             note,
-        } = self.governing.for_candidate(&self.gate.store, &solo)?;
+        } = self.policy_source.for_candidate(&self.gate.store, &solo)?;
         if let Some(reason) = self.tests_out_of_reach(candidate, &policy)? {
             let step = format!(
                 "choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config",
@@ -92,7 +105,7 @@ impl<'a> Trial<'a> {
         report.notes.extend(notes::about(
             &report,
             &judgement,
-            &bench.suite.workshop,
+            &bench.suite.preparer,
             &policy,
             &edits,
         ));

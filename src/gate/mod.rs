@@ -2,17 +2,19 @@
 
 pub mod base;
 pub mod change;
+pub mod change_set;
 pub mod check;
-pub mod governing;
 pub mod notes;
 pub mod options;
+pub mod policy_source;
 pub mod present;
 pub mod pulls;
 pub mod report;
 pub mod siblings;
+pub mod silenced;
 #[cfg(test)]
 mod snapshots;
-pub mod trial;
+pub mod unjudged;
 mod verdict_cache;
 pub mod wave;
 pub mod wave_report;
@@ -23,7 +25,7 @@ use crate::cache::Cache;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::store::Store;
-use crate::github::client::{Client, Patience};
+use crate::github::client::{Client, Retries};
 use crate::github::site::{self, Site};
 use options::Options;
 
@@ -71,9 +73,9 @@ impl Gate {
         let client = Client::new(
             self.site()?,
             if self.options.in_hook {
-                Patience::BRIEF
+                Retries::BRIEF
             } else {
-                Patience::FULL
+                Retries::FULL
             },
         )?;
         Ok(self.github.get_or_init(|| client))

@@ -5,12 +5,13 @@ use super::report::Report;
 use crate::blame::check::{Judgement, Question};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::run::Seen;
+use crate::environment::Preparer;
 use crate::error::Result;
 use crate::git::Commit;
-use crate::git::compose::Composer;
 use crate::git::store::{Edit, Store};
+use crate::lab::compose::Composer;
 use crate::policy::Policy;
-use crate::scratch::{Workshop, layout};
+use crate::python::layout;
 use crate::text;
 
 /// A change's name, with the paths that it edits.
@@ -75,11 +76,11 @@ pub fn could_silence(store: &Store, base: &Commit, solo: &Commit, edits: &[Edit]
 pub fn about(
     report: &Report,
     judgement: &Judgement,
-    workshop: &Workshop<'_>,
+    preparer: &Preparer<'_>,
     policy: &Policy,
     edits: &Edits,
 ) -> Vec<String> {
-    let mut notes = about_environment(workshop, policy, edits);
+    let mut notes = about_environment(preparer, policy, edits);
     notes.extend(about_debt(&judgement.findings, judgement.suite_size));
     let on_base = |failure: &&super::report::Failure| {
         failure.evidence.iter().any(|seen| {
@@ -134,16 +135,16 @@ pub fn about_debt(findings: &[Finding], suite_size: usize) -> Option<String> {
     })
 }
 
-pub fn about_environment(workshop: &Workshop<'_>, policy: &Policy, edits: &Edits) -> Vec<String> {
+pub fn about_environment(preparer: &Preparer<'_>, policy: &Policy, edits: &Edits) -> Vec<String> {
     let mut notes = Vec::new();
-    if !workshop.directory.is_empty() && policy.pytest.directory.is_none() {
+    if !preparer.directory.is_empty() && policy.pytest.directory.is_none() {
         notes.push(format!(
             "pytest ran in `{}`, the project that holds all the tests.",
-            workshop.directory
+            preparer.directory
         ));
     }
     notes.extend(
-        workshop
+        preparer
             .carried
             .unmatched
             .iter()
@@ -168,7 +169,7 @@ pub fn about_environment(workshop: &Workshop<'_>, policy: &Policy, edits: &Edits
         }));
     }
     let stale = editors(&|source| {
-        workshop
+        preparer
             .carried
             .paths()
             .any(|built| layout::is_built_from(built, source))

@@ -8,8 +8,8 @@ use crate::blame::run::Seen;
 use crate::git;
 use crate::lab::RunCounts;
 use crate::lab::suite::Kept;
-use crate::report::output::{Outcome, Presentable};
-use crate::report::{
+use crate::render::output::{Outcome, Presentable};
+use crate::render::{
     Block, Case, CaseResult, Document, Line, Tone, capped_list, code, text, toned, wire_name,
 };
 use crate::text::{count, first_line, shorten};

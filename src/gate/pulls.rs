@@ -102,7 +102,7 @@ pub fn of_branch<'a>(
 impl Gate {
     /// The open pull requests to `base`, or to any branch.
     pub fn open_pulls(&self, base: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
-        let shelf = self.cache.notes();
+        let shelf = self.cache.facts();
         if let Some(pulls) = self
             .has_listed_all_pulls
             .get()
@@ -147,7 +147,7 @@ impl Gate {
             return pulls::get(self.github()?, number)
                 .map_err(|error| error.within(format!("cannot read pull request #{number}")));
         }
-        let seen = LastSeen::load(&self.cache.notes())
+        let seen = LastSeen::load(&self.cache.facts())
             .to(None)
             .into_iter()
             .flatten()
@@ -213,7 +213,7 @@ impl Gate {
                     let name = head_ref(&changes[at]);
                     tips.iter()
                         .filter(|(_, found)| *found == name)
-                        .for_each(|(id, _)| changes[at].commit.clone_from(id));
+                        .for_each(|(id, _)| changes[at].commit = crate::git::CommitId::new(id));
                 }
             }
         }

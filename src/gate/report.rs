@@ -7,12 +7,20 @@ use crate::blame::finding::{Class, Verdict};
 use crate::blame::run::{Outcome, Seen};
 use crate::blame::{Lab, Subset};
 use crate::error::Result;
+use crate::git::CommitId;
 use crate::lab::suite::Kept;
 use crate::lab::{Bench, RunCounts};
-use crate::report::annotations::Annotation;
-use crate::report::{Case, CaseResult, wire_name};
+use crate::render::annotations::Annotation;
+use crate::render::{Case, CaseResult, wire_name};
 
 pub const SCHEMA_VERSION: u32 = 1;
+
+/// Whether a report lists every test that ran. Only JUnit shows them, and they can be many.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TestList {
+    Omit,
+    Include,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -101,7 +109,7 @@ impl Failure {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Named {
     pub name: String,
-    pub commit: String,
+    pub commit: CommitId,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::report::Report;
-use super::wave_report::{Unjudged, WaveReport};
-use crate::report::output::{Presentable, failure_document, to_json};
-use crate::report::{Document, junit, markdown, terminal};
+use super::unjudged::Unjudged;
+use super::wave_report::WaveReport;
+use crate::render::output::{Presentable, failure_document, to_json};
+use crate::render::{Document, junit, markdown, terminal};
 
 fn load<T: DeserializeOwned>(name: &str) -> T {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/reports");

@@ -2,6 +2,7 @@
 //!
 //! One that blocks or rests on debt is never reused: those failures must be seen again.
 
+use crate::cache::key::{Fingerprint, Key};
 use serde::{Deserialize, Serialize};
 
 use crate::blame::check::{Judgement, Question};
@@ -11,7 +12,6 @@ use crate::error::Result;
 use crate::git::store::Merge;
 use crate::lab::Bench;
 use crate::sys::{self, DAY};
-use crate::text;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -39,14 +39,17 @@ pub fn judge(
         .map(Merge::clean)
         .map(|commit| commit.map(|commit| commit.tree))
         .collect();
-    let key = text::digest(&(
-        "judgement",
-        &bench.suite.fingerprint,
-        &bench.composer.base.tree,
-        trees,
-        question,
-    ));
-    let shelf = bench.suite.workshop.cache.results();
+    let merged_trees = Fingerprint::of(&trees);
+    let asked = Fingerprint::of(question);
+    let suite = bench.suite.fingerprint.clone();
+    let base_tree = bench.composer.base.tree.clone();
+    let key = Key::Judgement {
+        suite: &suite,
+        base_tree: &base_tree,
+        merged_trees: &merged_trees,
+        question: &asked,
+    };
+    let shelf = bench.suite.preparer.cache.results();
     if let Some(stored) = shelf.get::<Stored>(&key).filter(|_| may_reuse)
         && (stored.judgement.findings.is_empty() || sys::now() - stored.at < DAY)
     {

@@ -2,10 +2,13 @@
 
 use std::str::FromStr;
 
+use super::change::Change;
+use super::change_set::ChangeSet;
 use super::notes;
+use super::report::TestList;
 use super::report::{SCHEMA_VERSION, tree_cases};
-use super::trial::Trial;
-use super::wave_report::{ChangeStatus, Entry, Unjudged, WaveReport};
+use super::unjudged::Unjudged;
+use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use crate::blame::batch::{self, Batch, Exclusion};
 use crate::blame::finding::Class;
 use crate::error::{Error, Result};
@@ -39,17 +42,26 @@ impl FromStr for Shard {
     }
 }
 
-impl<'a> Trial<'a> {
+impl<'a> ChangeSet<'a> {
     /// The changes that a shard answers for, by pull request number or else by position.
-    pub fn in_shard(&self, shard: Shard) -> Vec<usize> {
+    fn in_shard(&self, shard: Shard) -> Vec<usize> {
         let number = |change: usize| self.changes[change].pull.unwrap_or(change as u64 + 1);
         (0..self.changes.len())
             .filter(|change| number(*change) % shard.of == shard.index % shard.of)
             .collect()
     }
 
+    /// The changes that a shard answers for, each with the stamp that its verdict will have.
+    pub fn stamped(&self, shard: Shard) -> Vec<(Change, String)> {
+        self.in_shard(shard)
+            .into_iter()
+            .map(|at| (self.changes[at].clone(), self.stamp(at)))
+            .collect()
+    }
+
     /// With `each`, that shard's changes also get the verdict of `check`.
-    pub fn wave(&mut self, each: Option<Shard>, with_cases: bool) -> Result<WaveReport> {
+    pub fn wave(&mut self, each: Option<Shard>, tests: TestList) -> Result<WaveReport> {
+        let with_cases = tests == TestList::Include;
         let policy = self.policy()?;
         let mut report = WaveReport {
             schema_version: SCHEMA_VERSION,
@@ -102,7 +114,7 @@ impl<'a> Trial<'a> {
             }
             let edits = notes::edits_by(&mut self.composer, &self.changes, &members)?;
             report.notes.extend(notes::about_environment(
-                &bench.suite.workshop,
+                &bench.suite.preparer,
                 &policy,
                 &edits,
             ));
@@ -147,7 +159,7 @@ impl<'a> Trial<'a> {
                         (ChangeStatus::Skipped, reason)
                     }
                     Merge::Clean(merged) => {
-                        match self.governing.for_candidate(&self.gate.store, &merged) {
+                        match self.policy_source.for_candidate(&self.gate.store, &merged) {
                             Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
                             chosen => {
                                 let note = format!(

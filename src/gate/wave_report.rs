@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::present::{add_blocking_failures, add_excused_failures, add_footer, titled};
-use super::report::{Failure, Named, Report, SCHEMA_VERSION, TreeCase, junit_cases};
+use super::report::{Failure, Named, Report, TreeCase, junit_cases};
+use super::unjudged::Unjudged;
 use crate::blame::finding::{Class, Verdict};
-use crate::error::Error;
 use crate::lab::RunCounts;
 use crate::lab::suite::Kept;
-use crate::report::output::{Outcome, Presentable};
-use crate::report::{
+use crate::render::output::{Outcome, Presentable};
+use crate::render::{
     Block, Case, CaseResult, Document, Edge, Line, Tone, capped_list, code, text, toned, wire_name,
 };
 use crate::text::{count, first_line, shorten};
@@ -77,37 +77,6 @@ pub enum ChangeStatus {
 impl ChangeStatus {
     fn is_held_back(self) -> bool {
         !matches!(self, Self::Landable | Self::AlreadyMerged | Self::Skipped)
-    }
-}
-
-/// A change for which there is no verdict. It is also the saved report of a `ci` run that ended that way.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Unjudged {
-    pub schema_version: u32,
-    pub candidate: Named,
-    /// Set where all pull requests to this branch were to be judged.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub branch: Option<String>,
-    pub error: String,
-    pub next_step: Option<String>,
-}
-
-impl Unjudged {
-    pub fn new(candidate: Named, error: &Error) -> Self {
-        Self {
-            schema_version: SCHEMA_VERSION,
-            candidate,
-            branch: None,
-            error: error.to_string(),
-            next_step: error.next_step().map(str::to_owned),
-        }
-    }
-
-    pub fn as_error(&self) -> Error {
-        Error::Failed {
-            cause: self.error.clone(),
-            next_step: self.next_step.clone(),
-        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! Git: gix reads refs and files; the git program merges, fetches and checks out.
 
 mod command;
-pub mod compose;
+mod id;
 pub mod remote;
 mod repo;
 pub mod store;
 
 pub use command::{Git, REENTRY_GUARD, split_nul};
-pub use repo::{Commit, Repo};
+pub use id::{Commit, CommitId, TreeId};
+pub use repo::Repo;
 
 pub fn short(id: &str) -> &str {
     id.get(..7).unwrap_or(id)

@@ -3,25 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
-use super::Git;
+use super::{Commit, CommitId, Git, TreeId};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::process::Process;
 use crate::sys::{files, unix};
 
 const NO_REPOSITORY: &str = "this folder is not in the checkout of a git repository";
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Commit {
-    pub id: String,
-    pub tree: String,
-}
-
 #[derive(Debug, Clone, Default)]
 pub struct Worktree {
     pub path: PathBuf,
-    pub head: String,
+    pub head: CommitId,
     pub branch: Option<String>,
     pub is_bare: bool,
 }
@@ -192,8 +184,8 @@ impl Repo {
                     .peel_to_commit()
                     .ok()?;
                 Some(Commit {
-                    id: commit.id.to_string(),
-                    tree: commit.tree_id().ok()?.to_string(),
+                    id: CommitId::new(commit.id.to_string()),
+                    tree: TreeId::new(commit.tree_id().ok()?.to_string()),
                 })
             };
             match read() {
@@ -219,13 +211,13 @@ impl Repo {
             .next()
             .and_then(|line| line.strip_prefix("tree "))
             .map(|tree| Commit {
-                id,
-                tree: tree.to_owned(),
+                id: CommitId::new(id),
+                tree: TreeId::new(tree),
             }))
     }
 
     /// Never fetches, not even in a partial clone.
-    pub fn has_commit(&self, id: &str) -> Result<bool> {
+    pub fn has_commit(&self, id: &CommitId) -> Result<bool> {
         match (self.reader(), gix::ObjectId::from_hex(id.as_bytes())) {
             (Some(repo), Ok(id)) => Ok(repo.find_commit(id).is_ok()),
             _ => Ok(self.find(id)?.is_some()),
@@ -360,7 +352,7 @@ impl Repo {
                     path: path.into(),
                     ..Worktree::default()
                 }),
-                (("HEAD", id), Some(tree)) => id.clone_into(&mut tree.head),
+                (("HEAD", id), Some(tree)) => tree.head = CommitId::new(id),
                 (("branch", name), Some(tree)) => {
                     tree.branch = name.strip_prefix("refs/heads/").map(str::to_owned)
                 }
@@ -372,7 +364,7 @@ impl Repo {
     }
 
     /// This worktree, then the main one if that is another.
-    pub fn homes(&self) -> Result<Vec<PathBuf>> {
+    pub fn checkouts(&self) -> Result<Vec<PathBuf>> {
         let mut homes = vec![self.root.clone()];
         if self.git_dir != self.common_dir {
             homes.extend(
@@ -388,15 +380,16 @@ impl Repo {
     /// The folder name of the main worktree, which some suites expect to be run in.
     pub fn name(&self) -> Result<String> {
         Ok(self
-            .homes()?
+            .checkouts()?
             .last()
             .map(|home| files::name_of(home))
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| "project".into()))
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        self.git().args(["merge-base", one, other]).text_if_ok()
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<CommitId>> {
+        let found = self.git().args(["merge-base", one, other]).text_if_ok()?;
+        Ok(found.map(CommitId::new))
     }
 
     pub fn is_dirty(&self, count_untracked: bool) -> Result<bool> {

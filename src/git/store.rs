@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use gix::objs::Write;
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Git, Repo};
+use super::{Commit, CommitId, Git, Repo, TreeId};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::{self, files};
 use crate::text;
@@ -95,7 +95,7 @@ impl Store {
             .env("GIT_INDEX_FILE", index)
     }
 
-    pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<Commit> {
+    pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<Commit> {
         let parents: String = parents.iter().map(|id| format!("parent {id}\n")).collect();
         let stamp = format!("{IDENTITY} {} +0000", sys::now());
         let body =
@@ -111,8 +111,8 @@ impl Store {
             .map_err(|error| std::io::Error::other(error.to_string()))
             .at("write to", &self.objects())?;
         Ok(Commit {
-            id: id.to_string(),
-            tree: tree.to_owned(),
+            id: CommitId::new(id.to_string()),
+            tree: tree.clone(),
         })
     }
 
@@ -168,7 +168,7 @@ impl Store {
             .hint("commit them inside the submodule"));
         }
         self.commit(
-            &git().args(["write-tree"]).text()?,
+            &TreeId::new(git().args(["write-tree"]).text()?),
             &[&head.id],
             "Uncommitted work",
         )
@@ -201,7 +201,7 @@ impl Store {
     }
 
     /// What each of `trees` changes against `base`, from one git process.
-    pub fn edits(&self, base: &str, trees: &[&str]) -> Result<Vec<Vec<Edit>>> {
+    pub fn edits(&self, base: &TreeId, trees: &[&TreeId]) -> Result<Vec<Vec<Edit>>> {
         if trees.is_empty() {
             return Ok(Vec::new());
         }
@@ -241,7 +241,11 @@ impl Store {
     }
 
     /// Merges each pair of commits in memory, as git would in a checkout of `base`, and gives the trees.
-    pub fn merge(&self, base: &Commit, pairs: &[(&str, &str)]) -> Result<Vec<Merge<String>>> {
+    pub fn merge(
+        &self,
+        base: &Commit,
+        pairs: &[(&CommitId, &CommitId)],
+    ) -> Result<Vec<Merge<TreeId>>> {
         let mut merges = Vec::with_capacity(pairs.len());
         while merges.len() < pairs.len() {
             let input: String = pairs[merges.len()..]
@@ -275,7 +279,7 @@ impl Store {
         {
             return Ok(self.git().env("GIT_ATTR_SOURCE", &base.tree));
         }
-        let folder = self.folder.join("attributes").join(&base.tree);
+        let folder = self.folder.join("attributes").join(base.tree.as_str());
         let done = folder.join(".complete");
         if !done.exists() {
             for path in self
@@ -318,7 +322,7 @@ impl Store {
 }
 
 /// Each answer is a status (1 for clean), a tree, the conflicting paths and an empty field.
-fn parse_merges(stdout: &[u8]) -> Vec<Merge<String>> {
+fn parse_merges(stdout: &[u8]) -> Vec<Merge<TreeId>> {
     let mut fields = stdout
         .split(|byte| *byte == 0)
         .map(|field| String::from_utf8_lossy(field).into_owned());
@@ -329,7 +333,7 @@ fn parse_merges(stdout: &[u8]) -> Vec<Merge<String>> {
             .take_while(|path| !path.is_empty())
             .collect();
         merges.push(if status == "1" {
-            Merge::Clean(tree)
+            Merge::Clean(TreeId::new(tree))
         } else {
             Merge::Conflict(paths)
         });

@@ -24,13 +24,13 @@ const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 
 /// How hard to try.
 #[derive(Debug, Clone, Copy)]
-pub struct Patience {
+pub struct Retries {
     tries: u32,
     reply_seconds: u64,
     longest_wait: Duration,
 }
 
-impl Patience {
+impl Retries {
     pub const FULL: Self = Self {
         tries: 4,
         reply_seconds: 15,
@@ -48,7 +48,7 @@ pub struct Client {
     pub site: Site,
     octocrab: Octocrab,
     runtime: tokio::runtime::Runtime,
-    patience: Patience,
+    patience: Retries,
     token: Option<String>,
 }
 
@@ -76,7 +76,7 @@ enum SetbackKind {
 }
 
 impl Client {
-    pub fn new(site: Site, mut patience: Patience) -> Result<Self> {
+    pub fn new(site: Site, mut patience: Retries) -> Result<Self> {
         let cannot = |error: String| {
             Error::new(format!("cannot set up the GitHub client: {error}"))
                 .hint("check the proxy and certificate settings")

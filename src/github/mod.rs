@@ -2,8 +2,5 @@
 
 pub mod client;
 pub mod event;
-mod freshness;
-pub mod publish;
 pub mod pulls;
 pub mod site;
-pub mod workflow;

@@ -1,11 +1,13 @@
 //! Pull requests, in structs that take only what is needed and tolerate the rest.
 
+use crate::cache::key::Key;
 use serde::{Deserialize, Serialize};
 
 use super::client::{Client, encode};
-use crate::cache::Shelf;
+use crate::cache::JsonCache;
 use crate::error::{Error, Result};
 use crate::git;
+use crate::git::CommitId;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pull {
@@ -30,7 +32,7 @@ pub struct Side {
     #[serde(rename = "ref")]
     pub branch: String,
     #[serde(default)]
-    pub sha: String,
+    pub sha: CommitId,
     /// Null once a fork is deleted.
     repo: Option<Repository>,
 }
@@ -123,10 +125,8 @@ pub struct LastSeen {
 }
 
 impl LastSeen {
-    const KEY: &str = "pull-requests";
-
-    pub fn load(notes: &Shelf) -> Self {
-        notes.get(Self::KEY).unwrap_or_default()
+    pub fn load(notes: &JsonCache) -> Self {
+        notes.get(&Key::LastSeenPulls).unwrap_or_default()
     }
 
     /// `None` if that base was never listed.
@@ -145,7 +145,7 @@ impl LastSeen {
         })
     }
 
-    pub fn record(notes: &Shelf, base: Option<&str>, pulls: &[Pull]) -> Result<()> {
+    pub fn record(notes: &JsonCache, base: Option<&str>, pulls: &[Pull]) -> Result<()> {
         let mut seen = Self::load(notes);
         seen.bases.retain(|listed| listed.as_deref() != base);
         seen.bases.push(base.map(str::to_owned));
@@ -155,6 +155,6 @@ impl LastSeen {
         });
         seen.pulls.extend_from_slice(pulls);
         seen.pulls.sort_by_key(|pull| pull.number);
-        notes.put(Self::KEY, &seen)
+        notes.put(&Key::LastSeenPulls, &seen)
     }
 }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::managers::Owner;
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
-use crate::report::output::Presentable;
-use crate::report::{Block, Case, CaseResult, Document, Tone, text, wire_name};
+use crate::render::output::Presentable;
+use crate::render::{Block, Case, CaseResult, Document, Tone, text, wire_name};
 use crate::sys::{files, unix};
 use crate::text::digest_bytes;
 

@@ -76,7 +76,7 @@ impl Owner {
             })
             .unwrap_or_default();
         let is_inside = real.starts_with(&repo.common_dir)
-            || repo.homes()?.iter().any(|home| real.starts_with(home));
+            || repo.checkouts()?.iter().any(|home| real.starts_with(home));
         let is_own_choice =
             scope.is_some_and(|said| said.starts_with("local") || said.starts_with("worktree"));
         let is_tracked = || {

@@ -9,8 +9,8 @@ pub mod warm;
 
 use crate::error::Result;
 use crate::gate::base::Base;
-use crate::gate::governing::Governing;
 use crate::gate::options::Options;
+use crate::gate::policy_source::PolicySource;
 use crate::gate::{Gate, pulls};
 use crate::git::Commit;
 use crate::github::pulls::Pull;
@@ -28,8 +28,8 @@ fn options(offline: bool) -> Options {
 /// The base's policy; while the base has none, the commit's own. A bad one is for the gate to report.
 fn policy_for(gate: &Gate, base: Option<&Base>, commit: &Commit) -> Result<Policy> {
     Ok(
-        match Governing::read(&gate.store, base.map(|base| &base.commit), None)? {
-            Governing::Base { policy, .. } => policy,
+        match PolicySource::read(&gate.store, base.map(|base| &base.commit), None)? {
+            PolicySource::Base { policy, .. } => policy,
             other => other
                 .for_candidate(&gate.store, commit)
                 .map(|chosen| chosen.policy)

@@ -1,10 +1,9 @@
 //! After a commit: names new conflicts at once, and starts what the policy asks for. It never fails.
 
+use crate::cache::key::Key;
 use std::collections::BTreeMap;
 
 use super::{own_pull, policy_for, warm};
-use crate::dream::Workspace;
-use crate::dream::report::Health;
 use crate::error::Result;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
@@ -12,9 +11,12 @@ use crate::gate::{Gate, pulls, siblings};
 use crate::git::store::Merge;
 use crate::git::{Commit, REENTRY_GUARD, Repo};
 use crate::github::pulls::{LastSeen, Pull};
+use crate::modes::dream::Workspace;
+use crate::modes::dream::report::Health;
+use crate::modes::sweep;
 use crate::policy::{Policy, Source};
 use crate::sys::{self, console};
-use crate::{cache, sweep, text};
+use crate::{cache, text};
 
 /// The conflicting paths, by the name of the base or sibling.
 type Conflicts = BTreeMap<String, Vec<String>>;
@@ -33,7 +35,7 @@ impl Situation {
     pub fn read(repo: Repo) -> Result<Self> {
         let gate = Gate::open(repo, super::options(true))?;
         let (head, branch) = (gate.repo().require("HEAD")?, gate.repo().current_branch()?);
-        let mut pulls = LastSeen::load(&gate.cache.notes())
+        let mut pulls = LastSeen::load(&gate.cache.facts())
             .to(None)
             .unwrap_or_default();
         let own = branch
@@ -90,15 +92,15 @@ impl Situation {
         let (store, siblings) = (&self.gate.store, self.siblings(base, policy)?);
         let others = siblings
             .iter()
-            .map(|sibling| sibling.commit.as_str())
-            .chain([base.commit.id.as_str()]);
+            .map(|sibling| &sibling.commit)
+            .chain([&base.commit.id]);
         let mut merges = store.merge(
             &base.commit,
             &others
-                .map(|other| (self.head.id.as_str(), other))
+                .map(|other| (&self.head.id, other))
                 .collect::<Vec<_>>(),
         )?;
-        let paths = |merge: Merge<String>| {
+        let paths = |merge: Merge<crate::git::TreeId>| {
             if let Merge::Conflict(paths) = merge {
                 paths
             } else {
@@ -129,7 +131,7 @@ impl Situation {
             before,
             &rivals
                 .iter()
-                .map(|(rival, _)| (before.id.as_str(), rival.commit.as_str()))
+                .map(|(rival, _)| (&before.id, &rival.commit))
                 .collect::<Vec<_>>(),
         )?;
         let mut conflicts = Conflicts::from([(base.name.clone(), with_base)]);
@@ -148,8 +150,10 @@ impl Situation {
 
     fn report_new_conflicts(&self, base: &Base, policy: &Policy) -> Result<()> {
         let (notes, key) = (
-            self.gate.cache.notes(),
-            text::digest(&("conflicts", &self.branch)),
+            self.gate.cache.facts(),
+            Key::ReportedConflicts {
+                branch: self.branch.as_deref(),
+            },
         );
         let (now, known) = (
             self.conflicts(base, policy)?,
@@ -197,8 +201,8 @@ fn dream_if_due(root: &std::path::Path) -> Result<()> {
 }
 
 fn sweep_daily() -> Result<()> {
-    let (root, notes, now) = (sweep::root(None), cache::machine_notes()?, sys::now());
-    let key = text::digest(&("sweep", &root));
+    let (root, notes, now) = (sweep::root(None), cache::machine_facts()?, sys::now());
+    let key = Key::LastSweep { root: &root };
     if notes
         .get::<i64>(&key)
         .is_none_or(|last| now - last >= sys::DAY)

@@ -8,16 +8,17 @@ use super::{own_pull, policy_for, warm};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::change::Change;
+use crate::gate::change_set::{ChangeSet, Landing};
 use crate::gate::report::Report;
-use crate::gate::trial::{Landing, Trial};
+use crate::gate::report::TestList;
 use crate::gate::{Gate, siblings};
 use crate::git::remote::Remote;
-use crate::git::store::Merge;
+
 use crate::git::{Commit, Repo};
 use crate::github::site::Address;
 use crate::policy::Source;
-use crate::report::output::Presentable;
-use crate::report::{Document, terminal};
+use crate::render::output::Presentable;
+use crate::render::{Document, terminal};
 use crate::sys::{self, console, files};
 
 /// Long enough for a server to drop an idle SSH connection.
@@ -96,11 +97,12 @@ fn judge_all(updates: &[Update], destination: Option<&str>) -> Result<bool> {
         )?;
     }
     for plan in plans {
-        let mut trial = Trial::prepare(&gate, plan.base, Some(plan.candidate), plan.landing)?;
-        if trial.composer.compose(&[0])? == Merge::Unrelated {
+        let mut change_set =
+            ChangeSet::prepare(&gate, plan.base, Some(plan.candidate), plan.landing)?;
+        if change_set.candidate_is_unrelated()? {
             continue;
         }
-        let report = trial.check(0, &mut None, false)?;
+        let report = change_set.check_candidate(TestList::Omit)?.into_report()?;
         console::print_aside(&terminal::render(&what_to_show(&report)));
         if report.blocked {
             console::say(format!("\npreflight: the push is refused. {BYPASS}."));
@@ -147,7 +149,11 @@ impl Push<'_> {
             .clone()
             .unwrap_or_else(|| update.branch.clone());
         let mut candidate = Change {
-            as_candidate: vec![local_branch.clone().unwrap_or_else(|| commit.id.clone())],
+            as_candidate: vec![
+                local_branch
+                    .clone()
+                    .unwrap_or_else(|| commit.id.to_string()),
+            ],
             ..Change::local(&name, commit.id.clone(), Some(name.clone()))
         };
         let mut base = self.fetching(|offline| Base::by_default(repo, offline))?;

@@ -10,7 +10,8 @@ use super::post_commit::Situation;
 use crate::cache::Cache;
 use crate::error::{IoContext, Result};
 use crate::gate::change::Change;
-use crate::gate::trial::{Landing, Trial};
+use crate::gate::change_set::{ChangeSet, Landing};
+use crate::gate::report::TestList;
 use crate::git::Repo;
 use crate::sys::files::{self, Lock};
 use crate::sys::process::Process;
@@ -57,7 +58,7 @@ pub fn run(ticket: &str) -> Result<()> {
     } = Situation::read(Repo::discover()?)?;
     let (file, own) = (wanted(&gate.cache), ticket.to_owned());
     let is_wanted = move || std::fs::read_to_string(&file).is_ok_and(|named| named == own);
-    let Some(base) = base.filter(|_| is_wanted() && ticket.starts_with(&head.tree)) else {
+    let Some(base) = base.filter(|_| is_wanted() && ticket.starts_with(head.tree.as_str())) else {
         return Ok(());
     };
     let watched = is_wanted.clone();
@@ -77,8 +78,8 @@ pub fn run(ticket: &str) -> Result<()> {
         Landing::Merge
     };
     let candidate = Change::local(branch.as_deref().unwrap_or("HEAD"), head.id, branch.clone());
-    Trial::prepare(&gate, base, Some(candidate), landing)?
-        .check(0, &mut None, false)
+    ChangeSet::prepare(&gate, base, Some(candidate), landing)?
+        .check_candidate(TestList::Omit)
         .map(drop)
 }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::junit_input;
 use crate::blame::run::{Fault, FaultKind, Outcome, Run, TestResult};
+use crate::environment::PreparedTree;
 use crate::error::{Error, Result};
 use crate::policy::Discipline;
-use crate::scratch::Stage;
 use crate::sys::files;
 use crate::sys::process::Exit;
 use crate::text::decode::Text;
@@ -20,7 +20,7 @@ pub fn owns(discipline: &Discipline, id: &str) -> bool {
 
 pub fn run(
     discipline: &Discipline,
-    stage: &Stage,
+    stage: &PreparedTree,
     timeout: u64,
     log: &Path,
     run: &mut Run,

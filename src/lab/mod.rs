@@ -1,5 +1,6 @@
 //! The real [`Lab`]: merges a subset, runs the suite on it in a scratch tree, and remembers the result.
 
+pub mod compose;
 mod discipline;
 mod homes;
 pub mod junit_input;
@@ -16,10 +17,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::blame::run::{FullRun, Run, Selection, TargetedRun, needs_whole_suite};
 use crate::blame::{Lab, Subset};
+use crate::cache::key::Key;
+use crate::environment::Slot;
 use crate::error::{Error, Result};
 use crate::git::Commit;
-use crate::git::compose::Composer;
-use crate::scratch::Slot;
+use crate::lab::compose::Composer;
 use crate::sys::{self, DAY};
 use crate::text;
 use homes::Homes;
@@ -52,9 +54,9 @@ pub struct Bench<'a> {
     jobs: usize,
     trusts_earlier_runs: bool,
     slots: Vec<Slot>,
-    own_runs: HashSet<String>,
-    cache_hits: HashSet<String>,
-    recent: VecDeque<(String, FullRun)>,
+    own_runs: HashSet<RunKey>,
+    cache_hits: HashSet<RunKey>,
+    recent: VecDeque<(RunKey, FullRun)>,
     targeted: HashMap<String, TargetedRun>,
     homes: Homes,
     unsteady: Unsteady,
@@ -92,7 +94,7 @@ impl<'a> Bench<'a> {
         use_cache: bool,
     ) -> Self {
         Self {
-            unsteady: Unsteady::load(suite.workshop.cache.notes(), sys::now()),
+            unsteady: Unsteady::load(suite.preparer.cache.facts(), sys::now()),
             composer,
             suite,
             counts: RunCounts::default(),
@@ -119,17 +121,22 @@ impl<'a> Bench<'a> {
         tree.is_empty() && self.names.base.is_none()
     }
 
-    fn key(&self, commit: &Commit, attempt: usize) -> String {
-        text::digest(&(&self.suite.fingerprint, &commit.tree, attempt))
+    fn key(&self, commit: &Commit, attempt: usize) -> RunKey {
+        (commit.tree.clone(), attempt)
     }
 
-    fn recall(&mut self, key: &str) -> Option<FullRun> {
+    fn recall(&mut self, key: &RunKey) -> Option<FullRun> {
         if let Some((_, run)) = self.recent.iter().find(|(known, _)| known == key) {
             return Some(run.clone());
         }
         let is_fresh = self.own_runs.contains(key);
-        let stored: Stored<Run> = (is_fresh || self.trusts_earlier_runs)
-            .then(|| self.suite.workshop.cache.results().get(key))??;
+        let stored: Stored<Run> = (is_fresh || self.trusts_earlier_runs).then(|| {
+            self.suite
+                .preparer
+                .cache
+                .results()
+                .get(&key_of(&self.suite, key))
+        })??;
         if !is_fresh && stored.expires.is_some_and(|time| time <= sys::now()) {
             return None;
         }
@@ -145,14 +152,14 @@ impl<'a> Bench<'a> {
         ))
     }
 
-    fn keep_at_hand(&mut self, key: &str, run: Run) -> FullRun {
+    fn keep_at_hand(&mut self, key: &RunKey, run: Run) -> FullRun {
         let run = FullRun(Arc::new(run));
         self.recent.truncate(RUNS_IN_MEMORY - 1);
         self.recent.push_front((key.to_owned(), run.clone()));
         run
     }
 
-    fn remember(&mut self, key: &str, run: Run, attempt: usize) -> Result<FullRun> {
+    fn remember(&mut self, key: &RunKey, run: Run, attempt: usize) -> Result<FullRun> {
         store(&self.suite, key, &run, attempt)?;
         self.own_runs.insert(key.to_owned());
         Ok(self.keep_at_hand(key, run))
@@ -160,7 +167,7 @@ impl<'a> Bench<'a> {
 
     fn reserve_slots(&mut self, count: usize) -> Result<()> {
         while self.slots.len() < count {
-            self.slots.push(self.suite.workshop.slot()?);
+            self.slots.push(self.suite.preparer.slot()?);
         }
         Ok(())
     }
@@ -175,7 +182,7 @@ impl<'a> Bench<'a> {
     /// Runs the trees at once, and gives each one's failing tests. A red run is stored as expired, until it is confirmed.
     fn run_at_once(
         &mut self,
-        work: &[(Subset, Commit, String)],
+        work: &[(Subset, Commit, RunKey)],
     ) -> Result<Vec<(usize, Vec<String>)>> {
         self.reserve_slots(self.jobs.min(work.len()))?;
         let (next, suite, names) = (AtomicUsize::new(0), &self.suite, &self.names);
@@ -214,7 +221,7 @@ impl<'a> Bench<'a> {
 }
 
 /// Only a first attempt in which something passed may serve a later invocation, and a red one only for a day.
-fn store(suite: &Suite<'_>, key: &str, run: &Run, attempt: usize) -> Result<()> {
+fn store(suite: &Suite<'_>, key: &RunKey, run: &Run, attempt: usize) -> Result<()> {
     let is_reusable = attempt == 0 && !run.nothing_passed() && run.not_run() == 0;
     let expires = if is_reusable {
         run.failures().next().map(|_| sys::now() + DAY)
@@ -222,10 +229,20 @@ fn store(suite: &Suite<'_>, key: &str, run: &Run, attempt: usize) -> Result<()> 
         Some(0)
     };
     suite
-        .workshop
+        .preparer
         .cache
         .results()
-        .put(key, &Stored { expires, run })
+        .put(&key_of(suite, key), &Stored { expires, run })
+}
+
+type RunKey = (crate::git::TreeId, usize);
+
+fn key_of<'a>(suite: &'a Suite<'_>, key: &'a RunKey) -> Key<'a> {
+    Key::FullRun {
+        suite: &suite.fingerprint,
+        tree: &key.0,
+        repeat: key.1,
+    }
 }
 
 impl Lab for Bench<'_> {
@@ -251,7 +268,7 @@ impl Lab for Bench<'_> {
             }
         };
         // `setup` may write any file into a tree.
-        if !self.suite.workshop.has_setup() {
+        if !self.suite.preparer.has_setup() {
             self.homes.learn(&run, &commit);
         }
         Ok(run)
@@ -276,7 +293,7 @@ impl Lab for Bench<'_> {
         if self.is_missing_base(tree)
             || self
                 .homes
-                .are_all_missing(selection.ids(), &commit, self.suite.workshop.store)?
+                .are_all_missing(selection.ids(), &commit, self.suite.preparer.store)?
         {
             return Ok(TargetedRun(Arc::default()));
         }
@@ -291,7 +308,7 @@ impl Lab for Bench<'_> {
     }
 
     fn anticipate(&mut self, trees: &[Subset]) -> Result<()> {
-        let mut work: Vec<(Subset, Commit, String)> = Vec::new();
+        let mut work: Vec<(Subset, Commit, RunKey)> = Vec::new();
         for tree in trees
             .iter()
             .filter(|_| self.jobs > 1)

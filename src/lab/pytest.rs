@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::transcript::Transcript;
 use crate::blame::run::{Fault, FaultKind, Outcome, Run, SUITE, Selection, TestResult};
+use crate::environment::PreparedTree;
 use crate::error::{Error, Result};
 use crate::python::overlay::PLUGIN;
-use crate::scratch::Stage;
 use crate::sys::console::Progress;
 use crate::sys::files;
 use crate::sys::process::{Ended, Exit, Process};
@@ -29,7 +29,7 @@ pub struct Settings {
 
 pub struct Session<'a> {
     pub settings: &'a Settings,
-    pub stage: &'a Stage,
+    pub stage: &'a PreparedTree,
     pub checkout: &'a Path,
     pub log: &'a Path,
     pub progress: &'a Progress,

@@ -1,22 +1,23 @@
 //! One run on one tree: pytest, then each discipline, each from a clean tree.
 
+use crate::cache::key::Fingerprint;
 use std::path::Path;
 
 use super::{discipline, pytest};
 use crate::blame::run::{Fault, FaultKind, Run, SETUP, Selection};
+use crate::environment::{PreparedTree, Preparer, SetupFailure, Slot};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::policy::{Discipline, Policy};
-use crate::scratch::{SetupFailure, Slot, Stage, Workshop};
 use crate::sys::console::Progress;
 use crate::text::{self, escape};
 
 const DEFAULT_TIMEOUT: u64 = 1800;
 
 pub struct Suite<'a> {
-    pub workshop: Workshop<'a>,
+    pub preparer: Preparer<'a>,
     /// Stands for everything but the tree in a cache key.
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
     pytest: Option<pytest::Settings>,
     disciplines: Vec<Discipline>,
     timeout: u64,
@@ -24,7 +25,7 @@ pub struct Suite<'a> {
 
 impl<'a> Suite<'a> {
     pub fn new(
-        workshop: Workshop<'a>,
+        preparer: Preparer<'a>,
         policy: &Policy,
         user_args: &[String],
         timeout: Option<u64>,
@@ -33,27 +34,27 @@ impl<'a> Suite<'a> {
             .or(policy.pytest.timeout.map(u64::from))
             .unwrap_or(DEFAULT_TIMEOUT);
         let pytest = (!policy.pytest.is_off).then(|| pytest::Settings {
-            directory: workshop.directory.clone(),
+            directory: preparer.directory.clone(),
             policy_args: policy.pytest.args.clone(),
             user_args: user_args.to_vec(),
             timeout,
         });
         if pytest.is_some() {
-            workshop.require_pytest()?;
+            preparer.require_pytest()?;
         } else if policy.disciplines.is_empty() {
             return Err(Error::new(
                 "the policy turns pytest off and has no disciplines, so there is nothing to run",
             )
             .hint("add `disciplines`"));
         }
-        let fingerprint = text::digest(&(
-            workshop.fingerprint(),
+        let fingerprint = Fingerprint::of(&(
+            preparer.fingerprint(),
             &pytest,
             &policy.disciplines,
             timeout,
         ));
         Ok(Self {
-            workshop,
+            preparer,
             fingerprint,
             pytest,
             disciplines: policy.disciplines.clone(),
@@ -85,7 +86,7 @@ impl<'a> Suite<'a> {
             .collect();
         // A discipline always runs whole, so its rerun is as slow as a full run.
         let progress = Progress::start(&label, selection.is_none() || !disciplines.is_empty());
-        let log = self.workshop.cache.new_log();
+        let log = self.preparer.cache.new_log();
         let mut run = Run {
             is_fresh: true,
             log: Some(log.to_string_lossy().into_owned()),
@@ -98,19 +99,19 @@ impl<'a> Suite<'a> {
                     .iter()
                     .any(|discipline| discipline::owns(discipline, id))
             })
-            && let Some(stage) = self.stage(slot, commit, &log, &mut run)?
+            && let Some(stage) = self.prepare(slot, commit, &log, &mut run)?
         {
             pytest::Session {
                 settings,
                 stage: &stage,
-                checkout: &self.workshop.store.repo.root,
+                checkout: &self.preparer.store.repo.root,
                 log: &log,
                 progress: &progress,
             }
             .run(selection, &mut run)?;
         }
         for discipline in disciplines {
-            if let Some(stage) = self.stage(slot, commit, &log, &mut run)? {
+            if let Some(stage) = self.prepare(slot, commit, &log, &mut run)? {
                 discipline::run(discipline, &stage, self.timeout, &log, &mut run)?;
             }
         }
@@ -118,13 +119,13 @@ impl<'a> Suite<'a> {
     }
 
     /// `None` if `setup` fails, which is then the run's failure.
-    fn stage(
+    fn prepare(
         &self,
         slot: &Slot,
         commit: &Commit,
         log: &Path,
         run: &mut Run,
-    ) -> Result<Option<Stage>> {
+    ) -> Result<Option<PreparedTree>> {
         if run.fault(SETUP).is_some() {
             return Ok(None);
         }
@@ -132,18 +133,18 @@ impl<'a> Suite<'a> {
             run.record_fault(SETUP, Fault::new(FaultKind::Unexplained, said), None)
         };
         Ok(self
-            .workshop
-            .stage(slot, commit, self.timeout, log)?
+            .preparer
+            .prepare(slot, commit, self.timeout, log)?
             .map_err(record)
             .ok())
     }
 
     /// Checks the commit out where later runs leave it alone, and says how to run `id` there.
     pub fn keep(&self, commit: &Commit, id: &str) -> Result<Kept> {
-        let slot = self.workshop.slot_to_keep(commit)?;
+        let slot = self.preparer.slot_to_keep(commit)?;
         let stage = self
-            .workshop
-            .stage(&slot, commit, self.timeout, &self.workshop.cache.new_log())?
+            .preparer
+            .prepare(&slot, commit, self.timeout, &self.preparer.cache.new_log())?
             .ok();
         let overlay = stage.and_then(|stage| stage.overlay);
         let quoted = |path: &Path| escape::shell(&path.to_string_lossy());

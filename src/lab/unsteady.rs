@@ -1,22 +1,23 @@
 //! Remembers the tests that gave both results on one tree.
 
+use crate::cache::key::Key;
 use std::collections::BTreeMap;
 
-use crate::cache::Shelf;
+use crate::cache::JsonCache;
 use crate::error::Result;
 use crate::sys::DAY;
 
-const KEY: &str = "unsteady";
 const MEMORY: i64 = 30 * DAY;
 
 pub struct Unsteady {
-    shelf: Shelf,
+    shelf: JsonCache,
     last_seen: BTreeMap<String, i64>,
 }
 
 impl Unsteady {
-    pub fn load(shelf: Shelf, now: i64) -> Self {
-        let mut last_seen: BTreeMap<String, i64> = shelf.get(KEY).unwrap_or_default();
+    pub fn load(shelf: JsonCache, now: i64) -> Self {
+        let mut last_seen: BTreeMap<String, i64> =
+            shelf.get(&Key::UnsteadyTests).unwrap_or_default();
         last_seen.retain(|_, seen| now - *seen < MEMORY);
         Self { shelf, last_seen }
     }
@@ -34,7 +35,7 @@ impl Unsteady {
             .extend(Self::load(self.shelf.clone(), now).last_seen);
         self.last_seen
             .extend(ids.iter().map(|id| (id.clone(), now)));
-        self.shelf.put(KEY, &self.last_seen)
+        self.shelf.put(&Key::UnsteadyTests, &self.last_seen)
     }
 }
 
@@ -45,7 +46,7 @@ mod tests {
     #[test]
     fn a_test_is_remembered_for_thirty_days() {
         let folder = tempfile::tempdir().unwrap();
-        let shelf = Shelf::at(folder.path());
+        let shelf = JsonCache::at(folder.path());
         Unsteady::load(shelf.clone(), 0)
             .add(&["t".into()], 0)
             .unwrap();

@@ -1,12 +1,13 @@
 //! What is installed for an interpreter. Python is asked once, and again only when its folders change.
 
+use crate::cache::key::{Fingerprint, Key};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::cache::Shelf;
+use crate::cache::JsonCache;
 use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::sys::process::Process;
@@ -60,7 +61,7 @@ impl Environment {
         python: &Path,
         checkouts: &[PathBuf],
         directory: &str,
-        notes: &Shelf,
+        notes: &JsonCache,
     ) -> Result<Self> {
         let layout: Vec<_> = checkouts
             .iter()
@@ -72,8 +73,7 @@ impl Environment {
         let settings = python
             .parent()
             .map(|bin| files::stamp(&bin.join("../pyvenv.cfg")));
-        let key = text::digest(&(
-            "python",
+        let probe = Fingerprint::of(&(
             PROBE,
             python,
             files::stamp(python),
@@ -83,6 +83,7 @@ impl Environment {
             layout,
             variables(),
         ));
+        let key = Key::PythonEnvironment { probe: &probe };
         if let Some((stamps, known)) = notes.get::<(String, Self)>(&key)
             && stamps == known.stamps()
         {

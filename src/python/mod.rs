@@ -2,4 +2,5 @@
 
 pub mod environment;
 pub mod interpreter;
+pub mod layout;
 pub mod overlay;

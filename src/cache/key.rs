@@ -1,0 +1,72 @@
+//! The key of every cached value. All keys are named here, so that the code which stores a value
+//! and the code which looks for it cannot disagree about what the value depends on.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::text;
+
+/// Part of every key. Raise it in a release that corrects a verdict or changes the form of a
+/// cached value; whatever earlier releases stored is then no longer found.
+const EPOCH: u32 = 1;
+
+/// Stands for a value that is too large, or too private, to be written into a key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(text::digest(value))
+    }
+}
+
+/// What a cached value is, and all that it depends on. Commits and trees are given by their ids.
+#[derive(Debug, Serialize)]
+pub enum Key<'a> {
+    /// A run of the whole suite. Repeats have numbers, and serve only the process that made them.
+    FullRun {
+        suite: &'a Fingerprint,
+        tree: &'a str,
+        repeat: usize,
+    },
+    /// The judgement of one candidate among its siblings.
+    Judgement {
+        suite: &'a Fingerprint,
+        base_tree: &'a str,
+        merged_trees: &'a Fingerprint,
+        question: &'a Fingerprint,
+    },
+    /// The merge of two commits. The base's tree holds the `.gitattributes` that apply.
+    Merge {
+        base_tree: &'a str,
+        ours: &'a str,
+        theirs: &'a str,
+        is_shallow: bool,
+    },
+    /// Whether each of many pairs of commits merges.
+    PairMerges {
+        base_tree: &'a str,
+        pairs: &'a Fingerprint,
+        is_shallow: bool,
+    },
+    /// The tests of a repository that have both passed and failed on one tree.
+    UnsteadyTests,
+    /// What an interpreter has installed, and where it imports the project from.
+    PythonEnvironment { probe: &'a Fingerprint },
+    /// The open pull requests, as GitHub last listed them.
+    LastSeenPulls,
+    /// The conflicts that the post-commit hook has already mentioned for a branch.
+    ReportedConflicts { branch: Option<&'a str> },
+    /// When the post-commit hook last swept a folder.
+    LastSweep { root: &'a Path },
+    /// When `dream` last ran in a workspace.
+    LastDream { workspace: &'a Path },
+}
+
+impl Key<'_> {
+    /// The name of the file that holds the value.
+    pub fn file_name(&self) -> String {
+        text::digest(&(EPOCH, self))
+    }
+}
