@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::cache::{self, upkeep};
 use crate::error::Result;
-use crate::render::output::{Output, Presentable};
+use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, code, text};
 use crate::text::count;
 
@@ -14,7 +15,7 @@ pub struct CacheArgs {
     #[arg(value_enum, default_value = "info")]
     action: Action,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -73,7 +74,7 @@ pub fn run(args: &CacheArgs) -> Result<Status> {
     } else {
         0
     };
-    args.output.deliver(
+    args.output.to_output().deliver(
         "cache",
         &Contents {
             path: root.display().to_string(),

@@ -42,8 +42,8 @@ struct Subject {
 }
 
 pub fn run(args: &CiArgs) -> Result<Status> {
-    let (mut output, mut subject) = (args.common.output.clone(), Subject::default());
-    output.for_workflow_step();
+    let output = args.common.output.to_output();
+    let mut subject = Subject::default();
     match judge(args, &output, &mut subject) {
         Err(error @ Error::Failed { .. }) => {
             // Saved with its candidate, so that a later job can publish that there is no verdict.
@@ -62,7 +62,7 @@ pub fn run(args: &CiArgs) -> Result<Status> {
 }
 
 fn judge(args: &CiArgs, output: &Output, subject: &mut Subject) -> Result<Status> {
-    let (event, mut options) = (Event::read()?, args.common.options.clone());
+    let (event, mut options) = (Event::read()?, args.common.options.to_options());
     if matches!(event, Event::MergeGroup { .. }) {
         (options.siblings, options.sibling) = (Some(Source::None), Vec::new());
     }

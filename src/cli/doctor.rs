@@ -1,11 +1,10 @@
 //! `preflight doctor`.
 
 use super::exit::Status;
+use super::flags::{OptionsArgs, OutputArgs};
 use super::gate::open_gate;
 use crate::doctor::diagnose;
 use crate::error::Result;
-use crate::gate::options::Options;
-use crate::render::output::Output;
 
 #[derive(clap::Args)]
 #[command(
@@ -13,15 +12,16 @@ use crate::render::output::Output;
 )]
 pub struct DoctorArgs {
     #[command(flatten)]
-    options: Options,
+    options: OptionsArgs,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 pub fn run(args: &DoctorArgs) -> Result<Status> {
-    let diagnosis = diagnose(&open_gate(&args.options)?);
+    let diagnosis = diagnose(&open_gate(&args.options.to_options())?);
     let failed = diagnosis.problems() > 0;
     args.output
+        .to_output()
         .deliver("doctor", &diagnosis, failed)
         .map(|()| Status::blocked_if(failed))
 }

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::error::Result;
 use crate::modes::dream::report::Severity;
 use crate::modes::dream::{Workspace, store};
-use crate::render::output::{Output, Presentable};
+use crate::render::output::Presentable;
 use crate::render::{Block, Case, Document, Tone, text};
 use crate::sys::process::{Process, find_program};
 use crate::sys::{self, console, unix};
@@ -35,7 +36,7 @@ pub struct DreamArgs {
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     fail_on: Option<Severity>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(serde::Serialize)]
@@ -68,6 +69,7 @@ pub fn run(args: &DreamArgs) -> Result<Status> {
         let Some(reason) = workspace.why_due(seconds) else {
             return args
                 .output
+                .to_output()
                 .deliver("dream", &NotDue { due: false }, false)
                 .map(|()| Status::Passed);
         };
@@ -79,7 +81,9 @@ pub fn run(args: &DreamArgs) -> Result<Status> {
         .then(|| store::save(&workspace.root, &snapshot, &now))
         .transpose();
     let failed = args.fail_on.is_some_and(|severity| snapshot.has(severity));
-    args.output.deliver("dream", &snapshot, failed)?;
+    args.output
+        .to_output()
+        .deliver("dream", &snapshot, failed)?;
     match saved {
         Err(error) => return Ok(Status::Undecided(error)),
         Ok(None) if args.repair || args.open => {

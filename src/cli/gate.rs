@@ -1,6 +1,7 @@
 //! `preflight check` and `preflight wave`, and the publishing that they share with `ci`.
 
 use super::exit::Status;
+use super::flags::{OptionsArgs, OutputArgs};
 use crate::cache;
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
@@ -15,7 +16,6 @@ use crate::gate::{Gate, check, pulls};
 use crate::git::Repo;
 use crate::github::client;
 use crate::publish::{Channel, Publisher};
-use crate::render::output::Output;
 use crate::render::workflow;
 use crate::sys::console;
 
@@ -24,7 +24,7 @@ pub const NOT_RUN: &str = "out of date, and a fork's code is not run unasked";
 #[derive(clap::Args)]
 pub struct Common {
     #[command(flatten)]
-    pub options: Options,
+    pub options: OptionsArgs,
     /// Put the verdict on GitHub: a list such as status,comment [default: status for ci, else none]
     #[arg(
         long,
@@ -34,7 +34,7 @@ pub struct Common {
     )]
     pub publish: Vec<Channel>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(clap::Args)]
@@ -229,7 +229,8 @@ pub fn check(args: &CheckArgs) -> Result<Status> {
         publish,
         output,
     } = &args.common;
-    let gate = open_gate(options)?;
+    let output = output.to_output();
+    let gate = open_gate(&options.to_options())?;
     let pull = args.pr.map(|number| gate.pull(number)).transpose()?;
     let case = match &pull {
         Some(pull) => Case {
@@ -265,13 +266,14 @@ pub fn wave(args: &WaveArgs) -> Result<Status> {
         publish,
         output,
     } = &args.common;
+    let output = output.to_output();
     if !args.each && publish.iter().any(|channel| *channel != Channel::None) {
         return Err(Error::new(
             "a batch says nothing about a change by itself, so it cannot be published",
         )
         .hint("add --each"));
     }
-    let gate = open_gate(options)?;
+    let gate = open_gate(&options.to_options())?;
     let each = args.each.then(|| args.shard.unwrap_or(Shard::WHOLE));
     let report = judge_wave(
         &gate,

@@ -1,10 +1,10 @@
 //! `preflight hooks`, which people run, and `preflight hook`, which git runs.
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::hooks::{install, post_commit, pre_push, warm};
-use crate::render::output::Output;
 
 #[derive(clap::Args)]
 #[command(
@@ -14,7 +14,7 @@ pub struct HooksArgs {
     #[arg(value_enum, default_value = "status")]
     action: Action,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -50,6 +50,7 @@ pub fn manage(args: &HooksArgs) -> Result<Status> {
         Action::Status => install::status(&repo),
     };
     args.output
+        .to_output()
         .deliver("hooks", &status?, false)
         .map(|()| Status::Passed)
 }

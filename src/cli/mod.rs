@@ -5,6 +5,7 @@ mod ci;
 mod doctor;
 mod dream;
 pub mod exit;
+mod flags;
 mod gate;
 mod hooks;
 mod mycelium;
@@ -19,9 +20,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use crate::render::output::Output;
 use crate::sys::interrupt;
 use exit::Status;
+use flags::OutputArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +70,7 @@ enum Command {
     #[command(subcommand)]
     Research(research::Step),
     /// Build a small repository and watch the gate catch an interaction
-    Demo(Output),
+    Demo(OutputArgs),
     /// Show what the gate would use, and what is wrong
     Doctor(doctor::DoctorArgs),
     /// Print a completion script for a shell
@@ -113,7 +114,7 @@ impl ActionArgs {
 }
 
 impl Command {
-    fn output(&mut self) -> Option<(&'static str, &mut Output)> {
+    fn output(&mut self) -> Option<(&'static str, &mut OutputArgs)> {
         Some(match self {
             Self::Check(args) => ("check", &mut args.common.output),
             Self::Wave(args) => ("wave", &mut args.common.output),
@@ -133,10 +134,13 @@ impl Command {
 
     /// Runs the command, and leaves reports that say so if it has no result.
     fn execute(mut self) -> Result<Status> {
+        if let Self::Ci(args) = &mut self {
+            args.common.output.for_workflow_step();
+        }
         let outcome = self.run();
         interrupt::check()?;
         if let (Err(error), Some((mode, output))) = (&outcome, self.output()) {
-            output.record_failure(
+            output.to_output().record_failure(
                 mode,
                 error,
                 &serde_json::json!({"error": error.to_string()}),
@@ -151,7 +155,7 @@ impl Command {
             Self::Wave(args) => gate::wave(args),
             Self::Ci(args) => ci::run(args),
             Self::Publish(args) => publish::run(args),
-            Self::Demo(output) => crate::demo::run(output).map(|()| Status::Passed),
+            Self::Demo(output) => crate::demo::run(&output.to_output()).map(|()| Status::Passed),
             Self::Cache(args) => cache::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Completions { shell } => print_completions(*shell),

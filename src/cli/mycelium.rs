@@ -1,10 +1,11 @@
 //! `preflight mycelium`.
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::error::{Error, Result};
 use crate::modes::mycelium::season::{Pass, Session};
 use crate::modes::mycelium::{Action, Forest, STATE_FILE};
-use crate::render::output::{Output, Presentable};
+use crate::render::output::Presentable;
 use crate::sys::{self, console};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct MyceliumArgs {
     #[arg(long, value_name = "WHAT", value_parser = ["fire"], ignore_case = true)]
     fail_on: Option<String>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(clap::Args)]
@@ -98,6 +99,8 @@ pub fn run(args: &MyceliumArgs) -> Result<Status> {
         status.messages.iter().for_each(console::say);
     }
     let failed = args.fail_on.is_some() && status.is_fire_due();
-    args.output.deliver("mycelium", &status, failed)?;
+    args.output
+        .to_output()
+        .deliver("mycelium", &status, failed)?;
     Ok(Status::blocked_if(failed))
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::error::{Error, Result};
 use crate::gate::report::{Report, SCHEMA_VERSION};
 use crate::gate::unjudged::Unjudged;
@@ -15,7 +16,7 @@ use crate::github::client::{Client, Retries};
 use crate::github::event;
 use crate::github::site::{self, Site};
 use crate::publish::{Channel, Publisher};
-use crate::render::output::{Output, Presentable, failure_document};
+use crate::render::output::{Presentable, failure_document};
 use crate::render::{Case, Document};
 use crate::sys::files;
 use crate::text::decode::Text;
@@ -40,7 +41,7 @@ pub struct PublishArgs {
     )]
     publish: Vec<Channel>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(Default, Serialize)]
@@ -177,7 +178,9 @@ pub fn run(args: &PublishArgs) -> Result<Status> {
     } else {
         publish(&saved, &args.publish)
     };
-    args.output.deliver("publish", &saved, published.is_err())?;
+    args.output
+        .to_output()
+        .deliver("publish", &saved, published.is_err())?;
     Ok(published.map_or_else(
         |error| Status::Undecided(error.within("could not publish")),
         |()| Status::Passed,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use super::gate::open_gate;
 use super::research_flags::{DEFAULT_FILE, Flags};
 use crate::error::{Error, Result};
@@ -16,7 +17,7 @@ use crate::modes::research::site::Site;
 use crate::modes::research::state::{Record, Settings};
 use crate::modes::research::{ideas, plan, run};
 use crate::policy::Policy;
-use crate::render::output::{Output, Presentable};
+use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Tone, code, text};
 use crate::sys::{console, files};
 
@@ -76,7 +77,7 @@ impl Step {
         }
     }
 
-    pub fn output(&mut self) -> &mut Output {
+    pub fn output(&mut self) -> &mut OutputArgs {
         let (Self::Sweep(FromGoal { flags, .. })
         | Self::Plan(FromGoal { flags, .. })
         | Self::Judge(FromFile { flags, .. })
@@ -120,6 +121,7 @@ pub fn run(step: &Step) -> Result<Status> {
         )?;
         return flags
             .output
+            .to_output()
             .deliver("research", &report, false)
             .map(|()| Status::Passed);
     }
@@ -147,6 +149,7 @@ pub fn run(step: &Step) -> Result<Status> {
             };
             flags
                 .output
+                .to_output()
                 .deliver("research", &planned, !planned.missing.is_empty())
                 .map(|()| Status::blocked_if(!planned.missing.is_empty()))
         }
@@ -245,6 +248,7 @@ impl Session<'_> {
         let failed = ruling.verdict != Verdict::Approved;
         self.flags
             .output
+            .to_output()
             .deliver("research", ruling, failed)
             .map(|()| Status::blocked_if(failed))
     }
@@ -328,6 +332,7 @@ impl Session<'_> {
         let (record, state) = run::begin(site, program, settings, queue)?;
         flags
             .output
+            .to_output()
             .deliver("research", &run::carry_on(site, &record, state)?, false)
             .map(|()| Status::Passed)
     }

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::ValueEnum;
 
+use super::flags::OutputArgs;
 use crate::error::{Error, IoContext, Result};
 use crate::modes::research::compute::{Compute, Hardware, Place, require_program};
 use crate::modes::research::ideas;
@@ -12,7 +13,6 @@ use crate::modes::research::program::{Direction, Program};
 use crate::modes::research::site::Runner;
 use crate::modes::research::state::Settings;
 use crate::policy::Policy;
-use crate::render::output::Output;
 use crate::render::wire_name;
 
 pub const DEFAULT_FILE: &str = "program.md";
@@ -76,7 +76,7 @@ pub struct Flags {
     #[arg(long, value_name = "PATH")]
     pub python: Option<PathBuf>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 impl Flags {

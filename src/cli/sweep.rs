@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::exit::Status;
+use super::flags::OutputArgs;
 use crate::error::Result;
 use crate::modes::sweep::state::State;
 use crate::modes::sweep::{self, wall};
-use crate::render::output::Output;
 use crate::sys::{self, console};
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct SweepArgs {
     #[arg(long, value_name = "STATE", ignore_case = true)]
     fail_on: Option<FailOn>,
     #[command(flatten)]
-    pub output: Output,
+    pub output: OutputArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -59,7 +59,7 @@ pub fn run(args: &SweepArgs) -> Result<Status> {
     let failed = args.fail_on.is_some_and(|level| {
         has(State::Ghost) || (level == FailOn::Cooling && has(State::Cooling))
     });
-    args.output.deliver("sweep", &sweep, failed)?;
+    args.output.to_output().deliver("sweep", &sweep, failed)?;
     if let Err(error) = written {
         return Ok(Status::Undecided(
             error.within("the wall was left as it is"),

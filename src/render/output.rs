@@ -10,21 +10,16 @@ use crate::render::workflow;
 use crate::sys::{self, console, files};
 use crate::text::escape;
 
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(next_help_heading = "Reports")]
+#[derive(Debug, Clone, Default)]
 pub struct Output {
     /// Print one JSON document on stdout, and nothing else
-    #[arg(long)]
     pub json: bool,
     /// Write a JUnit report
-    #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
     /// Write a markdown summary
-    #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
     /// In a workflow step: where to save the JSON report, whose path becomes an output of the step.
-    #[arg(skip)]
-    step_report: Option<PathBuf>,
+    pub step_report: Option<PathBuf>,
 }
 
 /// The result of any mode. It serialises to that mode's JSON.
@@ -55,14 +50,6 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
 }
 
 impl Output {
-    /// Also saves the JSON and JUnit reports, and sets the step's outputs.
-    pub fn for_workflow_step(&mut self) {
-        let folder = workflow::report_folder();
-        self.junit.get_or_insert_with(|| folder.join("junit.xml"));
-        self.step_report
-            .get_or_insert_with(|| folder.join("report.json"));
-    }
-
     /// Prints first, so that an unwritable file does not cost the user the result.
     pub fn deliver(&self, mode: &str, result: &impl Presentable, failed: bool) -> Result<()> {
         console::print(&if self.json {
