@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+pub use super::settings::pytest_settings_differ;
+
 /// Files that make a folder a place to run pytest from.
 pub const PROJECT_MARKERS: [&str; 8] = [
     "pyproject.toml",

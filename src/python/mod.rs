@@ -4,3 +4,4 @@ pub mod environment;
 pub mod interpreter;
 pub mod layout;
 pub mod overlay;
+pub mod settings;
