@@ -203,5 +203,5 @@ fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
 
 pub fn run() -> ExitCode {
     let command = Cli::parse_from(with_default_command(std::env::args_os().collect())).command;
-    exit::conclude(interrupt::install().and_then(|()| command.execute()))
+    exit::conclude(interrupt::install_with(exit::code_of).and_then(|()| command.execute()))
 }

@@ -1,17 +1,24 @@
 //! Turns SIGINT and SIGTERM into an error that unwinds the command, and ends the children.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use super::{process, unix};
 use crate::error::{Error, Result};
 
+/// The signal that was received, or 0 while there is none.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
-/// How long the main thread gets to unwind; it may be blocked on a lock or a prompt.
-const UNWIND: Duration = Duration::from_secs(2);
+static EXIT_CODE: OnceLock<fn(&Error) -> u8> = OnceLock::new();
 
-pub fn install() -> Result<()> {
+/// How long the main thread gets to unwind. It may be blocked on a lock or a prompt.
+const TIME_TO_UNWIND: Duration = Duration::from_secs(2);
+
+/// Starts to handle signals. `exit_code` is used if the main thread does not end in time.
+pub fn install_with(exit_code: fn(&Error) -> u8) -> Result<()> {
+    EXIT_CODE.get_or_init(|| exit_code);
+
     unix::on_stop_signal(stop)
         .map_err(|error| Error::new(format!("cannot handle signals: {error}")))
 }
@@ -24,10 +31,16 @@ pub fn stop_self() {
 fn stop(signal: i32) {
     RECEIVED.store(signal, Ordering::SeqCst);
     process::stop_all();
-    std::thread::sleep(UNWIND);
-    std::process::exit(crate::cli::exit::code_of(&Error::Interrupted(signal)).into());
+
+    std::thread::sleep(TIME_TO_UNWIND);
+
+    if let Some(exit_code) = EXIT_CODE.get() {
+        let code = exit_code(&Error::Interrupted(signal));
+        std::process::exit(code.into());
+    }
 }
 
+/// Fails once preflight has been told to stop.
 pub fn check() -> Result<()> {
     match RECEIVED.load(Ordering::SeqCst) {
         0 => Ok(()),

@@ -2,15 +2,14 @@
 
 mod capture;
 pub mod console;
+pub mod env;
 pub mod files;
 pub mod interrupt;
+pub mod logging;
 pub mod process;
 pub mod unix;
 
-/// An environment variable, where an empty one counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
+pub use env::variable;
 
 /// A path in which a leading `~` means the home folder.
 pub fn expand_home(path: &std::path::Path) -> std::path::PathBuf {

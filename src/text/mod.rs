@@ -52,10 +52,11 @@ pub fn first_line(text: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// Some projects force colour on. Other control codes stay, to be spelled out.
+/// Drops the terminal codes for colour and cursor movement, which some programs print even to a
+/// pipe. Other control characters stay, to be spelled out when the text is shown.
 pub fn without_colour(text: &str) -> String {
     static COLOUR: LazyLock<regex::Regex> =
-        LazyLock::new(|| pattern(r"\x1b\[[0-9;:]*[mK]|\x1b\(B"));
+        LazyLock::new(|| pattern(r"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B"));
     COLOUR.replace_all(text, "").into_owned()
 }
 
