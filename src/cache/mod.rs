@@ -10,8 +10,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, IoContext, Result};
-use crate::git::Repo;
-use crate::git::store::Store;
 use crate::sys::{self, files};
 use crate::text;
 use key::Key;
@@ -58,14 +56,14 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn open(repo: &Repo) -> Result<Self> {
+    pub fn open(checkout: &Path, common_dir: &Path) -> Result<Self> {
         let elsewhere = "set PREFLIGHT_CACHE_DIR to a writable folder outside the checkout, on a disk with room";
         let root = root()?;
         // pytest would load the checkout's conftest.py and settings from above a scratch tree.
         if root
             .ancestors()
             .find_map(|folder| folder.canonicalize().ok())
-            .is_some_and(|real| real.starts_with(&repo.root))
+            .is_some_and(|real| real.starts_with(checkout))
         {
             return Err(Error::new(format!(
                 "the cache folder {} is inside the checkout",
@@ -75,13 +73,13 @@ impl Cache {
         }
         let open = || {
             let name =
-                text::digest_bytes(repo.common_dir.as_os_str().as_encoded_bytes())[..16].to_owned();
+                text::digest_bytes(common_dir.as_os_str().as_encoded_bytes())[..16].to_owned();
             let in_use = files::Lock::shared(&root.join(LOCKS).join(&name))?;
             let root = root.canonicalize().at("use", &root)?;
             let folder = root.join(REPOSITORIES).join(name);
             files::write(
                 &folder.join(upkeep::LAST_USE),
-                repo.common_dir.as_os_str().as_encoded_bytes(),
+                common_dir.as_os_str().as_encoded_bytes(),
             )?;
             Ok(Self {
                 root,
@@ -102,8 +100,8 @@ impl Cache {
         JsonCache::at(self.folder.join("notes"))
     }
 
-    pub fn store(&self, repo: Repo) -> Result<Store> {
-        Store::open(repo, self.folder.join(STORE))
+    pub fn store_folder(&self) -> PathBuf {
+        self.folder.join(STORE)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -42,9 +42,9 @@ pub struct Gate {
 impl Gate {
     pub fn open(mut repo: Repo, options: Options) -> Result<Self> {
         site::authenticate_fetches(&mut repo)?;
-        let cache = Cache::open(&repo)?;
+        let cache = Cache::open(&repo.root, &repo.common_dir)?;
         Ok(Self {
-            store: cache.store(repo)?,
+            store: Store::open(repo, cache.store_folder())?,
             cache,
             options,
             github: OnceCell::new(),
