@@ -2,6 +2,8 @@
 //!
 //! After a deliberate change, run the tests with `INSTA_UPDATE=always` and read the difference.
 
+mod stored_files;
+
 use crate::support::Folder;
 use crate::support::library::library;
 

@@ -200,6 +200,14 @@ impl Folder {
         folder
     }
 
+    /// Puts a folder of programs in front of the others.
+    pub fn with_on_path(&self, programs: &Path) -> Self {
+        self.with(
+            "PATH",
+            format!("{}:{}", programs.display(), self.env["PATH"]),
+        )
+    }
+
     pub fn without(&self, name: &str) -> Self {
         let mut folder = self.clone();
         folder.env.remove(name);
