@@ -3,38 +3,59 @@
 use std::time::{Duration, Instant};
 
 use crate::support::library::*;
-use crate::support::{BINARY, Folder};
+use crate::support::{BINARY, Ending, Folder, kill};
 
-/// Kills the command at moments spread over the time that it takes, then starves it of disk, then lets it finish.
+/// Kills the command again and again, then starves it of disk, then lets it finish.
 fn torment(folder: &Folder, args: &[&str], kills: usize, mut after_each: impl FnMut()) {
-    let (mut rng, started) = (fastrand::Rng::with_seed(3), Instant::now());
-    folder.preflight(args).exits(0);
-    let usual = started.elapsed();
-    for _ in 0..kills {
-        let mut child = folder.command(BINARY, args).spawn().unwrap();
-        std::thread::sleep(usual.mul_f64(rng.f64()));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        after_each();
-    }
-    let starved = folder.run(
-        "sh",
-        &[&["-c", "ulimit -f 0; exec \"$0\" \"$@\"", BINARY], args].concat(),
-    );
-    assert!(
-        starved.code == 2 && !starved.err.contains("panicked"),
-        "{starved:?}"
-    );
+    kill_at_random_moments(folder, args, kills, &mut after_each);
+
+    let with_full_disk = ["-c", "ulimit -f 0; exec \"$0\" \"$@\"", BINARY];
+    let starved = folder.run("sh", &[&with_full_disk, args].concat()).exits(2);
+    assert!(!starved.err.contains("panicked"), "{starved:?}");
     after_each();
+
     // A draft that is still empty is only taken for abandoned after a moment.
     std::thread::sleep(Duration::from_millis(250));
     folder.preflight(args).exits(0);
+
     let litter: Vec<_> = folder
         .snapshot()
         .into_keys()
         .filter(|path| path.to_string_lossy().contains("preflight-"))
         .collect();
     assert!(litter.is_empty(), "{litter:?}");
+}
+
+/// Spreads the kills over the time that the command takes. Only a kill that hits a running process counts.
+fn kill_at_random_moments(
+    folder: &Folder,
+    args: &[&str],
+    kills: usize,
+    after_each: &mut impl FnMut(),
+) {
+    let started = Instant::now();
+    folder.preflight(args).exits(0);
+    let mut longest_delay = started.elapsed();
+
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut hits = 0;
+    let mut misses = 0;
+
+    while hits < kills {
+        let child = folder.command(BINARY, args).spawn().unwrap();
+        std::thread::sleep(longest_delay.mul_f64(rng.f64()));
+
+        match kill(child) {
+            Ending::Killed => hits += 1,
+            Ending::AlreadyFinished => {
+                // The first run is often the slowest, so aim a little earlier from now on.
+                longest_delay = longest_delay.mul_f64(0.9);
+                misses += 1;
+                assert!(misses < 500, "only {hits} kills hit a running process");
+            }
+        }
+        after_each();
+    }
 }
 
 #[test]

@@ -217,8 +217,6 @@ fn ten_quick_commits_leave_one_run_and_then_none() {
     repo.git(&["checkout", "-q", "-b", "work"]);
     repo.commit(&[("tests/test_wait.py", &test)]);
     wait_until(|| meeting.has("pids"));
-    (0..10).for_each(|number| drop(repo.commit(&[(&number.to_string(), "")])));
-    wait_until(|| meeting.read("pids").contains("last"));
     let alive = || {
         meeting
             .read("pids")
@@ -226,8 +224,15 @@ fn ten_quick_commits_leave_one_run_and_then_none() {
             .filter(|pid| *pid != "last" && is_alive(pid))
             .count()
     };
-    // One pytest, and the preflight above it.
+
+    // A run is one pytest and the preflight above it. The first must be running when it is replaced.
     wait_until(|| alive() == 2);
+    for number in 0..10 {
+        repo.commit(&[(&number.to_string(), "")]);
+    }
+    wait_until(|| meeting.read("pids").contains("last"));
+    wait_until(|| alive() == 2);
+
     meeting.write(&[("go", "")]);
     wait_until(|| alive() == 0);
 }

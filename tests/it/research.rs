@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::support::library::*;
-use crate::support::{BINARY, Files, Folder, Ran, as_people_save, is_alive, wait_until};
+use crate::support::{
+    BINARY, Ending, Files, Folder, GONE, Ran, as_people_save, is_alive, kill, wait_until,
+};
 
 const PROGRAM: &str = "# Program: Cheaper\n\n## Goal\nLower the cost.\n\n## Metric\n```yaml\ncommand: sh measure.sh\ndirection: lower\ntarget: 1\n```\n\n## Guard\n```yaml\ncommand: test ! -e lending/broken\n```\n\n\
                        ## Config\n```yaml\nmax_iterations: 9\nscope_files:\n  - lending\n  - tests/*.py\n```\n\n## Notes\nBe brief.\n";
@@ -517,41 +519,57 @@ fn a_program_reads_the_same_however_it_was_saved() {
     }
 }
 
+/// The state of the only run in this repository.
+fn saved_state(repo: &Folder) -> serde_json::Value {
+    let files = repo.at(".experiments").snapshot();
+    let path = files.keys().find(|path| path.ends_with("state.json"));
+
+    serde_json::from_slice(&files[path.unwrap()]).unwrap()
+}
+
 #[test]
 fn a_run_that_is_killed_at_any_point_resumes_with_nothing_lost_or_repeated() {
-    let (repo, mut rng) = (project(&[]), fastrand::Rng::with_seed(7));
-    queue(&repo, &[90, 95, 80, 85, 70, 75, 60, 65].map(cost));
-    let mut first = repo
-        .command(
-            BINARY,
-            &["research", "run", "--hypothesis", "../ideas.jsonl"],
-        )
-        .spawn()
-        .unwrap();
-    let states = || {
-        repo.at(".experiments")
-            .snapshot()
-            .into_iter()
-            .filter(|(path, _)| path.ends_with("state.json"))
-            .map(|(_, text)| serde_json::from_slice::<serde_json::Value>(&text).unwrap())
-            .collect::<Vec<_>>()
-    };
+    let repo = project(&[]);
+
+    // The run cannot finish while the file `hold` exists, so the first kills are sure to hit it.
+    repo.write(&[("../hold", "")]);
+    let mut commands = [90, 95, 80, 85, 70, 75, 60, 65].map(cost);
+    commands[7] = format!(
+        "if [ -e '{}' ]; then exec sleep 99; fi; {}",
+        repo.outside("hold").display(),
+        commands[7]
+    );
+    queue(&repo, &commands);
+
+    let start = ["research", "run", "--hypothesis", "../ideas.jsonl"];
+    let first = repo.command(BINARY, &start).spawn().unwrap();
     wait_until(|| !repo.git(&["branch", "--list", "research/*"]).is_empty());
-    first.kill().unwrap();
-    first.wait().unwrap();
-    for patience in (20..).step_by(10) {
-        if !states()[0]["ended"].is_null() {
-            break;
-        }
-        let mut resumed = repo
-            .command(BINARY, &["research", "run", "--resume"])
-            .spawn()
-            .unwrap();
-        std::thread::sleep(Duration::from_millis(rng.u64(..patience)));
-        resumed.kill().unwrap();
-        assert!(resumed.wait().unwrap().code().is_none_or(|code| code == 0));
+    assert_eq!(kill(first), Ending::Killed);
+
+    // Each attempt may last a little longer than the one before, so that the run ends at some point.
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut longest_delay = 10;
+    let mut resume_and_kill = || {
+        let resume = ["research", "run", "--resume"];
+        let resumed = repo.command(BINARY, &resume).spawn().unwrap();
+
+        longest_delay += 10;
+        std::thread::sleep(Duration::from_millis(rng.u64(..longest_delay)));
+        kill(resumed)
+    };
+
+    for _ in 0..15 {
+        assert_eq!(resume_and_kill(), Ending::Killed);
     }
-    let state = states().remove(0);
+
+    repo.write(&[("../hold", GONE)]);
+    while saved_state(&repo)["ended"].is_null() {
+        if resume_and_kill() == Ending::AlreadyFinished {
+            assert!(!saved_state(&repo)["ended"].is_null());
+        }
+    }
+
+    let state = saved_state(&repo);
     let steps: Vec<_> = state["iterations"]
         .as_array()
         .unwrap()

@@ -1,5 +1,7 @@
 //! `preflight check`: verdicts, reports and the cache.
 
+use std::os::unix::process::ExitStatusExt;
+
 use crate::support::library::*;
 use crate::support::{BINARY, Folder, GONE, is_alive, strings, wait_until};
 
@@ -313,10 +315,11 @@ fn dirty_judges_untracked_files_and_writes_nothing() {
 
 #[test]
 fn a_signal_ends_every_child() {
-    for (signal, code, new_session) in [
-        ("-INT", Some(130), "True"),
-        ("-TERM", Some(143), "True"),
-        ("-KILL", None, "False"),
+    // preflight turns the signals that it can catch into exit codes.
+    for (signal, code, fatal_signal, new_session) in [
+        ("-INT", Some(130), None, "True"),
+        ("-TERM", Some(143), None, "True"),
+        ("-KILL", None, Some(9), "False"),
     ] {
         let repo = library(&[]);
         let test = format!(
@@ -326,10 +329,18 @@ fn a_signal_ends_every_child() {
         repo.branch("mine", &[("tests/test_slow.py", &test)]);
         let mut gate = repo.command(BINARY, &["check", "mine"]).spawn().unwrap();
         wait_until(|| repo.has("../pid") && !repo.read("../pid").is_empty());
+
+        let grandchild = repo.read("../pid");
+        assert!(is_alive(&grandchild));
+        assert_eq!(gate.try_wait().unwrap(), None);
+
         repo.run("sh", &["-c", &format!("kill {signal} {}", gate.id())])
             .exits(0);
-        assert_eq!(gate.wait().unwrap().code(), code);
-        wait_until(|| !is_alive(&repo.read("../pid")));
+
+        let status = gate.wait().unwrap();
+        assert_eq!(status.code(), code);
+        assert_eq!(status.signal(), fatal_signal);
+        wait_until(|| !is_alive(&grandchild));
         repo.preflight(&["check", "main"]).exits(0);
     }
 }
