@@ -2,12 +2,14 @@
 
 mod act;
 mod bad_input;
+mod cache_trimming;
 mod dream;
 mod environments;
 mod faults;
 mod first_run;
 mod github;
 mod hooks;
+mod lfs;
 mod mycelium;
 mod released;
 mod repositories;

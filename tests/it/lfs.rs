@@ -1,0 +1,121 @@
+//! Projects that keep files in Git LFS, with the real `git-lfs` and a remote on disk.
+
+use std::fs;
+
+use crate::support::Folder;
+use crate::support::library::*;
+
+const RATE: &str = "tests/test_rate.py::test_rate";
+
+/// Compares numbers, so it fails on a pointer file as well as on a rate that is too high.
+const TEST_RATE: &str = "\
+from pathlib import Path
+
+
+def test_rate():
+    assert int(Path('data/rate.bin').read_text()) < int(Path('data/limit.bin').read_text())
+";
+
+const RATE_TOO_HIGH: (&str, &str) = ("data/rate.bin", "12");
+
+fn library_with_lfs() -> Folder {
+    let repo = Folder::new().init();
+    repo.git(&["lfs", "install"]);
+    repo.git(&["lfs", "track", "*.bin"]);
+
+    let repo = fill(
+        repo,
+        &[
+            ("data/rate.bin", "2"),
+            ("data/limit.bin", "10"),
+            ("tests/test_rate.py", TEST_RATE),
+        ],
+    );
+
+    let committed = repo.git(&["show", "main:data/rate.bin"]);
+    assert!(committed.contains("oid sha256:"), "{committed}");
+    repo
+}
+
+/// A clone that has downloaded the LFS files of main, and not those of the breaking branch `mine`.
+fn clone_without_the_changed_file(repo: &Folder) -> Folder {
+    repo.branch("mine", &[RATE_TOO_HIGH]);
+    let origin = repo.add_origin();
+    repo.git(&["push", "-q", "origin", "mine"]);
+
+    let clone = repo.beside("clone");
+    clone.git(&["clone", "-q", &origin, "."]);
+    clone.git(&["branch", "mine", "origin/mine"]);
+    clone
+}
+
+#[test]
+fn the_tests_read_the_merged_content_and_not_the_pointers() {
+    let repo = library_with_lfs();
+    repo.branch("mine", &[("data/rate.bin", "7")]);
+    repo.branch("stricter", &[("data/limit.bin", "5")]);
+
+    let ran = repo.check(&["--sibling", "stricter"]).exits(1);
+
+    assert_eq!(
+        ran.failures(),
+        [format!("cross_wave_interaction {RATE} mine+stricter")]
+    );
+    ran.says("assert 7 < 5");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn dirty_judges_an_uncommitted_lfs_file() {
+    let repo = library_with_lfs();
+    repo.write(&[RATE_TOO_HIGH]);
+
+    repo.preflight(&["--dirty"]).exits(1).says("assert 12 < 10");
+}
+
+#[test]
+fn a_file_that_the_clone_lacks_is_downloaded() {
+    let clone = clone_without_the_changed_file(&library_with_lfs());
+
+    let ran = clone.check(&[]).exits(1).says("assert 12 < 10");
+
+    assert_eq!(ran.failures(), [format!("pure_warrior_bug {RATE} mine")]);
+}
+
+#[test]
+fn a_file_that_cannot_be_downloaded_gives_no_verdict() {
+    let repo = library_with_lfs();
+    let clone = clone_without_the_changed_file(&repo);
+    fs::remove_dir_all(repo.origin_path().join("lfs")).unwrap();
+
+    clone.check(&[]).exits(2).says("data/rate.bin");
+}
+
+#[test]
+fn without_the_lfs_filters_there_is_no_verdict() {
+    let repo = library_with_lfs();
+    repo.branch("mine", &[RATE_TOO_HIGH]);
+    repo.git(&["lfs", "uninstall"]);
+
+    repo.check(&[]).refuses("Git LFS").says("git lfs install");
+}
+
+#[test]
+fn the_push_hook_of_lfs_still_uploads() {
+    let repo = library_with_lfs();
+    let origin = repo.add_origin();
+    repo.branch("mine", &[("data/rate.bin", "3")]);
+    repo.branch("bad", &[RATE_TOO_HIGH]);
+    repo.preflight(&["hooks", "install"]).exits(0);
+
+    repo.run("git", &["push", "origin", "bad"])
+        .exits(1)
+        .says(RATE);
+    repo.run("git", &["push", "origin", "mine"])
+        .exits(0)
+        .says("Passed");
+
+    let clone = repo.beside("clone");
+    clone.git(&["clone", "-q", "-b", "mine", &origin, "."]);
+    assert_eq!(clone.read("data/rate.bin"), "3");
+}
