@@ -1,13 +1,11 @@
-//! `preflight sweep`.
+//! The arguments of `preflight sweep`.
 
 use std::path::PathBuf;
 
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
-use crate::modes::sweep::state::State;
-use crate::modes::sweep::{self, wall};
-use crate::sys::{self, console};
+use crate::modes::sweep::{self, Outcome, Request};
 
 #[derive(clap::Args)]
 #[command(
@@ -39,37 +37,27 @@ enum FailOn {
     Cooling,
 }
 
-pub fn run(args: &SweepArgs) -> Result<Status> {
-    let (root, now) = (sweep::root(args.root.as_deref()), jiff::Zoned::now());
-    let named_wall = args
-        .wall
-        .clone()
-        .or_else(|| sys::variable("BONFIRE_WALL").map(PathBuf::from));
-    let wall = named_wall.map_or_else(|| root.join("WALL.md"), |path| sys::expand_home(&path));
-    let mut sweep = sweep::sweep(&root, now.timestamp().as_second())?;
-    let block = wall::block(&sweep, now.date(), &args.trigger);
-    let only_looks = args.dry_run || args.output.json;
-    let written = if only_looks {
-        Ok(())
-    } else {
-        wall::add(&wall, &block)
-    };
-    sweep.preview = args.dry_run.then_some(block);
-    let has = |state| !sweep.names(state).is_empty();
-    let failed = args.fail_on.is_some_and(|level| {
-        has(State::Ghost) || (level == FailOn::Cooling && has(State::Cooling))
-    });
-    args.output.to_output().deliver("sweep", &sweep, failed)?;
-    if let Err(error) = written {
-        return Ok(Status::Undecided(
-            error.within("the wall was left as it is"),
-        ));
+impl From<FailOn> for sweep::FailOn {
+    fn from(level: FailOn) -> Self {
+        match level {
+            FailOn::Ghost => Self::Ghost,
+            FailOn::Cooling => Self::Cooling,
+        }
     }
-    console::say(format!(
-        "sweep: {} → {}{}",
-        sweep.tally(),
-        wall.display(),
-        if only_looks { " (not written)" } else { "" }
-    ));
-    Ok(Status::blocked_if(failed))
+}
+
+pub fn run(args: &SweepArgs) -> Result<Status> {
+    let request = Request {
+        root: args.root.clone(),
+        wall: args.wall.clone(),
+        trigger: args.trigger.clone(),
+        dry_run: args.dry_run,
+        fail_on: args.fail_on.map(sweep::FailOn::from),
+    };
+
+    match sweep::run(&request, &args.output.to_output())? {
+        Outcome::Passed => Ok(Status::Passed),
+        Outcome::Failed => Ok(Status::Blocked),
+        Outcome::WallNotWritten(error) => Ok(Status::Undecided(error)),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod id;
+pub mod landed;
 pub mod remote;
 mod repo;
 pub mod store;

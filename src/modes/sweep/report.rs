@@ -2,20 +2,21 @@
 
 use serde::Serialize;
 
-use super::state::{Facts, State};
+use super::facts::Facts;
+use super::state::State;
 use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Line, Tone, terminal, text, wire_name};
-use crate::text::{count, some_of};
+use crate::text::{count, escape, some_of};
 
 pub const COLUMNS: [&str; 3] = ["stall", "state", "note"];
 
 #[derive(Serialize)]
 pub struct Sweep {
     schema_version: u32,
-    pub stalls: Vec<Stall>,
-    /// In a dry run, the block for the wall, which the terminal then shows.
+    stalls: Vec<Stall>,
+    /// In a dry run, the entry for the wall, which the terminal shows in place of the report.
     #[serde(skip)]
-    pub preview: Option<String>,
+    pub(super) preview: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -29,7 +30,7 @@ pub struct Stall {
 }
 
 impl Sweep {
-    pub fn new(stalls: Vec<Stall>) -> Self {
+    pub(super) fn new(stalls: Vec<Stall>) -> Self {
         Self {
             schema_version: 1,
             stalls,
@@ -37,7 +38,11 @@ impl Sweep {
         }
     }
 
-    pub fn names(&self, state: State) -> Vec<&str> {
+    pub(super) fn has(&self, state: State) -> bool {
+        self.stalls.iter().any(|stall| stall.state == state)
+    }
+
+    fn names_in(&self, state: State) -> Vec<&str> {
         self.stalls
             .iter()
             .filter(|stall| stall.state == state)
@@ -45,104 +50,99 @@ impl Sweep {
             .collect()
     }
 
-    pub fn rows(&self) -> Vec<Vec<Line>> {
-        self.stalls
-            .iter()
-            .map(|stall| {
-                vec![
-                    text(&stall.name),
-                    text(stall.state.label()),
-                    text(&stall.note),
-                ]
-            })
-            .collect()
+    /// One row for each stall, in the order of [`COLUMNS`].
+    pub(super) fn rows(&self) -> Vec<Vec<Line>> {
+        self.stalls.iter().map(Stall::row).collect()
     }
 
-    pub fn tally(&self) -> String {
-        let counts = [State::Hot, State::Warm, State::Cooling, State::Ghost]
-            .map(|state| format!("{} {}", self.names(state).len(), wire_name(&state)));
-        format!(
-            "{} stalls observed ({})",
-            self.stalls.len(),
-            counts.join(", ")
-        )
+    /// How many stalls there are, and how many of them are in each of the active states.
+    pub(super) fn tally(&self) -> String {
+        let mut counts = Vec::new();
+        for state in [State::Hot, State::Warm, State::Cooling, State::Ghost] {
+            let number = self.names_in(state).len();
+            counts.push(format!("{number} {}", wire_name(&state)));
+        }
+
+        let total = self.stalls.len();
+        format!("{total} stalls observed ({})", counts.join(", "))
     }
 
-    /// One line on the stalls that are cooling or ghosts, if there are any.
+    /// One line on the stalls that are ghosts or cooling, if there are any.
     pub fn concern(&self) -> Option<String> {
-        let part = |state| {
-            Some(self.names(state))
-                .filter(|names| !names.is_empty())
-                .map(|names| format!("{}: {}", wire_name(&state), some_of(&names, 4)))
+        let mut parts = Vec::new();
+        for state in [State::Ghost, State::Cooling] {
+            let names = self.names_in(state);
+            if !names.is_empty() {
+                parts.push(format!("{}: {}", wire_name(&state), some_of(&names, 4)));
+            }
+        }
+
+        if parts.is_empty() {
+            return None;
+        }
+        Some(parts.join("; "))
+    }
+
+    fn headline(&self) -> Block {
+        let ghosts = self.names_in(State::Ghost);
+        if !ghosts.is_empty() {
+            let stalls = count(ghosts.len(), "stall");
+            let names = some_of(&ghosts, 5);
+            let line = format!("Forgotten work in {stalls}: push or archive {names}");
+            return Block::Headline(Tone::Bad, text(line));
+        }
+
+        let unreadable = self.names_in(State::Unreadable);
+        if !unreadable.is_empty() {
+            let names = some_of(&unreadable, 5);
+            let line = format!("No ghost found, but could not read {names}");
+            return Block::Headline(Tone::Caution, text(line));
+        }
+
+        let stalls = count(self.stalls.len(), "stall");
+        Block::Headline(Tone::Good, text(format!("No forgotten work in {stalls}")))
+    }
+}
+
+impl Stall {
+    fn row(&self) -> Vec<Line> {
+        vec![text(&self.name), text(self.state.label()), text(&self.note)]
+    }
+
+    fn junit_case(&self) -> Case {
+        let kind = wire_name(&self.state);
+        let message = self.note.clone();
+
+        let result = match self.state {
+            State::Ghost => CaseResult::Failure { kind, message },
+            State::Unreadable => CaseResult::Error { kind, message },
+            _ => CaseResult::Passed,
         };
-        Some(
-            [State::Ghost, State::Cooling]
-                .into_iter()
-                .filter_map(part)
-                .collect::<Vec<_>>()
-                .join("; "),
-        )
-        .filter(|line| !line.is_empty())
+        Case::new("sweep", &self.name, result)
     }
 }
 
 impl Presentable for Sweep {
     fn document(&self) -> Document {
-        let (ghosts, unreadable) = (self.names(State::Ghost), self.names(State::Unreadable));
-        let headline = match () {
-            () if !ghosts.is_empty() => Block::Headline(
-                Tone::Bad,
-                text(format!(
-                    "Forgotten work in {}: push or archive {}",
-                    count(ghosts.len(), "stall"),
-                    some_of(&ghosts, 5)
-                )),
-            ),
-            () if !unreadable.is_empty() => Block::Headline(
-                Tone::Caution,
-                text(format!(
-                    "No ghost found, but could not read {}",
-                    some_of(&unreadable, 5)
-                )),
-            ),
-            () => Block::Headline(
-                Tone::Good,
-                text(format!(
-                    "No forgotten work in {}",
-                    count(self.stalls.len(), "stall")
-                )),
-            ),
+        let table = Block::Table {
+            header: COLUMNS.into(),
+            rows: self.rows(),
         };
-        let mut document = Document {
-            blocks: vec![headline],
-        };
-        document.section(
-            "Stalls",
-            Block::Table {
-                header: COLUMNS.into(),
-                rows: self.rows(),
-            },
-        );
+
+        let mut document = Document::default();
+        document.push(self.headline());
+        document.section("Stalls", table);
         document
     }
 
     fn terminal(&self) -> String {
-        self.preview.as_deref().map_or_else(
-            || terminal::render(&self.document()),
-            crate::text::escape::terminal,
-        )
+        match &self.preview {
+            Some(entry) => escape::terminal(entry),
+            None => terminal::render(&self.document()),
+        }
     }
 
     fn cases(&self) -> Vec<Case> {
-        let case = |stall: &Stall| {
-            let (kind, message) = (wire_name(&stall.state), stall.note.clone());
-            let result = match stall.state {
-                State::Ghost => CaseResult::Failure { kind, message },
-                State::Unreadable => CaseResult::Error { kind, message },
-                _ => CaseResult::Passed,
-            };
-            Case::new("sweep", &stall.name, result)
-        };
-        self.stalls.iter().map(case).collect()
+        self.stalls.iter().map(Stall::junit_case).collect()
     }
 }

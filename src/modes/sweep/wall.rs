@@ -1,4 +1,4 @@
-//! The wall: a markdown log with the newest sweep on top.
+//! The wall: a markdown log with one entry for each sweep, the newest on top.
 
 use std::path::Path;
 
@@ -9,58 +9,64 @@ use crate::error::Result;
 use crate::render::markdown;
 use crate::sys::files::{self, Lock};
 use crate::text::decode::Text;
-use crate::text::{escape, outline};
+use crate::text::escape;
+use crate::text::outline::{self, Heading};
 
-/// Years of daily sweeps over hundreds of stalls.
-const WALL_LIMIT: u64 = 64 << 20;
+/// In bytes. It is enough for years of daily sweeps over hundreds of stalls.
+const SIZE_LIMIT: u64 = 64 << 20;
 
-pub fn block(sweep: &Sweep, date: Date, trigger: &str) -> String {
-    format!(
-        "## {date} — sweep — {}\n\n{}\n",
-        escape::markdown(trigger),
-        markdown::table(&COLUMNS, &sweep.rows()).join("\n")
-    )
+/// A dated heading, and the table of stalls.
+pub fn entry(sweep: &Sweep, date: Date, trigger: &str) -> String {
+    let trigger = escape::markdown(trigger);
+    let table = markdown::table(&COLUMNS, &sweep.rows()).join("\n");
+
+    format!("## {date} — sweep — {trigger}\n\n{table}\n")
 }
 
-pub fn add(path: &Path, block: &str) -> Result<()> {
-    let _writing = Lock::beside(path)?;
-    let wall = Text::decode(&files::read(path, WALL_LIMIT)?.unwrap_or_default())
-        .map_err(|error| error.within(path.display()))?;
-    files::save(path, wall.encode(&with_block(&wall, block)))
+/// Adds an entry, keeping the wall's encoding, its line endings and all that it holds.
+pub fn add(path: &Path, entry: &str) -> Result<()> {
+    let _lock = Lock::beside(path)?;
+
+    let bytes = files::read(path, SIZE_LIMIT)?.unwrap_or_default();
+    let wall = Text::decode(&bytes).map_err(|error| error.within(path.display()))?;
+
+    files::save(path, wall.encode(&with_entry(&wall, entry)))
 }
 
-fn with_block(wall: &Text, block: &str) -> String {
-    let is_dated = |heading: &outline::Heading| {
-        heading.level == 2
-            && heading
-                .source
-                .get(..10)
-                .is_some_and(|start| start.parse::<Date>().is_ok())
-    };
-    let old = &wall.raw;
-    match outline::headings(old).into_iter().find(is_dated) {
-        Some(first) => [
-            &old[..first.line_start],
-            &wall.with_own_endings(&format!("{block}\n")),
-            &old[first.line_start..],
-        ]
-        .concat(),
-        None => {
-            let endings = wall
-                .normalized()
-                .chars()
-                .rev()
-                .take_while(|c| *c == '\n')
-                .count();
-            let gap = if old.is_empty() {
-                0
-            } else {
-                2usize.saturating_sub(endings)
-            };
-            format!(
-                "{old}{}",
-                wall.with_own_endings(&format!("{}{block}", "\n".repeat(gap)))
-            )
+/// The entry goes above the earlier ones, and so below any introduction that the user wrote.
+fn with_entry(wall: &Text, entry: &str) -> String {
+    let headings = outline::headings(&wall.raw);
+
+    match headings.iter().find(|heading| starts_an_entry(heading)) {
+        Some(newest) => {
+            let (introduction, earlier) = wall.raw.split_at(newest.line_start);
+            let added = wall.with_own_endings(&format!("{entry}\n"));
+            format!("{introduction}{added}{earlier}")
         }
+        None => {
+            let added = wall.with_own_endings(&format!("{}{entry}", gap_after(wall)));
+            format!("{}{added}", wall.raw)
+        }
+    }
+}
+
+fn starts_an_entry(heading: &Heading) -> bool {
+    let Some(start) = heading.source.get(.."YYYY-MM-DD".len()) else {
+        return false;
+    };
+
+    heading.level == 2 && start.parse::<Date>().is_ok()
+}
+
+/// The line breaks that it takes to leave a blank line after the wall's text.
+fn gap_after(wall: &Text) -> &'static str {
+    let text = wall.normalized();
+
+    if text.is_empty() || text.ends_with("\n\n") {
+        ""
+    } else if text.ends_with('\n') {
+        "\n"
+    } else {
+        "\n\n"
     }
 }
