@@ -1,10 +1,11 @@
-//! `preflight hooks`, which people run, and `preflight hook`, which git runs.
+//! The arguments of `preflight hooks`, which people run, and of `preflight hook`, which git runs.
 
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
-use crate::git::Repo;
-use crate::hooks::{install, post_commit, pre_push, warm};
+use crate::hooks::install::{self, Request};
+use crate::hooks::pre_push::{self, Decision};
+use crate::hooks::{post_commit, warm};
 
 #[derive(clap::Args)]
 #[command(
@@ -43,26 +44,29 @@ pub enum Hook {
 }
 
 pub fn manage(args: &HooksArgs) -> Result<Status> {
-    let repo = Repo::discover()?;
-    let status = match args.action {
-        Action::Install => install::install(&repo),
-        Action::Uninstall => install::uninstall(&repo),
-        Action::Status => install::status(&repo),
+    let request = match args.action {
+        Action::Install => Request::Install,
+        Action::Uninstall => Request::Uninstall,
+        Action::Status => Request::Status,
     };
-    args.output
-        .to_output()
-        .deliver("hooks", &status?, false)
-        .map(|()| Status::Passed)
+
+    install::run(request, &args.output.to_output())?;
+    Ok(Status::Passed)
 }
 
 pub fn run(hook: &Hook) -> Result<Status> {
     match hook {
-        Hook::PrePush { remote, .. } => {
-            crate::cache::upkeep::tidy_quietly();
-            return pre_push::run(remote.as_deref()).map(|may_push| Status::blocked_if(!may_push));
+        Hook::PrePush { remote, .. } => match pre_push::run(remote.as_deref())? {
+            Decision::Allow => Ok(Status::Passed),
+            Decision::Refuse => Ok(Status::Blocked),
+        },
+        Hook::PostCommit => {
+            post_commit::run();
+            Ok(Status::Passed)
         }
-        Hook::PostCommit => post_commit::run(),
-        Hook::Warm { ticket } => warm::run(ticket)?,
+        Hook::Warm { ticket } => {
+            warm::run(ticket)?;
+            Ok(Status::Passed)
+        }
     }
-    Ok(Status::Passed)
 }
