@@ -1,4 +1,4 @@
-"""Timing, throw-away repositories, and the table of figures."""
+"""What every section of the benchmark uses: timed commands, throw-away repositories, and the table of figures."""
 
 from __future__ import annotations
 
@@ -15,6 +15,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+# The content of each file, by its path.
+Files = Mapping[str, str]
+
+# The caller's variables with these prefixes could change what git, pytest or preflight does.
+WITHHELD_PREFIXES = ("GIT", "GH_", "PYTHON", "PYTEST", "PREFLIGHT", "VIRTUAL_ENV")
+
 
 @dataclass
 class Measured:
@@ -24,30 +30,63 @@ class Measured:
 
 
 @dataclass
+class PythonProject:
+    repo: Path
+    python: Path
+
+
+class MemoryWatcher(threading.Thread):
+    """Follows the peak memory of one process, without its children, until that process ends."""
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(daemon=True)
+        self.status_file = Path(f"/proc/{pid}/status")
+        self.peak_kilobytes = 0
+
+    def run(self) -> None:
+        while True:
+            time.sleep(0.01)
+            try:
+                status = self.status_file.read_text()
+            except OSError:
+                return
+
+            found = re.search(r"VmHWM:\s*(\d+)", status)
+            if not found:
+                return
+            self.peak_kilobytes = int(found[1])
+
+
+@dataclass
 class Bench:
     binary: str
     top: Path
-    missed: int = 0
+    missed_targets: int = 0
 
-    @property
-    def env(self) -> dict[str, str]:
-        own = ("GIT", "GH_", "PYTHON", "PYTEST", "PREFLIGHT", "VIRTUAL_ENV")
-        identity = {f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-        return {**kept, **identity, "GIT_CONFIG_GLOBAL": os.devnull, "PREFLIGHT_CACHE_DIR": str(self.top / "cache")}
+    def environment(self) -> dict[str, str]:
+        env = {name: value for name, value in os.environ.items() if not name.startswith(WITHHELD_PREFIXES)}
+
+        for name in ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"):
+            env[name] = "bench"
+        env["GIT_CONFIG_GLOBAL"] = os.devnull
+        env["PREFLIGHT_CACHE_DIR"] = str(self.top / "cache")
+        return env
 
     def run(self, folder: Path, *argv: str | Path, codes: Sequence[int] = (0,), stdin: str = "") -> Measured:
-        """Memory is the peak of that one process, without its children."""
-        pipe, peak = subprocess.PIPE, [0]
+        """Ends the benchmark if the exit code is not among `codes`."""
+        env = self.environment()
+        pipe = subprocess.PIPE
+
         started = time.perf_counter()
-        child = subprocess.Popen(argv, cwd=folder, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
-        watcher = threading.Thread(target=watch_memory, args=(child.pid, peak), daemon=True)
+        child = subprocess.Popen(argv, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+        watcher = MemoryWatcher(child.pid)
         watcher.start()
         out, err = child.communicate(stdin)
         seconds = time.perf_counter() - started
+
         if child.returncode not in codes:
             raise SystemExit(f"{argv} exited with {child.returncode}:\n{out[-2000:]}\n{err[-2000:]}")
-        return Measured(seconds, peak[0] / 1000, out)
+        return Measured(seconds, watcher.peak_kilobytes / 1000, out)
 
     def preflight(self, folder: Path, *args: str, codes: Sequence[int] = (0,)) -> Measured:
         return self.run(folder, self.binary, *args, codes=codes)
@@ -58,69 +97,79 @@ class Bench:
     def empty_cache(self) -> None:
         shutil.rmtree(self.top / "cache", ignore_errors=True)
 
-    def repository(self, name: str, files: Mapping[str, str]) -> Path:
+    def repository(self, name: str, files: Files) -> Path:
         folder = self.top / name
         write(folder, files)
+
         self.git(folder, "init", "-q", "-b", "main")
         self.git(folder, "add", "-A")
         self.git(folder, "commit", "-qm", "base")
         return folder
 
-    def published_project(self, name: str, version: str) -> tuple[Path, Path]:
-        """A repository made of a source distribution, and the Python that has it installed for editing."""
-        python = self.top / f"venv-{name}/bin/python"
+    def published_project(self, name: str, version: str) -> PythonProject:
+        """A repository made of a source distribution, and a Python that has it installed for editing."""
+        venv = self.top / f"venv-{name}"
+        self.run(self.top, sys.executable, "-m", "venv", venv)
+        python = venv / "bin/python"
         pip = (python, "-m", "pip", "-q")
-        self.run(self.top, sys.executable, "-m", "venv", python.parents[1])
-        self.run(self.top, *pip, "download", "--no-deps", "--no-binary", name, f"{name}=={version}")
-        with tarfile.open(self.top / f"{name}-{version}.tar.gz") as archive:
-            archive.extractall(self.top, filter="data")
-        self.run(self.top / f"{name}-{version}", *pip, "install", "pytest", "-e", ".")
-        return self.repository(
-            f"{name}-{version}", {".gitignore": "__pycache__/\n.pytest_cache/\n*.egg-info/\n"}
-        ), python
 
-    def branches(self, folder: Path, branches: Mapping[str, Mapping[str, str]]) -> None:
-        """One commit on top of main for each, made without a checkout."""
+        release = f"{name}-{version}"
+        self.run(self.top, *pip, "download", "--no-deps", "--no-binary", name, f"{name}=={version}")
+        with tarfile.open(self.top / f"{release}.tar.gz") as archive:
+            archive.extractall(self.top, filter="data")
+
+        self.run(self.top / release, *pip, "install", "pytest", "-e", ".")
+        repo = self.repository(release, {".gitignore": "__pycache__/\n.pytest_cache/\n*.egg-info/\n"})
+        return PythonProject(repo, python)
+
+    def branches(self, folder: Path, branches: Mapping[str, Files]) -> None:
+        """Makes each branch as one commit on top of main, without a checkout."""
         stream = ""
         for name, files in branches.items():
-            stream += (
-                f"commit refs/heads/{name}\ncommitter b <b> {int(time.time())} +0000\ndata 0\nfrom refs/heads/main^0\n"
-            )
-            stream += "".join(
-                f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n" for path, text in files.items()
-            )
+            stream += f"commit refs/heads/{name}\n"
+            stream += f"committer b <b> {int(time.time())} +0000\n"
+            stream += "data 0\n"
+            stream += "from refs/heads/main^0\n"
+            for path, text in files.items():
+                stream += f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
+
         self.run(folder, "git", "fast-import", "--quiet", stdin=stream)
 
     def row(self, work: str, value: float, unit: str, limit: float | None = None, detail: str = "") -> None:
-        is_missed = limit is not None and value > limit
-        self.missed += is_missed
-        target = "" if limit is None else f"{limit:g} {unit}" + (" (missed)" if is_missed else "")
-        print(f"| {work} | {float(f'{value:.3g}'):g} {unit} | {target} | {detail} |", flush=True)
+        """Prints one figure. A figure without a limit has no target."""
+        target = ""
+        if limit is not None:
+            target = f"{limit:g} {unit}"
+            if value > limit:
+                target += " (missed)"
+                self.missed_targets += 1
+
+        rounded = float(f"{value:.3g}")
+        print(f"| {work} | {rounded:g} {unit} | {target} | {detail} |", flush=True)
 
 
-def watch_memory(pid: int, peak: list[int]) -> None:
-    while True:
-        time.sleep(0.01)
-        try:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-        except OSError:
-            return
-        if not found:
-            return
-        peak[0] = int(found[1])
-
-
-def write(folder: Path, files: Mapping[str, str]) -> None:
+def write(folder: Path, files: Files) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
 
-def medians(times: int, *measures: Callable[[], Measured]) -> list[Measured]:
-    """Takes the measures in turn, so that a slow spell of the machine hits them all."""
-    rounds = [[measure() for measure in measures] for _ in range(times)]
-    return [
-        Measured(statistics.median(one.seconds for one in runs), max(one.megabytes for one in runs), runs[-1].out)
-        for runs in zip(*rounds)
-    ]
+def medians(rounds: int, *measures: Callable[[], Measured]) -> list[Measured]:
+    """For each measure, its median time, its highest memory and its last output.
+
+    The measures take turns, so that a slow spell of the machine hits them all.
+    """
+    samples: list[list[Measured]] = [[] for _ in measures]
+    for _ in range(rounds):
+        for measure, own_samples in zip(measures, samples):
+            own_samples.append(measure())
+
+    summaries = []
+    for own_samples in samples:
+        seconds = statistics.median(sample.seconds for sample in own_samples)
+        megabytes = max(sample.megabytes for sample in own_samples)
+        summaries.append(Measured(seconds, megabytes, own_samples[-1].out))
+    return summaries

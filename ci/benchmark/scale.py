@@ -3,87 +3,119 @@
 from __future__ import annotations
 
 from itertools import count
+from pathlib import Path
 
 from harness import Bench, Measured, medians, write
 
 NOTHING_TO_RUN = {".preflight.yml": "pytest: false\ndisciplines: [{name: nothing, run: 'true'}]\n"}
 ONE_TEST = {"pytest.ini": "", "test_one.py": "def test_one():\n    assert True\n"}
+THOUSAND_TESTS = """\
+import pytest
 
 
-def files(bench: Bench, python: str, number: int, limit: float | None) -> None:
-    repo = bench.repository(f"files-{number}", {f"data/{n % 500}/{n}.txt": f"{n}\n" for n in range(number)} | ONE_TEST)
-    bench.branches(repo, {f"change/{n}": {f"data/0/new-{n}.txt": "x"} for n in range(8)})
+@pytest.mark.parametrize('number', range(1000))
+def test_a_typical_name(number):
+    assert number >= 0
+"""
+
+
+def many_files(bench: Bench, python: str, number: int, limit: float | None) -> None:
+    data = {f"data/{n % 500}/{n}.txt": f"{n}\n" for n in range(number)}
+    repo = bench.repository(f"files-{number}", data | ONE_TEST)
+
+    # Each check gets a change of its own, so that none is answered from the cache.
+    rounds = 7
+    bench.branches(repo, {f"change/{n}": {f"data/0/new-{n}.txt": "x"} for n in range(rounds + 1)})
     turn = count()
 
     def check() -> Measured:
         return bench.preflight(repo, "check", f"change/{next(turn)}", "--python", python, "--", "test_one.py")
 
+    def bare_pytest() -> Measured:
+        return bench.run(repo, python, "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_one.py")
+
+    # The first check makes the scratch checkout, and is not counted.
     check()
-    gate, bare = medians(
-        7, check, lambda: bench.run(repo, python, "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_one.py")
-    )
+    gate, bare = medians(rounds, check, bare_pytest)
     bench.row(f"own overhead a tree, {number:,} files", gate.seconds - bare.seconds, "s", limit)
 
 
-def changes(bench: Bench, number: int, limit: float | None) -> None:
-    repo = bench.repository(
-        f"changes-{number}", {f"src/{n % 30}/{n}.txt": f"{n}\n" for n in range(1000)} | NOTHING_TO_RUN
-    )
+def many_changes(bench: Bench, number: int, limit: float | None) -> None:
+    sources = {f"src/{n % 30}/{n}.txt": f"{n}\n" for n in range(1000)}
+    repo = bench.repository(f"changes-{number}", sources | NOTHING_TO_RUN)
     bench.branches(repo, {f"change/{n:04}": {f"src/{n % 30}/{n}.txt": "edited\n"} for n in range(number)})
+
     wave = bench.preflight(repo, "wave", "--sibling", "change/*")
     bench.row(f"merging a wave of {number:,} changes", wave.seconds, "s", limit, f"{wave.megabytes:.0f} MB")
 
 
-def tests(bench: Bench, python: str, number: int, limit: float | None) -> None:
-    module = "import pytest\n\n\n@pytest.mark.parametrize('number', range(1000))\ndef test_a_typical_name(number):\n    assert number >= 0\n"
-    repo = bench.repository(f"tests-{number}", {f"tests/test_module_{n}.py": module for n in range(number // 1000)})
+def many_tests(bench: Bench, python: str, number: int, limit: float | None) -> None:
+    modules = {f"tests/test_module_{n}.py": THOUSAND_TESTS for n in range(number // 1000)}
+    repo = bench.repository(f"tests-{number}", modules)
     bench.branches(repo, {"mine": {"a.txt": "a"}, "other": {"b.txt": "b"}})
-    check = bench.preflight(
-        repo, "check", "mine", "--sibling", "other", "--jobs", "2", "--python", python, "--junit", "../junit.xml"
-    )
+
+    options = ("--jobs", "2", "--python", python, "--junit", "../junit.xml")
+    check = bench.preflight(repo, "check", "mine", "--sibling", "other", *options)
     bench.row(f"own memory, {number:,} tests on two trees, with JUnit", check.megabytes, "MB", limit)
 
 
 def measure(bench: Bench, python: str) -> None:
-    files(bench, python, 5_000, None)
-    files(bench, python, 50_000, 1)
-    changes(bench, 100, 3)
-    changes(bench, 1_000, None)
-    tests(bench, python, 10_000, None)
-    tests(bench, python, 100_000, 200)
+    many_files(bench, python, 5_000, limit=None)
+    many_files(bench, python, 50_000, limit=1)
+
+    many_changes(bench, 100, limit=3)
+    many_changes(bench, 1_000, limit=None)
+
+    many_tests(bench, python, 10_000, limit=None)
+    many_tests(bench, python, 100_000, limit=200)
+
+
+def repository_with_siblings(bench: Bench, name: str, python: str) -> Path:
+    """It has a remote and ten other worktrees, and is on the new branch `mine`."""
+    sources = {f"src/{n % 10}/{n}.txt": f"{n}\n" for n in range(200)}
+    repo = bench.repository(name, sources | ONE_TEST | {".preflight.yml": f"python: {python}\n"})
+
+    bench.git(repo, "init", "-q", "--bare", "-b", "main", f"{repo}.git")
+    bench.git(repo, "remote", "add", "origin", f"{repo}.git")
+    bench.git(repo, "push", "-q", "origin", "main")
+    bench.git(repo, "remote", "set-head", "origin", "main")
+
+    bench.branches(repo, {f"sibling-{n}": {f"src/{n}/{n}.txt": "edited\n"} for n in range(10)})
+    for n in range(10):
+        bench.git(repo, "worktree", "add", "-q", f"{repo}-{n}", f"sibling-{n}")
+
+    bench.git(repo, "checkout", "-q", "-b", "mine")
+    return repo
+
+
+def cost_of_commit(bench: Bench, plain: Path, hooked: Path) -> None:
+    turn = count()
+
+    def commit(repo: Path) -> Measured:
+        write(repo, {"src/0/100.txt": f"{next(turn)}\n"})
+        return bench.run(repo, "git", "commit", "-qam", "edit")
+
+    without, with_hook = medians(31, lambda: commit(plain), lambda: commit(hooked))
+
+    detail = f"{with_hook.seconds * 1000:.1f} ms against {without.seconds * 1000:.1f} ms"
+    bench.row("a commit with the hook, 10 siblings", with_hook.seconds / without.seconds, "× a plain one", 5, detail)
+
+
+def cost_of_push(bench: Bench, plain: Path, hooked: Path) -> None:
+    def push(repo: Path) -> Measured:
+        return bench.run(repo, "git", "push", "-q", "--dry-run", "origin", "mine")
+
+    bench.preflight(hooked, "check")
+    without, with_hook = medians(21, lambda: push(plain), lambda: push(hooked))
+
+    added_ms = (with_hook.seconds - without.seconds) * 1000
+    bench.row("added to the push of a checked commit", added_ms, "ms", 100, "with a local fetch")
 
 
 def hooks(bench: Bench, python: str) -> None:
-    content = (
-        {f"src/{n % 10}/{n}.txt": f"{n}\n" for n in range(200)} | ONE_TEST | {".preflight.yml": f"python: {python}\n"}
-    )
-    plain, hooked = (bench.repository(name, content) for name in ("plain", "hooked"))
-    for repo in (plain, hooked):
-        bench.git(repo, "init", "-q", "--bare", "-b", "main", f"{repo}.git")
-        bench.git(repo, "remote", "add", "origin", f"{repo}.git")
-        bench.git(repo, "push", "-q", "origin", "main")
-        bench.git(repo, "remote", "set-head", "origin", "main")
-        bench.branches(repo, {f"sibling-{n}": {f"src/{n}/{n}.txt": "edited\n"} for n in range(10)})
-        for n in range(10):
-            bench.git(repo, "worktree", "add", "-q", f"{repo}-{n}", f"sibling-{n}")
-        bench.git(repo, "checkout", "-q", "-b", "mine")
+    plain = repository_with_siblings(bench, "plain", python)
+    hooked = repository_with_siblings(bench, "hooked", python)
     bench.preflight(hooked, "hooks", "install")
-    turn = count()
 
-    def commit(name: str) -> Measured:
-        write(bench.top / name, {"src/0/100.txt": f"{next(turn)}\n"})
-        return bench.run(bench.top / name, "git", "commit", "-qam", "edit")
-
-    without, with_hook = medians(31, lambda: commit("plain"), lambda: commit("hooked"))
-    detail = f"{with_hook.seconds * 1000:.1f} ms against {without.seconds * 1000:.1f} ms"
-    bench.row("a commit with the hook, 10 siblings", with_hook.seconds / without.seconds, "× a plain one", 5, detail)
-    bench.preflight(hooked, "check")
-    push = ("git", "push", "-q", "--dry-run", "origin", "mine")
-    without, with_hook = medians(21, lambda: bench.run(plain, *push), lambda: bench.run(hooked, *push))
-    bench.row(
-        "added to the push of a checked commit",
-        (with_hook.seconds - without.seconds) * 1000,
-        "ms",
-        100,
-        "with a local fetch",
-    )
+    cost_of_commit(bench, plain, hooked)
+    cost_of_push(bench, plain, hooked)
