@@ -58,7 +58,7 @@ def sweep_of(bench: Bench, number: int, has_targets: bool) -> None:
         lambda: bench.run(root, "gfold", "--ignore-config-file"),
     )
 
-    # gix's status starts threads for each repository, which gfold does not have to pay for.
+    # Sweep may be slower than gfold, because gix's status starts threads for each repository.
     alternatives = [Alternative("a shell loop", loop, limit=0.5), Alternative("gfold", gfold, limit=2)]
     compare(bench, f"sweep of {number:,} repositories", ours, alternatives, has_targets)
 

@@ -19,5 +19,4 @@ mod unpushed;
 mod wall;
 
 pub use command::{FailOn, Outcome, Request, run};
-pub use report::Sweep;
 pub use scan::{root, sweep};
