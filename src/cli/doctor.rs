@@ -1,4 +1,4 @@
-//! `preflight doctor`.
+//! The arguments and the exit code of `preflight doctor`.
 
 use super::exit::Status;
 use super::flags::{OptionsArgs, OutputArgs};
@@ -18,10 +18,12 @@ pub struct DoctorArgs {
 }
 
 pub fn run(args: &DoctorArgs) -> Result<Status> {
-    let diagnosis = diagnose(&open_gate(&args.options.to_options())?);
-    let failed = diagnosis.problems() > 0;
-    args.output
-        .to_output()
-        .deliver("doctor", &diagnosis, failed)
-        .map(|()| Status::blocked_if(failed))
+    let gate = open_gate(&args.options.to_options())?;
+    let diagnosis = diagnose(&gate);
+
+    let has_problems = diagnosis.problems() > 0;
+    let output = args.output.to_output();
+    output.deliver("doctor", &diagnosis, has_problems)?;
+
+    Ok(Status::blocked_if(has_problems))
 }

@@ -1,7 +1,11 @@
-//! Git-ignored files that the tests need: generated modules, compiled extensions, and what the policy names.
+//! Carries files that git does not track from the user's checkout into a scratch tree: generated
+//! modules, compiled extensions, and whatever the policy's `carry` names.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use globset::GlobSet;
+use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::git::Repo;
@@ -9,11 +13,13 @@ use crate::python::environment::Environment;
 use crate::sys::files;
 use crate::text;
 
-/// What tools leave behind. Copying it would be slow, or would bring stale bytecode.
-const LITTER_FOLDERS: [&str; 3] = ["__pycache__", "node_modules", "htmlcov"];
-/// The files by which an environment, or a compiler's cache such as Cargo's `target`, is known.
-const LITTER_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-const LITTER_ENDINGS: [&str; 9] = [
+/// Folders that tools leave behind. Copying them would be slow, or would bring stale bytecode.
+const JUNK_FOLDERS: [&str; 3] = ["__pycache__", "node_modules", "htmlcov"];
+
+/// Files that mark a folder as a virtual environment, or as a cache such as Cargo's `target`.
+const JUNK_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+
+const JUNK_SUFFIXES: [&str; 9] = [
     ".pyc",
     ".pyo",
     ".log",
@@ -24,206 +30,282 @@ const LITTER_ENDINGS: [&str; 9] = [
     ".egg-info",
     "~",
 ];
+
 /// Larger files are told apart by size and time, so that a repeat check stays fast.
-const HASHED_SIZE: u64 = 1 << 20;
+const MAX_HASHED_SIZE: u64 = 1 << 20;
 
-#[derive(Debug)]
-struct Source {
-    file: PathBuf,
-    /// The file is copied only while this folder exists, so that a deleted package stays deleted.
-    package: Option<String>,
-}
-
+/// The files to copy into every scratch tree.
 #[derive(Debug, Default)]
 pub struct Carried {
-    by_path: BTreeMap<String, Source>,
+    /// By their path in the tree.
+    files: BTreeMap<String, CarriedFile>,
     /// Entries of the policy's `carry` that match nothing.
     pub unmatched: Vec<String>,
 }
 
-fn is_litter(name: &str) -> bool {
-    name.starts_with('.')
-        || LITTER_FOLDERS.contains(&name)
-        || LITTER_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
-fn files_below(home: &Path, entry: &str, keep: impl Fn(&str) -> bool) -> Vec<String> {
-    let walk = walkdir::WalkDir::new(home.join(entry))
-        .into_iter()
-        .filter_entry(|found| keep(&found.file_name().to_string_lossy()));
-    let paths = walk
-        .flatten()
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| path.is_file());
-    paths
-        .filter_map(|path| Some(path.strip_prefix(home).ok()?.to_str()?.to_owned()))
-        .collect()
+#[derive(Debug)]
+struct CarriedFile {
+    source: PathBuf,
+    /// The file is only copied into a tree that has this folder, so that a package which a change
+    /// deletes does not come back.
+    package: Option<PathBuf>,
 }
 
 impl Carried {
-    /// Earlier `homes` win. With `setup`, the tree builds its own packages and only the named files are carried.
+    /// Finds the files that `patterns` name, and the build products of the packages that
+    /// `environment` imports. A file that several `checkouts` have is taken from the first.
     pub fn find(
         repo: &Repo,
-        homes: &[PathBuf],
+        checkouts: &[PathBuf],
         patterns: &[String],
         environment: Option<&Environment>,
-        has_setup: bool,
     ) -> Result<Self> {
         let mut carried = Self::default();
-        if patterns.is_empty() && (has_setup || environment.is_none()) {
+        if patterns.is_empty() && environment.is_none() {
             return Ok(carried);
         }
-        let named = text::path_globs(patterns)?;
-        for home in homes {
-            let ignored = repo
-                .git_at(home)
-                .args([
-                    "ls-files",
-                    "-z",
-                    "--others",
-                    "--ignored",
-                    "--exclude-standard",
-                    "--directory",
-                ])
-                .fields()?;
-            let has_own_entries = |folder: &String| {
-                ignored
-                    .iter()
-                    .any(|other| other != folder && other.starts_with(folder))
-            };
-            for entry in ignored
-                .iter()
-                .filter(|entry| !entry.ends_with('/') || !has_own_entries(entry))
-            {
-                let may_hold_named = named.is_match(entry.trim_end_matches('/'))
-                    || patterns.iter().any(|pattern| {
-                        pattern.trim_start_matches("./").starts_with(entry.as_str())
-                    });
-                if may_hold_named {
-                    let wanted = files_below(home, entry, |name| name != "__pycache__")
-                        .into_iter()
-                        .filter(|path| named.is_match(path));
-                    wanted.for_each(|path| carried.add(home.join(&path), path, None));
-                }
-                if let Some(package) = environment
-                    .filter(|_| !has_setup)
-                    .and_then(|environment| package_of(home, entry, environment))
-                {
-                    files_below(home, entry, |name| !is_litter(name))
-                        .into_iter()
-                        .for_each(|path| {
-                            carried.add(home.join(&path), path, Some(package.clone()))
-                        });
+
+        let globs = text::path_globs(patterns)?;
+        for checkout in checkouts {
+            for entry in ignored_entries(repo, checkout)? {
+                carried.add_matching_files(checkout, &entry, patterns, &globs);
+                if let Some(environment) = environment {
+                    carried.add_package_files(checkout, &entry, environment);
                 }
             }
-            // A named file need not be ignored: an untracked one will do.
-            for path in patterns
-                .iter()
-                .map(|pattern| pattern.trim_start_matches("./"))
-                .filter(|path| home.join(path).is_file())
-            {
-                carried.add(home.join(path), path.to_owned(), None);
+            carried.add_named_files(checkout, patterns);
+        }
+
+        if let Some(environment) = environment {
+            carried.add_installed_files(&repo.root, environment);
+        }
+
+        for pattern in patterns {
+            let glob = text::path_globs(&[pattern])?;
+            if !carried.paths().any(|path| glob.is_match(path)) {
+                carried.unmatched.push(pattern.clone());
             }
         }
-        for (path, file) in environment
-            .iter()
-            .flat_map(|environment| &environment.built)
-        {
-            let folder = Path::new(path)
-                .ancestors()
-                .skip(1)
-                .find(|folder| repo.root.join(folder).join("__init__.py").exists());
-            // One that the checkout has is either tracked or was carried above.
-            if !repo.root.join(path).exists() || path.contains(".egg-info/") {
-                carried.add(
-                    file.clone(),
-                    path.clone(),
-                    folder.map(|folder| folder.to_string_lossy().into_owned()),
-                );
-            }
-        }
-        let matches_nothing = |pattern: &&String| {
-            !text::path_globs(&[pattern])
-                .is_ok_and(|glob| carried.paths().any(|path| glob.is_match(path)))
-        };
-        carried.unmatched = patterns.iter().filter(matches_nothing).cloned().collect();
         Ok(carried)
     }
 
-    fn add(&mut self, file: PathBuf, path: String, package: Option<String>) {
-        self.by_path.entry(path).or_insert(Source { file, package });
+    /// Adds the files in an ignored entry that the policy's patterns match.
+    fn add_matching_files(
+        &mut self,
+        checkout: &Path,
+        entry: &str,
+        patterns: &[String],
+        globs: &GlobSet,
+    ) {
+        // An ignored folder can be huge, so it is only walked if a pattern points to it or into it.
+        let is_matched = globs.is_match(entry.trim_end_matches('/'));
+        let is_pointed_into = patterns
+            .iter()
+            .any(|pattern| pattern.trim_start_matches("./").starts_with(entry));
+        if !is_matched && !is_pointed_into {
+            return;
+        }
+
+        for path in files_below(checkout, entry, |name| name != "__pycache__") {
+            if globs.is_match(&path) {
+                self.add(&path, checkout.join(&path), None);
+            }
+        }
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.by_path.keys().map(String::as_str)
-    }
-
-    pub fn fingerprint(&self) -> String {
-        let content = |file: &Path| match files::read(file, HASHED_SIZE) {
-            Ok(Some(bytes)) => text::digest_bytes(&bytes),
-            _ => text::digest(&files::stamp(file)),
+    /// Adds the files in an ignored entry that lies in one of the project's packages.
+    fn add_package_files(&mut self, checkout: &Path, entry: &str, environment: &Environment) {
+        let Some(package) = package_of(checkout, entry, environment) else {
+            return;
         };
-        text::digest(
-            &self
-                .by_path
-                .iter()
-                .map(|(path, source)| (path, content(&source.file)))
-                .collect::<Vec<_>>(),
-        )
+        if is_junk_in_package(checkout, entry, package) {
+            return;
+        }
+
+        for path in files_below(checkout, entry, |name| !is_junk(name)) {
+            self.add(&path, checkout.join(&path), Some(package));
+        }
     }
 
-    /// A file that the tree tracks is never replaced, and nothing is written through a symlink.
+    /// Adds the files that the policy names by their exact path. They need not be ignored.
+    fn add_named_files(&mut self, checkout: &Path, patterns: &[String]) {
+        for pattern in patterns {
+            let path = pattern.trim_start_matches("./");
+            let source = checkout.join(path);
+            if source.is_file() {
+                self.add(path, source, None);
+            }
+        }
+    }
+
+    /// Adds the build products that only the installed copy of the project has.
+    fn add_installed_files(&mut self, checkout: &Path, environment: &Environment) {
+        for (path, source) in &environment.built {
+            // A file that the checkout has is tracked, or was found among the ignored ones. Only
+            // metadata was passed over there, as junk.
+            if checkout.join(path).exists() && !path.contains(".egg-info/") {
+                continue;
+            }
+
+            let mut folders_above = Path::new(path).ancestors().skip(1);
+            let package =
+                folders_above.find(|folder| checkout.join(folder).join("__init__.py").exists());
+            self.add(path, source.clone(), package);
+        }
+    }
+
+    /// The first source that is found for a path stays.
+    fn add(&mut self, path: &str, source: PathBuf, package: Option<&Path>) {
+        let file = CarriedFile {
+            source,
+            package: package.map(Path::to_owned),
+        };
+        self.files.entry(path.to_owned()).or_insert(file);
+    }
+
+    /// The paths of the files in a tree.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
+    /// Changes when a file is added, removed or edited.
+    pub fn fingerprint(&self) -> String {
+        let mut contents = Vec::new();
+        for (path, file) in &self.files {
+            let content = match files::read(&file.source, MAX_HASHED_SIZE) {
+                Ok(Some(bytes)) => text::digest_bytes(&bytes),
+                _ => text::digest(&files::stamp(&file.source)),
+            };
+            contents.push((path, content));
+        }
+        text::digest(&contents)
+    }
+
+    /// Copies the files into `tree`, without replacing anything that the tree has.
     pub fn copy_into(&self, tree: &Path) -> Result<()> {
-        for (path, source) in &self.by_path {
-            let target = tree.join(path);
-            let is_blocked = target
-                .ancestors()
-                .take_while(|above| *above != tree)
-                .any(|above| above.is_symlink() || above.is_file());
-            if !is_blocked
-                && !target.exists()
-                && source.file.exists()
-                && source
-                    .package
-                    .as_ref()
-                    .is_none_or(|package| tree.join(package).is_dir())
+        for (path, file) in &self.files {
+            if let Some(package) = &file.package
+                && !tree.join(package).is_dir()
             {
-                files::copy(&source.file, &target)?;
+                continue;
+            }
+
+            let target = tree.join(path);
+            if is_free(tree, &target) && file.source.exists() {
+                files::copy(&file.source, &target)?;
             }
         }
         Ok(())
     }
 }
 
-/// The folder of the package that an ignored file or folder belongs to.
-fn package_of(home: &Path, entry: &str, environment: &Environment) -> Option<String> {
-    let path = Path::new(entry);
-    let folder = path.parent()?;
-    let is_root = |folder: &Path| {
-        folder.as_os_str().is_empty()
-            || environment
-                .roots
+/// Whether a file can be made at `target` without replacing anything, and without writing through
+/// a symlink, which could lead out of the tree.
+fn is_free(tree: &Path, target: &Path) -> bool {
+    for path in target.ancestors() {
+        if path == tree {
+            break;
+        }
+        if path.is_symlink() || path.is_file() {
+            return false;
+        }
+    }
+    !target.exists()
+}
+
+/// The ignored files and folders of a checkout. A folder ends with a slash.
+fn ignored_entries(repo: &Repo, checkout: &Path) -> Result<Vec<String>> {
+    let listed = repo
+        .git_at(checkout)
+        .args(["ls-files", "-z", "--others", "--ignored"])
+        .args(["--exclude-standard", "--directory"])
+        .fields()?;
+
+    // Git lists both a folder and its contents if no rule ignores the folder itself, but all that
+    // it holds is ignored. The contents are enough.
+    let mut entries = Vec::new();
+    for entry in &listed {
+        let has_listed_contents = entry.ends_with('/')
+            && listed
                 .iter()
-                .any(|root| Path::new(root) == folder)
+                .any(|other| other != entry && other.starts_with(entry));
+        if !has_listed_contents {
+            entries.push(entry.clone());
+        }
+    }
+    Ok(entries)
+}
+
+/// The files at or below `entry`, relative to the checkout. A file or folder whose name is not
+/// wanted is left out, with all that it holds.
+fn files_below(checkout: &Path, entry: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let walk = WalkDir::new(checkout.join(entry))
+        .into_iter()
+        .filter_entry(|found| is_wanted(&found.file_name().to_string_lossy()));
+
+    let mut paths = Vec::new();
+    for found in walk.flatten() {
+        if found.path().is_file()
+            && let Ok(relative) = found.path().strip_prefix(checkout)
+            && let Some(path) = relative.to_str()
+        {
+            paths.push(path.to_owned());
+        }
+    }
+    paths
+}
+
+/// The folder of the innermost package that an ignored file or folder lies in.
+fn package_of<'a>(checkout: &Path, entry: &'a str, environment: &Environment) -> Option<&'a Path> {
+    let parent = Path::new(entry).parent()?;
+
+    for folder in parent.ancestors() {
+        if is_package(checkout, folder, environment) {
+            return Some(folder);
+        }
+    }
+
+    // A compiled extension can be a top-level module, outside any package.
+    if entry.ends_with(".so") && is_import_root(parent, environment) {
+        return Some(parent);
+    }
+    None
+}
+
+fn is_package(checkout: &Path, folder: &Path, environment: &Environment) -> bool {
+    let Some(parent) = folder.parent() else {
+        return false;
     };
-    let is_package = |folder: &&Path| {
-        let in_namespace = folder
-            .parent()
-            .is_some_and(|above| above.ends_with("src") && is_root(above));
-        !folder.as_os_str().is_empty()
-            && (in_namespace || home.join(folder).join("__init__.py").is_file())
-    };
-    let package = folder
-        .ancestors()
-        .find(is_package)
-        .or_else(|| Some(folder).filter(|folder| is_root(folder) && entry.ends_with(".so")))?;
-    let is_clean = !path
-        .strip_prefix(package)
-        .ok()?
-        .iter()
-        .any(|name| is_litter(&name.to_string_lossy()))
-        && !LITTER_MARKS
+
+    // A folder directly below `src` is a namespace package if it has no `__init__.py`.
+    let is_in_src = parent.ends_with("src") && is_import_root(parent, environment);
+    is_in_src || checkout.join(folder).join("__init__.py").is_file()
+}
+
+/// Whether top-level modules are imported from this folder of the tree.
+fn is_import_root(folder: &Path, environment: &Environment) -> bool {
+    let is_top = folder.as_os_str().is_empty();
+    is_top
+        || environment
+            .roots
             .iter()
-            .any(|mark| home.join(path).join(mark).exists());
-    is_clean.then(|| package.to_string_lossy().into_owned())
+            .any(|root| Path::new(root) == folder)
+}
+
+/// Whether an entry is junk, or lies in a folder of junk within its package.
+fn is_junk_in_package(checkout: &Path, entry: &str, package: &Path) -> bool {
+    let mut names_in_package = Path::new(entry).iter().skip(package.iter().count());
+    if names_in_package.any(|name| is_junk(&name.to_string_lossy())) {
+        return true;
+    }
+
+    JUNK_MARKERS
+        .iter()
+        .any(|marker| checkout.join(entry).join(marker).exists())
+}
+
+fn is_junk(name: &str) -> bool {
+    name.starts_with('.')
+        || JUNK_FOLDERS.contains(&name)
+        || JUNK_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }

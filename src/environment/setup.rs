@@ -1,205 +1,299 @@
-//! The policy's `setup`: a tree's own `.venv`, built once for each state of its dependency files.
+//! Runs the policy's `setup` command in a tree, and reuses what it built.
 //!
-//! Other files that it generates may come from any source, so they serve only the tree that they were made on.
+//! A build is the tree's `.venv` and the other files that the command leaves, its products. A build
+//! that only installed things serves every tree with the same dependency files. Other products
+//! could have been generated from any source file, so a build that has them serves only its own tree.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{PreparedTree, Preparer, SetupFailure, Slot};
+use super::carry::Carried;
+use super::prepared_tree::PreparedTree;
+use crate::cache::JsonCache;
 use crate::error::{IoContext, Result};
 use crate::git::Commit;
+use crate::git::store::Store;
 use crate::python::environment::Environment;
 use crate::python::layout;
+use crate::python::probe::Probe;
+use crate::scratch::slot::Slot;
 use crate::sys::console::Progress;
-use crate::sys::{files, unix};
+use crate::sys::{env, files, unix};
 use crate::text;
 
-const MOST_KEPT: usize = 4;
-/// Lists what `setup` left in the tree, and is written last, so it also marks a finished build.
+/// How many builds one slot keeps.
+const MAX_BUILDS: usize = 4;
+
+/// The file in a build's folder that lists its products. It is written last, so it also marks the
+/// build as complete.
 const MANIFEST: &str = "manifest";
 
-/// A venv has its own path built in, so it is moved into the tree for a run and out again afterwards.
-pub struct Venvs<'a> {
-    preparer: &'a Preparer<'a>,
-    slot: &'a Slot,
-    shelf: PathBuf,
-    /// Names the state whose venvs are in the tree.
+/// The folder in a build's folder that holds copies of its products.
+const PRODUCTS: &str = "files";
+
+/// The policy's `setup` command failed on this tree. The text says how.
+pub struct SetupFailure(pub String);
+
+/// Names a build by a digest of what it depends on.
+pub struct BuildId(String);
+
+/// The `setup` command, and what it takes to run it in one slot.
+pub struct Setup<'a> {
+    pub command: &'a str,
+    /// In seconds.
+    pub timeout: u64,
+    pub log: &'a Path,
+    pub store: &'a Store,
+    pub carried: &'a Carried,
+    pub storage: &'a SetupStorage<'a>,
+}
+
+impl Setup<'_> {
+    /// Puts a build into the tree: a saved one if there is one that fits, and else a new one.
+    pub fn restore_or_run(
+        &self,
+        prepared: &PreparedTree,
+        commit: &Commit,
+    ) -> Result<std::result::Result<BuildId, SetupFailure>> {
+        let for_this_tree = BuildId(text::digest(&(self.command, &commit.tree)));
+        let for_dependencies = self.id_by_dependencies(commit)?;
+
+        if self.storage.has(&for_this_tree) {
+            if self.storage.restore(&for_this_tree)? {
+                return Ok(Ok(for_this_tree));
+            }
+        } else if self.storage.restore(&for_dependencies)? {
+            return Ok(Ok(for_dependencies));
+        }
+
+        let _progress = Progress::start(&format!("setup: {}", self.command), true);
+        let ended = prepared
+            .shell(self.command)
+            .without(env::VIRTUAL_ENV)
+            .supervise(self.timeout, self.log, || {})?;
+        if !ended.exit.success() {
+            let message = format!("`{}` {}\n{}", self.command, ended.exit, ended.last_words());
+            return Ok(Err(SetupFailure(message)));
+        }
+
+        let products = self.products_in(&prepared.tree)?;
+        let only_installed = products.iter().all(|path| layout::is_install_product(path));
+        let build = if only_installed {
+            for_dependencies
+        } else {
+            for_this_tree
+        };
+        self.storage.save(&build, &products)?;
+        Ok(Ok(build))
+    }
+
+    /// The id that all trees share which agree in the files that an install reads.
+    fn id_by_dependencies(&self, commit: &Commit) -> Result<BuildId> {
+        let entries = self
+            .store
+            .git()
+            .args(["ls-tree", "-r", "-z", commit.tree.as_str()])
+            .fields()?;
+
+        // An entry is a file's mode and blob id, a tab, and its path.
+        let mut inputs = Vec::new();
+        for entry in &entries {
+            let Some((_, path)) = entry.split_once('\t') else {
+                continue;
+            };
+            if layout::is_dependency_file(path)
+                || layout::is_native_source(path)
+                || self.command.contains(path)
+            {
+                inputs.push(entry);
+            }
+        }
+
+        Ok(BuildId(text::digest(&(self.command, inputs))))
+    }
+
+    /// The files outside the venv that the command made or changed, such as `_version.py`.
+    fn products_in(&self, tree: &Path) -> Result<Vec<String>> {
+        let mut paths = self
+            .store
+            .repo
+            .git_at(tree)
+            .args(["ls-files", "-z", "--others", "--modified"])
+            .args(["-x", ".venv", "-x", "__pycache__"])
+            .fields()?;
+
+        // Git also lists nested repositories, with a slash at the end, and deleted files.
+        let carried: HashSet<&str> = self.carried.paths().collect();
+        paths.retain(|path| {
+            !path.ends_with('/') && !carried.contains(path.as_str()) && exists(&tree.join(path))
+        });
+        Ok(paths)
+    }
+}
+
+/// The builds that are saved in one slot.
+///
+/// A venv has its own path built in, so it only works where it was made. It is moved into the tree
+/// for a run, and moved out again before the next checkout.
+pub struct SetupStorage<'a> {
+    tree: &'a Path,
+    /// The project's folder in the tree.
+    directory: &'a str,
+    /// Has a folder for each build.
+    builds: PathBuf,
+    /// A file with the id of the build whose venvs are in the tree.
     marker: PathBuf,
 }
 
-impl<'a> Venvs<'a> {
-    pub fn new(preparer: &'a Preparer<'a>, slot: &'a Slot) -> Self {
+/// The two places that one venv moves between.
+struct Venv {
+    in_tree: PathBuf,
+    saved: PathBuf,
+}
+
+impl<'a> SetupStorage<'a> {
+    pub fn new(slot: &'a Slot, directory: &'a str) -> Self {
         Self {
-            preparer,
-            slot,
-            shelf: slot.folder.join("setups"),
-            marker: slot.folder.join("setup-in-tree"),
+            tree: &slot.tree,
+            directory,
+            builds: slot.path("setups"),
+            marker: slot.path("setup-in-tree"),
         }
     }
 
-    fn places(&self) -> [(PathBuf, &'static str); 2] {
-        [
-            (
-                self.slot.tree.join(&self.preparer.directory).join(".venv"),
-                "project-venv",
-            ),
-            (self.slot.tree.join(".venv"), "top-venv"),
-        ]
-    }
-
-    pub fn put_away(&self) -> Result<()> {
-        let Ok(state) = std::fs::read_to_string(&self.marker) else {
+    pub fn move_venvs_out_of_tree(&self) -> Result<()> {
+        let Ok(id) = fs::read_to_string(&self.marker) else {
             return Ok(());
         };
-        for (place, name) in self.places() {
-            if place.exists()
-                && std::fs::rename(&place, self.shelf.join(&state).join(name)).is_err()
-            {
-                files::remove(&self.shelf.join(&state).join(MANIFEST))?;
+        let build = BuildId(id);
+
+        for venv in self.venvs(&build) {
+            if !venv.in_tree.exists() {
+                continue;
+            }
+            if let Err(error) = fs::rename(&venv.in_tree, &venv.saved) {
+                let venv = venv.in_tree.display();
+                log::debug!("cannot save {venv}, so `setup` will run again: {error}");
+                files::remove(&self.folder(&build).join(MANIFEST))?;
             }
         }
+
         files::remove(&self.marker)
     }
 
-    /// The tree's environment; `None` if `setup` makes no `.venv`, as in a project without Python.
-    pub fn provide(
-        &self,
-        command: &str,
-        stage: &PreparedTree,
-        commit: &Commit,
-        timeout: u64,
-        log: &Path,
-    ) -> Result<std::result::Result<Option<Environment>, SetupFailure>> {
-        let entries = self
-            .preparer
-            .store
-            .git()
-            .args(["ls-tree", "-r", "-z", &commit.tree])
-            .fields()?;
-        let is_input = |entry: &&String| {
-            entry.split_once('\t').is_some_and(|(_, path)| {
-                layout::is_dependency_file(path)
-                    || layout::is_native_source(path)
-                    || command.contains(path)
-            })
-        };
-        let shared = text::digest(&(command, entries.iter().filter(is_input).collect::<Vec<_>>()));
-        let own = text::digest(&(command, &commit.tree));
-        let mut state = if self.shelf.join(&own).exists() {
-            &own
-        } else {
-            &shared
-        };
-        if !self.restore(state)? {
-            let _progress = Progress::start(&format!("setup: {command}"), true);
-            let ended =
-                stage
-                    .shell(command)
-                    .without("VIRTUAL_ENV")
-                    .supervise(timeout, log, || {})?;
-            if !ended.exit.success() {
-                return Ok(Err(SetupFailure(format!(
-                    "`{command}` {}\n{}",
-                    ended.exit,
-                    ended.last_words()
-                ))));
+    /// The environment of the build that is in the tree. `None` if `setup` made no `.venv`, as in
+    /// a project without Python.
+    pub fn environment(&self, build: &BuildId) -> Result<Option<Environment>> {
+        for venv in self.venvs(build) {
+            let python = venv.in_tree.join("bin/python");
+            if !unix::is_executable(&python) {
+                continue;
             }
-            let products = self.products()?;
-            state = if products.iter().all(|path| layout::is_install_product(path)) {
-                &shared
-            } else {
-                &own
+
+            let probe = Probe {
+                python: &python,
+                checkout: self.tree,
+                other_checkouts: &[],
+                directory: self.directory,
             };
-            self.save(&self.shelf.join(state), &products)?;
-            files::write(&self.marker, state)?;
+            let cache = JsonCache::at(self.folder(build).join("probe"));
+            return Ok(Some(probe.environment(&cache)?));
         }
-        let python = self
-            .places()
-            .into_iter()
-            .map(|(place, _)| place.join("bin/python"))
-            .find(|python| unix::is_executable(python));
-        let notes = crate::cache::JsonCache::at(self.shelf.join(state).join("notes"));
-        let probe = |python: PathBuf| {
-            Environment::of(
-                &python,
-                std::slice::from_ref(&self.slot.tree),
-                &self.preparer.directory,
-                &notes,
-            )
-        };
-        python.map(probe).transpose().map(Ok)
+        Ok(None)
     }
 
-    fn restore(&self, state: &str) -> Result<bool> {
-        let saved = self.shelf.join(state);
-        let Ok(manifest) = std::fs::read_to_string(saved.join(MANIFEST)) else {
+    fn folder(&self, build: &BuildId) -> PathBuf {
+        self.builds.join(&build.0)
+    }
+
+    /// `setup` may make a venv in the project's folder or at the top. The project's comes first.
+    fn venvs(&self, build: &BuildId) -> [Venv; 2] {
+        let folder = self.folder(build);
+        [
+            Venv {
+                in_tree: self.tree.join(self.directory).join(".venv"),
+                saved: folder.join("project-venv"),
+            },
+            Venv {
+                in_tree: self.tree.join(".venv"),
+                saved: folder.join("top-venv"),
+            },
+        ]
+    }
+
+    fn has(&self, build: &BuildId) -> bool {
+        self.folder(build).exists()
+    }
+
+    /// Puts a saved build into the tree. Returns false if it is missing or incomplete.
+    fn restore(&self, build: &BuildId) -> Result<bool> {
+        let folder = self.folder(build);
+        let Ok(manifest) = fs::read_to_string(folder.join(MANIFEST)) else {
             return Ok(false);
         };
-        files::write(&self.marker, state)?;
-        for (place, name) in self
-            .places()
-            .into_iter()
-            .filter(|(_, name)| saved.join(name).exists())
-        {
-            files::remove(&place)?;
-            std::fs::rename(saved.join(name), &place).at("restore", &place)?;
+
+        files::write(&self.marker, &build.0)?;
+        for venv in self.venvs(build) {
+            if venv.saved.exists() {
+                files::remove(&venv.in_tree)?;
+                fs::rename(&venv.saved, &venv.in_tree).at("restore", &venv.in_tree)?;
+            }
         }
-        // A product that other trees share never replaces a file of theirs.
-        let is_wanted = |path: &&str| {
-            !layout::is_install_product(path)
-                || self.slot.tree.join(path).symlink_metadata().is_err()
-        };
-        for path in manifest.split_terminator('\0').filter(is_wanted) {
-            files::remove(&self.slot.tree.join(path))?;
-            copy_product(&saved.join("files").join(path), &self.slot.tree.join(path))?;
+
+        for path in manifest.split_terminator('\0') {
+            // An installer's product may come from another tree, so this tree's own file wins.
+            let target = self.tree.join(path);
+            if layout::is_install_product(path) && exists(&target) {
+                continue;
+            }
+            files::remove(&target)?;
+            copy_file_or_link(&folder.join(PRODUCTS).join(path), &target)?;
         }
-        files::save(&saved.join(MANIFEST), manifest)?;
+
+        // Writing the manifest again marks the build as recently used.
+        files::save(&folder.join(MANIFEST), manifest)?;
         Ok(true)
     }
 
-    /// What the build left beside the venv, such as `_version.py`, which cleaning the tree would remove.
-    fn products(&self) -> Result<Vec<String>> {
-        let git = self.preparer.store.repo.git_at(&self.slot.tree);
-        let mut made = git
-            .args([
-                "ls-files",
-                "-z",
-                "--others",
-                "--modified",
-                "-x",
-                ".venv",
-                "-x",
-                "__pycache__",
-            ])
-            .fields()?;
-        let carried: HashSet<&str> = self.preparer.carried.paths().collect();
-        made.retain(|path| {
-            !path.ends_with('/')
-                && !carried.contains(path.as_str())
-                && self.slot.tree.join(path).symlink_metadata().is_ok()
-        });
-        Ok(made)
+    /// Records the build that was just made. Its venvs stay in the tree until the next checkout.
+    fn save(&self, build: &BuildId, products: &[String]) -> Result<()> {
+        let folder = self.folder(build);
+        files::remove(&folder)?;
+        self.make_room()?;
+
+        for path in products {
+            copy_file_or_link(&self.tree.join(path), &folder.join(PRODUCTS).join(path))?;
+        }
+        files::save(&folder.join(MANIFEST), products.join("\0"))?;
+
+        files::write(&self.marker, &build.0)
     }
 
-    fn save(&self, saved: &Path, products: &[String]) -> Result<()> {
-        files::remove(saved)?;
-        let mut older = files::children(&self.shelf);
-        older.sort_by_key(|folder| files::age(&folder.join(MANIFEST)));
-        older
-            .iter()
-            .skip(MOST_KEPT - 1)
-            .try_for_each(|folder| files::remove(folder))?;
-        for path in products {
-            copy_product(&self.slot.tree.join(path), &saved.join("files").join(path))?;
+    /// Removes the builds that were used longest ago, until there is room for one more.
+    fn make_room(&self) -> Result<()> {
+        let mut newest_first = files::children(&self.builds);
+        newest_first.sort_by_key(|folder| files::age(&folder.join(MANIFEST)));
+
+        for folder in newest_first.iter().skip(MAX_BUILDS - 1) {
+            files::remove(folder)?;
         }
-        files::save(&saved.join(MANIFEST), products.join("\0"))
+        Ok(())
     }
 }
 
-fn copy_product(from: &Path, to: &Path) -> Result<()> {
-    let Ok(target) = std::fs::read_link(from) else {
+/// Unlike [`Path::exists`], this counts a symlink that leads nowhere.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn copy_file_or_link(from: &Path, to: &Path) -> Result<()> {
+    let Ok(target) = fs::read_link(from) else {
         return files::copy(from, to);
     };
-    to.parent().map_or(Ok(()), files::create_folder)?;
+
+    if let Some(folder) = to.parent() {
+        files::create_folder(folder)?;
+    }
     unix::symlink(target, to).at("create", to)
 }

@@ -1,4 +1,5 @@
-//! Finds the base, and enough history to merge with it.
+//! Finds the base, which is the commit that changes are merged into, and enough history to merge
+//! with it.
 
 use crate::error::{Error, Result};
 use crate::git::remote::{Remote, could_be_branch};
@@ -8,8 +9,9 @@ const USUAL_NAMES: [&str; 2] = ["main", "master"];
 
 #[derive(Debug, Clone)]
 pub struct Base {
+    /// What reports call it.
     pub name: String,
-    /// The branch that pull requests to it name.
+    /// The branch that pull requests to it name. `None` for a tag or a bare commit.
     pub branch: Option<String>,
     pub commit: Commit,
 }
@@ -23,65 +25,32 @@ impl Base {
         }
     }
 
+    /// The base that `--base` names, or else the default one.
     pub fn resolve(repo: &Repo, name: Option<&str>, offline: bool) -> Result<Self> {
-        let remote = Remote::of(repo)?;
-        let Some(name) = name else {
-            return Self::by_default(repo, offline)?.ok_or_else(|| match repo.require("HEAD") {
-                Err(no_commits) => no_commits,
-                Ok(_) => Error::new(
-                    "there is no base: no remote's default branch, and no `main` or `master`",
-                )
-                .hint("name it with --base"),
-            });
-        };
-        if let Some(base) = Self::on_remote(remote.as_ref(), name, offline)? {
+        if let Some(name) = name {
+            return Self::named(repo, name, offline);
+        }
+        if let Some(base) = Self::by_default(repo, offline)? {
             return Ok(base);
         }
-        let commit = repo.require(name).map_err(|error| error.within("--base"))?;
-        let prefixes = remote.iter().flat_map(|remote| {
-            [
-                format!("refs/remotes/{}/", remote.name),
-                format!("{}/", remote.name),
-            ]
-        });
-        let short = prefixes
-            .chain(["refs/heads/".to_owned()])
-            .find_map(|prefix| name.strip_prefix(&prefix))
-            .unwrap_or(name);
-        let is_branch = short != name || repo.find(&format!("refs/heads/{name}"))?.is_some();
-        Ok(Self {
-            name: name.to_owned(),
-            branch: (is_branch && could_be_branch(short)).then(|| short.to_owned()),
-            commit,
-        })
+
+        // A repository without any commit gets an error of its own.
+        repo.require("HEAD")?;
+        let cause = "there is no base: no remote's default branch, and no `main` or `master`";
+        Err(Error::new(cause).hint("name it with --base"))
     }
 
+    /// The remote's default branch, or else `main` or `master`, on the remote if it has one.
     pub fn by_default(repo: &Repo, offline: bool) -> Result<Option<Self>> {
-        let remote = Remote::of(repo)?;
-        if let Some(remote) = &remote {
-            // What a clone recorded goes stale, but a checkout's HEAD is only whatever its owner is working on.
-            let mut names = [
-                if offline {
-                    None
-                } else {
-                    remote.ask_default_branch()?
-                },
-                remote.recorded_default_branch()?,
-            ];
-            if remote.is_a_checkout()? {
-                names.reverse();
-            }
-            for name in names
-                .iter()
-                .flatten()
-                .map(String::as_str)
-                .chain(USUAL_NAMES)
-            {
-                if let Some(base) = Self::on_remote(Some(remote), name, offline)? {
+        if let Some(remote) = Remote::of(repo)? {
+            for name in default_branch_names(&remote, offline)? {
+                if let Some(base) = Self::on_remote(&remote, &name, offline)? {
                     return Ok(Some(base));
                 }
             }
+            log::debug!("{} has no default branch; trying local ones", remote.name);
         }
+
         for name in USUAL_NAMES {
             if let Some(commit) = repo.find(&format!("refs/heads/{name}"))? {
                 return Ok(Some(Self::branch(name, commit)));
@@ -90,12 +59,30 @@ impl Base {
         Ok(None)
     }
 
-    fn on_remote(remote: Option<&Remote<'_>>, name: &str, offline: bool) -> Result<Option<Self>> {
-        let Some(remote) = remote.filter(|remote| {
-            could_be_branch(name) && !name.starts_with(&format!("{}/", remote.name))
-        }) else {
+    /// The remote's branch of this name, or else whatever the name means in the repository.
+    fn named(repo: &Repo, name: &str, offline: bool) -> Result<Self> {
+        let remote = Remote::of(repo)?;
+        if let Some(remote) = &remote
+            && let Some(base) = Self::on_remote(remote, name, offline)?
+        {
+            return Ok(base);
+        }
+
+        let commit = repo.require(name).map_err(|error| error.within("--base"))?;
+        Ok(Self {
+            name: name.to_owned(),
+            branch: branch_of(repo, remote.as_ref(), name)?,
+            commit,
+        })
+    }
+
+    fn on_remote(remote: &Remote<'_>, name: &str, offline: bool) -> Result<Option<Self>> {
+        // A name such as `origin/main` means the local copy as it is, so nothing is fetched.
+        let is_tracking_ref = name.starts_with(&format!("{}/", remote.name));
+        if is_tracking_ref || !could_be_branch(name) {
             return Ok(None);
-        };
+        }
+
         let tip = if offline {
             remote.last_seen(name)?
         } else {
@@ -104,26 +91,86 @@ impl Base {
         Ok(tip.map(|commit| Self::branch(name, commit)))
     }
 
-    /// In a shallow clone, missing history would look like a conflict or an unrelated history.
+    /// Deepens a shallow clone if merging `commits` with the base needs it. Missing history would
+    /// look like a conflict, or like unrelated histories.
     pub fn ensure_history(&self, repo: &Repo, commits: &[&str], offline: bool) -> Result<()> {
         if !repo.is_shallow() {
             return Ok(());
         }
-        let forks = commits
-            .iter()
-            .map(|commit| repo.merge_base(&self.commit.id, commit))
-            .collect::<Result<Vec<_>>>()?;
-        if forks
-            .iter()
-            .all(|fork| fork.as_ref() == Some(&self.commit.id))
-        {
+
+        let mut all_contain_base = true;
+        let mut all_have_merge_base = true;
+        for commit in commits {
+            match repo.merge_base(&self.commit.id, commit)? {
+                Some(merge_base) if merge_base == self.commit.id => {}
+                Some(_) => all_contain_base = false,
+                None => {
+                    all_contain_base = false;
+                    all_have_merge_base = false;
+                }
+            }
+        }
+        if all_contain_base {
             return Ok(());
         }
-        match Remote::of(repo)? {
-            Some(remote) if !offline => remote.unshallow(self.branch.as_deref()),
-            _ if forks.iter().all(Option::is_some) => Ok(()),
-            _ => Err(Error::new("this clone is too shallow to merge the changes")
-                .hint("run `git fetch --unshallow`")),
+
+        // A merge base that a shallow clone finds may not be the best one, so fetch if possible.
+        if !offline && let Some(remote) = Remote::of(repo)? {
+            return remote.unshallow(self.branch.as_deref());
         }
+
+        if all_have_merge_base {
+            log::debug!("cannot deepen this shallow clone; merging with the history that it has");
+            return Ok(());
+        }
+        Err(Error::new("this clone is too shallow to merge the changes")
+            .hint("run `git fetch --unshallow`"))
     }
+}
+
+/// The names that the remote's default branch may have, the most likely first.
+fn default_branch_names(remote: &Remote<'_>, offline: bool) -> Result<Vec<String>> {
+    let current = if offline {
+        None
+    } else {
+        remote.ask_default_branch()?
+    };
+    let recorded = remote.recorded_default_branch()?;
+
+    // What the clone recorded can go stale, so the remote's own answer is better. But if the remote
+    // is somebody's checkout, its HEAD is only the branch that they are working on.
+    let preferred = if remote.is_a_checkout()? {
+        [recorded, current]
+    } else {
+        [current, recorded]
+    };
+
+    let mut names: Vec<String> = preferred.into_iter().flatten().collect();
+    names.extend(USUAL_NAMES.map(String::from));
+    Ok(names)
+}
+
+/// The short name of the branch that `revision` names, if it names one.
+fn branch_of(repo: &Repo, remote: Option<&Remote<'_>>, revision: &str) -> Result<Option<String>> {
+    let mut prefixes = Vec::new();
+    if let Some(remote) = remote {
+        prefixes.push(format!("refs/remotes/{}/", remote.name));
+        prefixes.push(format!("{}/", remote.name));
+    }
+    prefixes.push("refs/heads/".to_owned());
+
+    let without_prefix = prefixes
+        .iter()
+        .find_map(|prefix| revision.strip_prefix(prefix));
+    let name = match without_prefix {
+        Some(name) => name,
+        None if repo.find(&format!("refs/heads/{revision}"))?.is_some() => revision,
+        None => return Ok(None),
+    };
+
+    // A revision such as `main~2` starts with a branch, but is not one.
+    if !could_be_branch(name) {
+        return Ok(None);
+    }
+    Ok(Some(name.to_owned()))
 }

@@ -1,14 +1,16 @@
-//! A candidate or a sibling.
+//! One open change: a branch, a commit or a pull request. It can be the candidate or a sibling.
 
 use super::report::Named;
 use crate::git::CommitId;
 
 #[derive(Debug, Clone, Default)]
 pub struct Change {
+    /// What reports call it.
     pub name: String,
     pub commit: CommitId,
-    /// Its branch, where that is known; a branch is never its own sibling.
+    /// Its branch, where that is known. It keeps a branch from being its own sibling.
     pub branch: Option<String>,
+    /// The number of its pull request.
     pub pull: Option<u64>,
     pub title: Option<String>,
     pub is_fork: bool,
@@ -17,17 +19,20 @@ pub struct Change {
     pub as_candidate: Vec<String>,
 }
 
+/// Whether a change may be tested together with others, and whether it may be tested at all.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Standing {
+    /// It takes part like any other.
     #[default]
     Open,
-    /// Nobody's sibling, for this reason, but it may be judged itself.
+    /// It is not used as a sibling, for this reason. It can still be a candidate.
     Ignored(String),
     /// Its code may not be run, for this reason. Its commit may not even have been fetched.
     Untrusted(String),
 }
 
 impl Change {
+    /// A change that is named by a revision of the user's repository.
     pub fn local(name: &str, commit: CommitId, branch: Option<String>) -> Self {
         Self {
             name: name.to_owned(),
@@ -38,6 +43,7 @@ impl Change {
         }
     }
 
+    /// Why it is not used as a sibling, if it is not.
     pub fn reason_to_skip(&self) -> Option<&str> {
         match &self.standing {
             Standing::Open => None,
@@ -45,6 +51,7 @@ impl Change {
         }
     }
 
+    /// How a report refers to it.
     pub fn named(&self) -> Named {
         Named {
             name: self.name.clone(),
@@ -54,6 +61,7 @@ impl Change {
         }
     }
 
+    /// Whether its code may be run on this machine.
     pub fn may_run(&self) -> bool {
         !matches!(self.standing, Standing::Untrusted(_))
     }

@@ -1,23 +1,24 @@
-//! Which policy governs a check: the base's, so that no change can weaken its own gate.
+//! Decides which policy a check follows. It is the base's, so that no change can weaken the gate
+//! that it has to pass.
 
 use std::path::Path;
 
+pub use crate::environment::project_directory;
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::git::store::Store;
-use crate::policy::{self, Policy};
-use crate::python::layout;
+use crate::policy::{FILE, Policy};
 use crate::sys::files;
 
 #[derive(Clone)]
 pub enum PolicySource {
-    /// From `--config`.
+    /// The file that `--config` names.
     Given(Policy),
-    Base {
-        policy: Policy,
-        text: Vec<u8>,
-    },
+    /// The base's policy file. Its text shows whether a candidate edits it.
+    Base { policy: Policy, text: Vec<u8> },
+    /// The base's policy file has a mistake. A candidate may mend or remove it.
     Invalid(Error),
+    /// The base has no policy file.
     Missing,
 }
 
@@ -25,29 +26,33 @@ pub enum PolicySource {
 pub struct Chosen {
     pub policy: Policy,
     pub is_candidates_own: bool,
+    /// What the report should say about the choice.
     pub note: Option<String>,
 }
 
 impl PolicySource {
+    /// `config` is the value of `--config`.
     pub fn read(store: &Store, base: Option<&Commit>, config: Option<&Path>) -> Result<Self> {
         if let Some(path) = config {
             let text = files::require_text(path).map_err(|error| error.within("--config"))?;
-            return Policy::parse(text.raw.as_bytes(), &path.to_string_lossy()).map(Self::Given);
+            let policy = Policy::parse(text.raw.as_bytes(), &path.to_string_lossy())?;
+            return Ok(Self::Given(policy));
         }
-        let Some(text) = base
-            .map(|base| store.file(base, policy::FILE))
-            .transpose()?
-            .flatten()
-        else {
+
+        let Some(base) = base else {
             return Ok(Self::Missing);
         };
-        Ok(
-            Policy::parse(&text, &format!("{} on the base", policy::FILE))
-                .map_or_else(Self::Invalid, |policy| Self::Base { policy, text }),
-        )
+        let Some(text) = store.file(base, FILE)? else {
+            return Ok(Self::Missing);
+        };
+
+        match Policy::parse(&text, &format!("{FILE} on the base")) {
+            Ok(policy) => Ok(Self::Base { policy, text }),
+            Err(error) => Ok(Self::Invalid(error)),
+        }
     }
 
-    /// The policy where no candidate has a say.
+    /// The policy when there is no candidate whose own file could count.
     pub fn policy(&self) -> Result<Policy> {
         match self {
             Self::Given(policy) | Self::Base { policy, .. } => Ok(policy.clone()),
@@ -56,96 +61,65 @@ impl PolicySource {
         }
     }
 
-    /// `merged` is the candidate on the base, so one that is merely behind does not count as an edit.
+    /// The policy for a candidate. `merged` is the candidate merged into the base, so that one
+    /// which is merely behind does not seem to edit the file.
     pub fn for_candidate(&self, store: &Store, merged: &Commit) -> Result<Chosen> {
-        let file = policy::FILE;
-        let own = if matches!(self, Self::Given(_)) {
-            None
-        } else {
-            store.file(merged, file)?
+        if let Self::Given(policy) = self {
+            return Ok(Chosen::not_candidates(policy.clone(), None));
+        }
+
+        // The candidate's file is parsed even where it is not used, so that a mistake cannot land.
+        let own_text = store.file(merged, FILE)?;
+        let own_policy = match &own_text {
+            Some(text) => Some(Policy::parse(text, FILE)?),
+            None => None,
         };
-        let parsed = own
-            .as_deref()
-            .map(|text| Policy::parse(text, file))
-            .transpose()?;
-        let (policy, is_candidates_own, note) = match (self, parsed) {
-            (Self::Given(policy), _) => (policy.clone(), false, None),
-            (Self::Base { policy, text }, _) => {
-                let note = format!(
-                    "This change edits `{file}`. The base's version was used; the new one applies once it has landed."
-                );
-                (
-                    policy.clone(),
-                    false,
-                    (own.as_ref() != Some(text)).then_some(note),
-                )
+
+        if let Self::Base { policy, text } = self {
+            let mut note = None;
+            if own_text.as_ref() != Some(text) {
+                note = Some(format!(
+                    "This change edits `{FILE}`. The base's version was used; \
+                     the new one applies once it has landed."
+                ));
             }
-            (_, Some(mut policy)) => {
-                (policy.pytest, policy.siblings) = Default::default();
-                let note = format!(
-                    "The base has no valid `{file}`, so this change's was used without its `pytest` and `siblings` keys. `--config {file}` tries all of it."
-                );
-                (policy, true, Some(note))
-            }
-            (Self::Invalid(_), None) => (
-                Policy::default(),
-                false,
-                Some(format!("This change removes the base's invalid `{file}`.")),
-            ),
-            (Self::Missing, None) => (Policy::default(), false, None),
-        };
-        Ok(Chosen {
-            policy,
-            is_candidates_own,
-            note,
-        })
+            return Ok(Chosen::not_candidates(policy.clone(), note));
+        }
+
+        if let Some(policy) = own_policy {
+            return Ok(Chosen::candidates_own(policy));
+        }
+
+        let mut note = None;
+        if matches!(self, Self::Invalid(_)) {
+            note = Some(format!("This change removes the base's invalid `{FILE}`."));
+        }
+        Ok(Chosen::not_candidates(Policy::default(), note))
     }
 }
 
-/// The folder to run pytest in: the policy's, else the top, unless the project is in a subfolder of a monorepo.
-pub fn project_directory(store: &Store, commit: &Commit, policy: &Policy) -> Result<String> {
-    if let Some(directory) = &policy.pytest.directory {
-        return Ok(directory
-            .split('/')
-            .filter(|part| !matches!(*part, "" | "."))
-            .collect::<Vec<_>>()
-            .join("/"));
-    }
-    for marker in layout::PROJECT_MARKERS.into_iter().chain(["conftest.py"]) {
-        let Some(content) = store.file(commit, marker)? else {
-            continue;
-        };
-        // A pyproject.toml that only configures a linter does not make the top a project.
-        if marker != "pyproject.toml"
-            || ["[project", "pytest", "[tool.poetry", "[build-system"]
-                .iter()
-                .any(|sign| String::from_utf8_lossy(&content).contains(sign))
-        {
-            return Ok(String::new());
+impl Chosen {
+    fn not_candidates(policy: Policy, note: Option<String>) -> Self {
+        Self {
+            policy,
+            is_candidates_own: false,
+            note,
         }
     }
-    let paths = if policy.pytest.is_off {
-        Vec::new()
-    } else {
-        store.paths(commit)?
-    };
-    match layout::projects_holding_all_tests(&paths)[..] {
-        [] => Ok(String::new()),
-        [only] => Ok(if matches!(only, "test" | "tests") {
-            String::new()
-        } else {
-            only.to_owned()
-        }),
-        ref several => {
-            let cause = format!(
-                "this repository holds several Python projects with tests: {}",
-                crate::text::some_of(several, 5)
-            );
-            Err(Error::new(cause).hint(format!(
-                "choose one with `pytest: {{directory: {0}}}` in {1}, or `directory: .` for all at once; until that is on the base, pass `--config {1}`",
-                several[0],
-                policy::FILE
-            )))
+
+    /// The candidate's policy, without the keys with which it could leave out tests or siblings.
+    fn candidates_own(mut policy: Policy) -> Self {
+        policy.pytest = Default::default();
+        policy.siblings = Default::default();
+
+        let note = format!(
+            "The base has no valid `{FILE}`, so this change's was used without its `pytest` and \
+             `siblings` keys. `--config {FILE}` tries all of it."
+        );
+        Self {
+            policy,
+            is_candidates_own: true,
+            note: Some(note),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the other open changes.
+//! Finds the siblings: the other open changes, which the candidate is tested together with.
 
 use super::Gate;
 use super::base::Base;
@@ -7,67 +7,84 @@ use super::pulls;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::remote::{Remote, could_be_branch};
+use crate::github::pulls::Pull;
 use crate::github::site::Site;
 use crate::policy::{self, Source};
 use crate::text;
 
-/// Never includes the base or the candidate.
+/// The siblings of `candidate`, each once, without the base and the candidate itself.
+///
+/// If the candidate turns out to have a pull request, its number is filled in.
 pub fn gather(
     gate: &Gate,
     base: &Base,
     policy: &policy::Siblings,
-    candidate: Option<&mut Change>,
+    mut candidate: Option<&mut Change>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
-    let (repo, mut candidate) = (gate.repo(), candidate);
-    let mut found = Vec::new();
-    for name in &gate.options.sibling {
-        match name
-            .strip_prefix('#')
-            .and_then(|number| number.parse().ok())
-        {
-            Some(number) => found.push(pulls::change_of(&gate.pull(number)?, &gate.site()?)),
-            None => found.extend(named(repo, name, notes)?),
-        }
-    }
-    match source(gate, policy)? {
-        _ if !gate.options.sibling.is_empty() => {}
-        Source::Github => found = on_github(gate, base, policy, candidate.as_deref_mut(), notes)?,
-        _ if gate.options.judges_every_pull => {
-            found = on_github(gate, base, policy, None, notes)?;
-            for change in found.iter_mut().filter(|change| change.may_run()) {
-                change.standing = Standing::Ignored("pull requests are judged alone here".into());
-            }
-        }
-        Source::Worktrees => found = in_worktrees(repo)?,
-        Source::Auto | Source::None => {}
-    }
+    let found = if gate.options.sibling.is_empty() {
+        discover(gate, base, policy, candidate.as_deref_mut(), notes)?
+    } else {
+        named_by_flags(gate, notes)?
+    };
+
     let mut siblings: Vec<Change> = Vec::new();
     for change in found {
-        let is_base = change.name == base.name
-            || (change.pull.is_none() && change.branch.is_some() && change.branch == base.branch);
-        if !is_base
-            && !candidate
-                .as_deref()
-                .is_some_and(|candidate| is_same(candidate, &change))
-            && siblings.iter().all(|known| known.name != change.name)
-        {
+        let is_candidate = candidate
+            .as_deref()
+            .is_some_and(|candidate| is_same_change(candidate, &change));
+        let is_repeated = siblings.iter().any(|known| known.name == change.name);
+
+        if !is_base(base, &change) && !is_candidate && !is_repeated {
             siblings.push(change);
         }
     }
     Ok(siblings)
 }
 
-/// Where siblings are looked for; never `Auto`.
+/// Where siblings are looked for when `--sibling` names none. The answer is never `Auto`.
 pub fn source(gate: &Gate, policy: &policy::Siblings) -> Result<Source> {
-    Ok(match gate.options.siblings.unwrap_or(policy.source) {
-        Source::Auto if Site::detect(Some(gate.repo()), false)?.is_some() => Source::Github,
-        Source::Auto => Source::Worktrees,
-        chosen => chosen,
-    })
+    let chosen = gate.options.siblings.unwrap_or(policy.source);
+    if chosen != Source::Auto {
+        return Ok(chosen);
+    }
+
+    match Site::detect(Some(gate.repo()), false)? {
+        Some(_) => Ok(Source::Github),
+        None => Ok(Source::Worktrees),
+    }
 }
 
-/// Also tells the candidate its own pull request, if it has one.
+fn discover(
+    gate: &Gate,
+    base: &Base,
+    policy: &policy::Siblings,
+    candidate: Option<&mut Change>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Change>> {
+    let source = source(gate, policy)?;
+    if source == Source::Github {
+        return on_github(gate, base, policy, candidate, notes);
+    }
+
+    // Each pull request needs a verdict, so they are listed although they are nobody's siblings.
+    if gate.options.judges_every_pull {
+        let mut changes = on_github(gate, base, policy, None, notes)?;
+        for change in &mut changes {
+            if change.may_run() {
+                change.standing = Standing::Ignored("pull requests are judged alone here".into());
+            }
+        }
+        return Ok(changes);
+    }
+
+    if source == Source::Worktrees {
+        return in_worktrees(gate.repo());
+    }
+    Ok(Vec::new())
+}
+
+/// The open pull requests to the base, apart from the candidate's own.
 fn on_github(
     gate: &Gate,
     base: &Base,
@@ -75,51 +92,116 @@ fn on_github(
     candidate: Option<&mut Change>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
-    let no_branch = || {
-        Error::new(format!(
-            "`{}` is not a branch, so no pull request is open to it",
-            base.name
-        ))
-        .hint("name a branch with --base, or pass `--siblings none`")
+    let site = gate.site()?;
+    let Some(base_branch) = &base.branch else {
+        let name = &base.name;
+        let cause = format!("`{name}` is not a branch, so no pull request is open to it");
+        return Err(Error::new(cause).hint("name a branch with --base, or pass `--siblings none`"));
     };
-    let (site, mut open) = (
-        gate.site()?,
-        gate.open_pulls(Some(base.branch.as_deref().ok_or_else(no_branch)?), notes)?,
-    );
+    let mut open = gate.open_pulls(Some(base_branch), notes)?;
+
     if let Some(candidate) = candidate {
-        let by_branch = candidate
-            .branch
-            .as_deref()
-            .map(|branch| pulls::of_branch(gate.repo(), &site, branch, None, &open))
-            .transpose()?
-            .flatten();
-        let own = by_branch.or_else(|| {
-            open.iter()
-                .find(|pull| candidate.branch.is_none() && pull.head.sha == candidate.commit)
-        });
-        candidate.pull = candidate.pull.or(own.map(|pull| pull.number));
+        let own = own_pull(gate.repo(), &site, candidate, &open)?;
+        candidate.pull = candidate.pull.or(own);
         open.retain(|pull| Some(pull.number) != candidate.pull);
     }
+
     Ok(pulls::siblings_among(&open, &site, policy))
 }
 
-fn is_same(candidate: &Change, other: &Change) -> bool {
-    match (&candidate.branch, &other.branch) {
-        _ if candidate.name == other.name
-            || (candidate.pull.is_some() && candidate.pull == other.pull) =>
-        {
-            true
-        }
-        (Some(own), Some(branch)) => own == branch,
-        _ => other.pull.is_none() && candidate.commit == other.commit,
-    }
+/// The number of the candidate's pull request. It is found by the branch, or by the commit if the
+/// candidate has no branch.
+fn own_pull(repo: &Repo, site: &Site, candidate: &Change, open: &[Pull]) -> Result<Option<u64>> {
+    let pull = match &candidate.branch {
+        Some(branch) => pulls::of_branch(repo, site, branch, None, open)?,
+        None => open.iter().find(|pull| pull.head.sha == candidate.commit),
+    };
+    Ok(pull.map(|pull| pull.number))
 }
 
-/// The branch that a revision names, without its remote. On someone else's remote, the same name is another branch.
+/// The branches that are checked out in the repository's worktrees, by name.
+pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for worktree in repo.worktrees()? {
+        // Git gives an id of zeros for a branch that has no commit yet.
+        let has_commit = worktree.head.bytes().any(|digit| digit != b'0');
+
+        if has_commit && let Some(branch) = &worktree.branch {
+            let commit = worktree.head.clone();
+            changes.push(Change::local(branch, commit, Some(branch.clone())));
+        }
+    }
+
+    changes.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(changes)
+}
+
+/// What `--sibling` names. Each value is a pull request such as `#12`, a glob, or a revision.
+fn named_by_flags(gate: &Gate, notes: &mut Vec<String>) -> Result<Vec<Change>> {
+    let repo = gate.repo();
+
+    let mut changes = Vec::new();
+    for name in &gate.options.sibling {
+        if let Some(digits) = name.strip_prefix('#')
+            && let Ok(number) = digits.parse()
+        {
+            changes.push(pulls::change_of(&gate.pull(number)?, &gate.site()?));
+        } else if name.contains(['*', '?', '[']) {
+            let matching = matching_refs(repo, name)?;
+            if matching.is_empty() {
+                notes.push(format!("`--sibling {name}` matches no branch."));
+            }
+            changes.extend(matching);
+        } else {
+            let commit = repo
+                .require(name)
+                .map_err(|error| error.within("--sibling"))?;
+            changes.push(Change::local(name, commit.id, branch_named(repo, name)?));
+        }
+    }
+    Ok(changes)
+}
+
+/// The local branches that a glob matches. If there are none it is tried on remote-tracking
+/// branches, and last on the full names of all refs.
+fn matching_refs(repo: &Repo, pattern: &str) -> Result<Vec<Change>> {
+    let glob = text::name_glob(pattern)?;
+
+    let mut namespaces = vec!["refs/heads/", "refs/remotes/"];
+    if pattern.starts_with("refs/") {
+        namespaces.push("refs/");
+    }
+
+    let mut changes = Vec::new();
+    for namespace in namespaces {
+        for (full_name, _) in repo.refs(namespace)? {
+            let name = match namespace {
+                "refs/" => &full_name,
+                _ => &full_name[namespace.len()..],
+            };
+            if glob.is_match(name) {
+                let commit = repo.require(&full_name)?;
+                let branch = branch_named(repo, &full_name)?;
+                changes.push(Change::local(name, commit.id, branch));
+            }
+        }
+
+        if !changes.is_empty() {
+            break;
+        }
+    }
+    Ok(changes)
+}
+
+/// The branch that a revision names, without the name of its remote.
+///
+/// A branch on somebody else's remote gives `None`, because it is not the same branch as the
+/// user's of that name.
 pub fn branch_named(repo: &Repo, revision: &str) -> Result<Option<String>> {
     if matches!(revision, "HEAD" | "@") {
         return repo.current_branch();
     }
+
     let name = revision
         .trim_start_matches("refs/heads/")
         .trim_start_matches("refs/remotes/");
@@ -129,70 +211,48 @@ pub fn branch_named(repo: &Repo, revision: &str) -> Result<Option<String>> {
     if repo.find(&format!("refs/heads/{name}"))?.is_some() {
         return Ok(Some(name.to_owned()));
     }
-    let Some((remote, branch)) = repo
-        .find(&format!("refs/remotes/{name}"))?
-        .and(name.split_once('/'))
-    else {
-        return Ok(None);
-    };
-    let is_own = remote == "origin"
-        || Remote::of(repo)?.is_some_and(|usual| usual.name == remote)
-        || repo
-            .config(&format!("branch.{branch}.remote"))?
-            .is_some_and(|tracked| tracked == remote);
-    Ok(is_own.then(|| branch.to_owned()))
+
+    if repo.find(&format!("refs/remotes/{name}"))?.is_some()
+        && let Some((remote, branch)) = name.split_once('/')
+        && is_own_remote(repo, remote, branch)?
+    {
+        return Ok(Some(branch.to_owned()));
+    }
+    Ok(None)
 }
 
-pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
-    let born = repo
-        .worktrees()?
-        .iter()
-        .filter(|tree| tree.head.bytes().any(|digit| digit != b'0'));
-    let mut changes: Vec<_> = born
-        .filter_map(|tree| {
-            Some(Change::local(
-                tree.branch.as_ref()?,
-                tree.head.clone(),
-                tree.branch.clone(),
-            ))
-        })
-        .collect();
-    changes.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(changes)
+/// Whether `remote` is where the user keeps their own `branch`.
+fn is_own_remote(repo: &Repo, remote: &str, branch: &str) -> Result<bool> {
+    if remote == "origin" {
+        return Ok(true);
+    }
+    if Remote::of(repo)?.is_some_and(|usual| usual.name == remote) {
+        return Ok(true);
+    }
+
+    let tracked = repo.config(&format!("branch.{branch}.remote"))?;
+    Ok(tracked.as_deref() == Some(remote))
 }
 
-fn named(repo: &Repo, name: &str, notes: &mut Vec<String>) -> Result<Vec<Change>> {
-    if !name.contains(['*', '?', '[']) {
-        let commit = repo
-            .require(name)
-            .map_err(|error| error.within("--sibling"))?;
-        return Ok(vec![Change::local(
-            name,
-            commit.id,
-            branch_named(repo, name)?,
-        )]);
+fn is_base(base: &Base, change: &Change) -> bool {
+    if change.name == base.name {
+        return true;
     }
-    let glob = text::name_glob(name)?;
-    for (prefix, hidden) in [
-        ("refs/heads/", "refs/heads/"),
-        ("refs/remotes/", "refs/remotes/"),
-        ("refs/", ""),
-    ] {
-        let mut changes = Vec::new();
-        for (full, _) in repo.refs(prefix)? {
-            let short = &full[hidden.len()..];
-            if glob.is_match(short) && (!hidden.is_empty() || name.starts_with("refs/")) {
-                changes.push(Change::local(
-                    short,
-                    repo.require(&full)?.id,
-                    branch_named(repo, &full)?,
-                ));
-            }
-        }
-        if !changes.is_empty() {
-            return Ok(changes);
-        }
+
+    // A pull request from a fork may come from a branch that has the base's name.
+    change.pull.is_none() && change.branch.is_some() && change.branch == base.branch
+}
+
+fn is_same_change(candidate: &Change, other: &Change) -> bool {
+    if candidate.name == other.name {
+        return true;
     }
-    notes.push(format!("`--sibling {name}` matches no branch."));
-    Ok(Vec::new())
+    if candidate.pull.is_some() && candidate.pull == other.pull {
+        return true;
+    }
+
+    match (&candidate.branch, &other.branch) {
+        (Some(branch), Some(other_branch)) => branch == other_branch,
+        _ => other.pull.is_none() && candidate.commit == other.commit,
+    }
 }

@@ -16,6 +16,7 @@ pub const PROJECT_MARKERS: [&str; 8] = [
     "manage.py",
 ];
 
+/// Files that say what to install. Lists of requirements and lock files have no fixed names.
 const DEPENDENCY_FILES: [&str; 14] = [
     "pyproject.toml",
     "setup.py",
@@ -32,90 +33,121 @@ const DEPENDENCY_FILES: [&str; 14] = [
     "meson.build",
     "CMakeLists.txt",
 ];
-const NATIVE_ENDINGS: [&str; 12] = [
+
+const NATIVE_EXTENSIONS: [&str; 12] = [
     "c", "h", "cc", "cpp", "cxx", "hpp", "pyx", "pxd", "pxi", "rs", "f90", "cu",
 ];
 
+/// How the folders start in which setuptools and Cargo build.
+const BUILD_FOLDERS: [&str; 4] = ["build/lib", "build/temp", "build/bdist", "target/"];
+
+/// Modules into which a build writes the version.
+const VERSION_MODULES: [&str; 3] = ["_version.py", "version.py", "__version__.py"];
+
+const TEST_FOLDERS: [&str; 5] = ["test", "tests", "testing", "__tests__", "spec"];
+
+/// What other languages put into the name of a test file.
+const TEST_NAME_PARTS: [&str; 3] = [".test.", ".spec.", "_test."];
+
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    match path.rsplit_once('/') {
+        Some((_, name)) => name,
+        None => path,
+    }
 }
 
-fn ending(path: &str) -> &str {
-    file_name(path)
-        .rsplit_once('.')
-        .map_or("", |(_, ending)| ending)
+/// The file's name after its last dot.
+fn extension(path: &str) -> &str {
+    match file_name(path).rsplit_once('.') {
+        Some((_, extension)) => extension,
+        None => "",
+    }
+}
+
+/// The file's name before its first dot: `fast` for `fast.cpython-312-darwin.so`.
+fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
 }
 
 pub fn is_dependency_file(path: &str) -> bool {
     let name = file_name(path);
-    let is_list = matches!(ending(path), "txt" | "in")
+    let is_requirements_list = matches!(extension(path), "txt" | "in")
         && (path.contains("requirements") || name.contains("constraints"));
-    DEPENDENCY_FILES.contains(&name)
-        || is_list
-        || ending(path) == "lock"
-        || name.starts_with("pylock.")
+    let is_lock_file = extension(path) == "lock" || name.starts_with("pylock.");
+
+    DEPENDENCY_FILES.contains(&name) || is_requirements_list || is_lock_file
 }
 
+/// Whether this is the source of a compiled extension.
 pub fn is_native_source(path: &str) -> bool {
-    NATIVE_ENDINGS.contains(&ending(path))
+    NATIVE_EXTENSIONS.contains(&extension(path))
 }
 
-/// What an installer makes from dependency files and native sources alone.
+/// Whether an installer makes this file from dependency files and native sources alone.
 pub fn is_install_product(path: &str) -> bool {
-    let is_its_folder = |folder: &str| {
-        matches!(folder, "node_modules" | ".eggs")
-            || folder.ends_with(".egg-info")
-            || folder.ends_with(".dist-info")
-    };
-    path.split('/').any(is_its_folder)
-        || ["build/lib", "build/temp", "build/bdist", "target/"]
-            .iter()
-            .any(|start| path.starts_with(start) || path.contains(&format!("/{start}")))
-        || matches!(ending(path), "so" | "dylib" | "o")
-        || matches!(
-            file_name(path),
-            "_version.py" | "version.py" | "__version__.py"
-        )
+    let is_installed = path.split('/').any(is_install_folder);
+    let is_in_build_folder = BUILD_FOLDERS
+        .iter()
+        .any(|folder| path.starts_with(folder) || path.contains(&format!("/{folder}")));
+    let is_compiled = matches!(extension(path), "so" | "dylib" | "o");
+
+    is_installed
+        || is_in_build_folder
+        || is_compiled
+        || VERSION_MODULES.contains(&file_name(path))
         || is_dependency_file(path)
         || is_native_source(path)
 }
 
+fn is_install_folder(name: &str) -> bool {
+    matches!(name, "node_modules" | ".eggs")
+        || name.ends_with(".egg-info")
+        || name.ends_with(".dist-info")
+}
+
+/// Whether pytest or Django would look for tests in this file by default.
 pub fn is_test_module(path: &str) -> bool {
     let name = file_name(path);
-    ending(path) == "py"
+    extension(path) == "py"
         && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
 
-/// A test module, a conftest, or code in a folder of tests, in any language.
+/// Whether this is a test module, a conftest, or a file in a folder of tests, in any language.
 pub fn is_test_code(path: &str) -> bool {
     let name = file_name(path);
-    let in_tests = path
+    if is_test_module(path) || name == "conftest.py" {
+        return true;
+    }
+    if TEST_NAME_PARTS.iter().any(|part| name.contains(part)) {
+        return true;
+    }
+
+    let Some((folders, _)) = path.rsplit_once('/') else {
+        return false;
+    };
+    folders
         .split('/')
-        .rev()
-        .skip(1)
-        .any(|folder| matches!(folder, "test" | "tests" | "testing" | "__tests__" | "spec"));
-    is_test_module(path)
-        || name == "conftest.py"
-        || in_tests
-        || [".test.", ".spec.", "_test."]
-            .iter()
-            .any(|mark| name.contains(mark))
+        .any(|folder| TEST_FOLDERS.contains(&folder))
 }
 
 /// Whether `built`, a carried file, is probably made from `source`.
 pub fn is_built_from(built: &str, source: &str) -> bool {
-    let stem = |path| file_name(path).split('.').next().unwrap_or_default();
-    match ending(built) {
+    match extension(built) {
         "so" | "dylib" => is_native_source(source),
-        "mo" => ending(source) == "po",
-        _ => {
-            built != source
-                && !stem(source).is_empty()
-                && ending(source) != "py"
-                && [stem(source).to_owned(), format!("{}_pb2", stem(source))]
-                    .contains(&stem(built).to_owned())
-        }
+        "mo" => extension(source) == "po",
+        _ => is_named_after(built, source),
     }
+}
+
+/// A generator names its output after its input, as in `form.py` from `form.ui`, or `api_pb2.py`
+/// from `api.proto`.
+fn is_named_after(built: &str, source: &str) -> bool {
+    let source_stem = stem(source);
+    if built == source || source_stem.is_empty() || extension(source) == "py" {
+        return false;
+    }
+
+    stem(built) == source_stem || stem(built) == format!("{source_stem}_pb2")
 }
 
 /// The lines of a configuration file that pytest reads.
@@ -130,23 +162,34 @@ pub fn pytest_settings(text: &str) -> Vec<&str> {
     text.lines().filter(is_setting).collect()
 }
 
-/// The outermost project folders, if every test module is in one of them.
+/// The outermost project folders below the top that hold tests. It is empty unless every test
+/// module is in such a folder.
 pub fn projects_holding_all_tests(paths: &[String]) -> Vec<&str> {
-    let marked: BTreeSet<&str> = paths
-        .iter()
-        .filter(|path| PROJECT_MARKERS.contains(&file_name(path)))
-        .filter_map(|path| Some(path.rsplit_once('/')?.0))
-        .collect();
-    let project_of = |test: &String| {
-        marked.iter().copied().find(|folder| {
-            test.strip_prefix(folder)
-                .is_some_and(|rest| rest.starts_with('/'))
-        })
-    };
-    let projects: Option<BTreeSet<&str>> = paths
-        .iter()
-        .filter(|path| is_test_module(path))
-        .map(project_of)
-        .collect();
-    projects.unwrap_or_default().into_iter().collect()
+    // The set is sorted, so a folder comes before the folders inside it.
+    let mut projects = BTreeSet::new();
+    for path in paths {
+        if let Some((folder, name)) = path.rsplit_once('/')
+            && PROJECT_MARKERS.contains(&name)
+        {
+            projects.insert(folder);
+        }
+    }
+
+    let mut with_tests = BTreeSet::new();
+    for path in paths {
+        if !is_test_module(path) {
+            continue;
+        }
+        let Some(project) = projects.iter().find(|folder| is_below(path, folder)) else {
+            return Vec::new();
+        };
+        with_tests.insert(*project);
+    }
+
+    with_tests.into_iter().collect()
+}
+
+fn is_below(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.starts_with('/'))
 }

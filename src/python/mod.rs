@@ -4,4 +4,5 @@ pub mod environment;
 pub mod interpreter;
 pub mod layout;
 pub mod overlay;
+pub mod probe;
 pub mod settings;

@@ -1,8 +1,11 @@
-//! A thin virtual environment on top of the user's, in which the project is the scratch tree.
+//! The overlay: a thin virtual environment on top of the user's. It has the same packages, but
+//! imports the project from a scratch tree.
 //!
-//! `PYTHONPATH` or a pytest plugin would not do: neither reaches a child that a test starts with
-//! `-I` or an empty environment, and neither keeps a deleted module deleted.
+//! `PYTHONPATH` or a pytest plugin would not be enough. Neither reaches a child process that a test
+//! starts with `-I` or an empty environment. And with either, a module that a change deletes would
+//! still be found in the user's checkout.
 
+use std::env::{join_paths, split_paths, var_os};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -10,157 +13,214 @@ use serde_json::json;
 use super::environment::Environment;
 use crate::error::{Error, IoContext, Result};
 use crate::sys::process::Process;
-use crate::sys::{files, unix};
+use crate::sys::{env, files, unix};
 use crate::text::escape;
 
+/// The module name of preflight's pytest plugin.
 pub const PLUGIN: &str = "preflight_plugin";
+
 const PLUGIN_SOURCE: &str = include_str!("preflight_plugin.py");
 const REDIRECT_SOURCE: &str = include_str!("preflight_redirect.py");
 
-/// Part of the cache key, so that results never outlive the code that gathered them.
+/// These are part of the cache key, so that a result is not reused once the code that gathered it
+/// has changed.
 pub const SOURCES: [&str; 2] = [PLUGIN_SOURCE, REDIRECT_SOURCE];
+
+/// A larger program is taken to be a binary.
+const MAX_SCRIPT_SIZE: u64 = 256 << 10;
 
 pub struct Overlay {
     prefix: PathBuf,
+    /// The `bin` folder of the environment underneath.
     real_bin: PathBuf,
 }
 
 impl Overlay {
-    /// Built anew for each run, since a test may have installed something into the last one.
+    /// Builds an overlay of `real` in the folder `prefix`. It is built anew for each run, because
+    /// a test may have installed something into the last one.
     pub fn build(prefix: PathBuf, real: &Environment, tree: &Path) -> Result<Self> {
         files::remove(&prefix)?;
         let overlay = Self {
             prefix,
             real_bin: real.bin.clone(),
         };
+
+        overlay.write_venv_settings(real)?;
+        overlay.link_interpreter(real)?;
+        overlay.link_data_folders(real)?;
+        overlay.add_programs(real)?;
+        overlay.install_modules(real, tree)?;
+        Ok(overlay)
+    }
+
+    pub fn python(&self) -> PathBuf {
+        self.bin().join("python")
+    }
+
+    /// Gives a process the variables that activating the overlay in a shell would.
+    pub fn activate(&self, process: Process) -> Process {
+        let inherited_path = var_os(env::PATH).unwrap_or_default();
+        let inherited: Vec<PathBuf> = split_paths(&inherited_path).collect();
+
+        // A system Python's folder is on PATH already. Moving it up would change which other
+        // tools are found.
+        let mut folders = vec![self.bin()];
+        if !inherited.contains(&self.real_bin) {
+            folders.push(self.real_bin.clone());
+        }
+        folders.extend(inherited);
+
+        let path = join_paths(folders).unwrap_or_else(|error| {
+            log::debug!("leaving PATH as it is: {error}");
+            inherited_path
+        });
+        process
+            .env(env::PATH, path)
+            .env(env::VIRTUAL_ENV, &self.prefix)
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.prefix.join("bin")
+    }
+
+    fn write_venv_settings(&self, real: &Environment) -> Result<()> {
         let settings = format!(
             "home = {}\ninclude-system-site-packages = false\nversion = {}\n",
             real.home.display(),
             real.version_text()
         );
-        files::write(&overlay.prefix.join("pyvenv.cfg"), settings)?;
-        overlay.link_programs(real)?;
-        overlay.install_redirect(real, tree)?;
-        Ok(overlay)
+        files::write(&self.prefix.join("pyvenv.cfg"), settings)
     }
 
-    pub fn python(&self) -> PathBuf {
-        self.prefix.join("bin/python")
+    fn link_interpreter(&self, real: &Environment) -> Result<()> {
+        files::create_folder(&self.bin())?;
+
+        let [_, minor, _] = real.version;
+        for name in ["python", "python3", &format!("python3.{minor}")] {
+            link(&real.executable, &self.bin().join(name))?;
+        }
+        Ok(())
     }
 
-    fn link_programs(&self, real: &Environment) -> Result<()> {
-        let bin = self.prefix.join("bin");
-        files::create_folder(&bin)?;
-        let link = |target: &Path, name: PathBuf| unix::symlink(target, &name).at("create", &name);
-        for name in [
-            "python".to_owned(),
-            "python3".to_owned(),
-            format!("python3.{}", real.version[1]),
-        ] {
-            link(&real.executable, bin.join(name))?;
-        }
-        // Packages look for their data below sys.prefix.
-        for folder in ["share", "etc", "include"]
-            .into_iter()
-            .filter(|folder| real.prefix.join(folder).is_dir())
-        {
-            link(&real.prefix.join(folder), self.prefix.join(folder))?;
-        }
-        // Valid as both shell and Python; a plain shebang cannot hold a path with spaces.
-        let launcher = format!(
-            "#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n",
-            escape::shell(&self.python().to_string_lossy())
-        );
-        let is_private = real.prefix.join("pyvenv.cfg").exists();
-        let installed = real
-            .scripts
-            .iter()
-            .filter(|name| !name.contains('/'))
-            .map(|name| real.bin.join(name));
-        for program in if is_private {
-            files::children(&real.bin)
-        } else {
-            installed.collect()
-        } {
-            let own = bin.join(files::name_of(&program));
-            if own.exists() || !unix::is_executable(&program) {
-                continue;
-            }
-            match python_script_body(&program) {
-                Some(body) => files::save_script(&own, format!("{launcher}{body}").as_bytes())?,
-                None => link(&program, own)?,
+    /// Packages look for their data files below `sys.prefix`.
+    fn link_data_folders(&self, real: &Environment) -> Result<()> {
+        for name in ["share", "etc", "include"] {
+            let folder = real.prefix.join(name);
+            if folder.is_dir() {
+                link(&folder, &self.prefix.join(name))?;
             }
         }
         Ok(())
     }
 
-    fn install_redirect(&self, real: &Environment, tree: &Path) -> Result<()> {
-        let site = self
-            .prefix
-            .join("lib")
-            .join(&real.library)
-            .join("site-packages");
-        // The environment may live inside a checkout; what is in it is not the project's source.
-        let environment = [&real.prefix, &self.prefix]
-            .into_iter()
-            .chain(&real.sites)
-            .map(PathBuf::as_path)
-            .chain(real.home.parent());
-        let prefixes: Vec<_> = environment
-            .flat_map(|folder| {
-                [
-                    folder.to_owned(),
-                    folder.canonicalize().unwrap_or_else(|_| folder.to_owned()),
-                ]
-            })
-            .filter(|folder| {
-                !real
-                    .aliases
-                    .keys()
-                    .any(|checkout| checkout.starts_with(folder))
-            })
-            .map(|folder| folder.to_string_lossy().into_owned())
-            .collect();
-        let tree = tree.to_str().ok_or_else(|| {
-            Error::new(format!("{} is not valid UTF-8", tree.display()))
-                .hint("set PREFLIGHT_CACHE_DIR")
-        })?;
-        let layout = json!({"tree": tree, "sites": real.sites, "prefixes": prefixes, "aliases": real.aliases, "modules": real.modules, "roots": real.roots});
-        files::write(
-            &site.join("preflight_redirect.py"),
-            format!("{REDIRECT_SOURCE}\n\nLAYOUT.update({layout})\n"),
-        )?;
-        files::write(&site.join(format!("{PLUGIN}.py")), PLUGIN_SOURCE)?;
-        files::write(
-            &site.join("preflight.pth"),
-            "import preflight_redirect; preflight_redirect.install()\n",
-        )
+    /// Copies Python scripts so that they start the overlay's interpreter, and links the rest.
+    fn add_programs(&self, real: &Environment) -> Result<()> {
+        // A shebang cannot hold a path with spaces. These lines are valid as both shell and Python.
+        let python = escape::shell(&self.python().to_string_lossy());
+        let launcher = format!("#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n");
+
+        for program in programs_of(real) {
+            let target = self.bin().join(files::name_of(&program));
+            if target.exists() || !unix::is_executable(&program) {
+                continue;
+            }
+
+            match python_script_body(&program) {
+                Some(body) => files::save_script(&target, format!("{launcher}{body}").as_bytes())?,
+                None => link(&program, &target)?,
+            }
+        }
+        Ok(())
     }
 
-    pub fn activate(&self, process: Process) -> Process {
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        // A system Python's folder is on PATH already, and moving it up would change which other tools are found.
-        let real_bin = Some(self.real_bin.clone())
-            .filter(|bin| !std::env::split_paths(&inherited).any(|folder| folder == *bin));
-        let folders = [self.prefix.join("bin")]
-            .into_iter()
-            .chain(real_bin)
-            .chain(std::env::split_paths(&inherited));
-        process
-            .env(
-                "PATH",
-                std::env::join_paths(folders).unwrap_or(inherited.clone()),
-            )
-            .env("VIRTUAL_ENV", &self.prefix)
+    /// Installs the pytest plugin, and the import redirect that every Python process starts with.
+    fn install_modules(&self, real: &Environment, tree: &Path) -> Result<()> {
+        let Some(tree) = tree.to_str() else {
+            let error = Error::new(format!("{} is not valid UTF-8", tree.display()));
+            return Err(error.hint("set PREFLIGHT_CACHE_DIR"));
+        };
+
+        // JSON that holds only strings, lists and objects is also a Python literal.
+        let layout = json!({
+            "tree": tree,
+            "sites": real.sites,
+            "prefixes": self.environment_folders(real),
+            "aliases": real.aliases,
+            "modules": real.modules,
+            "roots": real.roots,
+        });
+        let redirect = format!("{REDIRECT_SOURCE}\n\nLAYOUT.update({layout})\n");
+        let start_up = "import preflight_redirect; preflight_redirect.install()\n";
+
+        let library = self.prefix.join("lib").join(&real.library);
+        let site = library.join("site-packages");
+        files::write(&site.join("preflight_redirect.py"), redirect)?;
+        files::write(&site.join(format!("{PLUGIN}.py")), PLUGIN_SOURCE)?;
+        files::write(&site.join("preflight.pth"), start_up)
+    }
+
+    /// The folders that belong to Python. One may lie inside a checkout, as `.venv` does, but its
+    /// files are not the project's source and must not be redirected.
+    fn environment_folders(&self, real: &Environment) -> Vec<String> {
+        let mut candidates = vec![real.prefix.as_path(), self.prefix.as_path()];
+        for site in &real.sites {
+            candidates.push(site);
+        }
+        if let Some(base_prefix) = real.home.parent() {
+            candidates.push(base_prefix);
+        }
+
+        let mut folders = Vec::new();
+        for candidate in candidates {
+            let resolved = candidate.canonicalize();
+            for folder in [candidate, resolved.as_deref().unwrap_or(candidate)] {
+                // A prefix such as /usr may hold a checkout, which does have to be redirected.
+                let mut checkouts = real.aliases.keys();
+                if !checkouts.any(|checkout| checkout.starts_with(folder)) {
+                    folders.push(folder.to_string_lossy().into_owned());
+                }
+            }
+        }
+        folders
     }
 }
 
-/// A Python script without the lines that choose its interpreter.
-fn python_script_body(program: &Path) -> Option<String> {
-    let text = String::from_utf8(files::read(program, 1 << 18).ok()??).ok()?;
-    let (shebang, rest) = text.strip_prefix("#!")?.split_once('\n')?;
-    if rest.starts_with("'''exec'") {
-        return Some(rest.split_once("' '''\n")?.1.to_owned());
+fn link(target: &Path, name: &Path) -> Result<()> {
+    unix::symlink(target, name).at("create", name)
+}
+
+/// The programs that belong to an environment.
+fn programs_of(environment: &Environment) -> Vec<PathBuf> {
+    let is_venv = environment.prefix.join("pyvenv.cfg").exists();
+    if is_venv {
+        return files::children(&environment.bin);
     }
-    (shebang.contains("python") || shebang.contains("pypy")).then(|| rest.to_owned())
+
+    // A system Python shares its folder with unrelated programs.
+    environment
+        .scripts
+        .iter()
+        .filter(|name| !name.contains('/'))
+        .map(|name| environment.bin.join(name))
+        .collect()
+}
+
+/// A Python script without the lines that choose its interpreter. `None` for any other program.
+fn python_script_body(program: &Path) -> Option<String> {
+    let Ok(Some(bytes)) = files::read(program, MAX_SCRIPT_SIZE) else {
+        return None;
+    };
+    let text = String::from_utf8(bytes).ok()?;
+    let (shebang, rest) = text.strip_prefix("#!")?.split_once('\n')?;
+
+    // Installers write a launcher like ours when the interpreter's path is long or has spaces.
+    if rest.starts_with("'''exec'") {
+        let (_launcher, body) = rest.split_once("' '''\n")?;
+        return Some(body.to_owned());
+    }
+
+    if shebang.contains("python") || shebang.contains("pypy") {
+        return Some(rest.to_owned());
+    }
+    None
 }

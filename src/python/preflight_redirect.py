@@ -1,6 +1,7 @@
 """Makes every Python process of a run import the project from the scratch tree.
 
-A .pth file in the overlay environment calls `install` at start-up, so this module imports little.
+A .pth file in the overlay environment calls `install` at start-up. Every process pays for what
+this module imports, so it imports little.
 """
 
 from __future__ import annotations
@@ -10,13 +11,20 @@ import site
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
 
+# Type checkers understand this name, and defining it here saves importing `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
     from typing import Any
 
-# Filled in by a line that preflight appends: tree, sites, prefixes, aliases, modules and roots.
+# preflight appends a line to this file that fills in these keys:
+#   tree      the scratch tree
+#   sites     the site-packages folders of the user's environment
+#   prefixes  folders that belong to Python, even if they lie inside a checkout
+#   aliases   copies of the project, each with the folder of the tree that it stands for
+#   modules   the project's importable names, each with its path in the tree
+#   roots     the folders of the tree that those are imported from
 LAYOUT: dict[str, Any] = {}
 
 
@@ -31,8 +39,11 @@ def in_tree(*parts: str) -> str:
 def counterpart(path: str) -> str | None:
     """The place in the scratch tree for a path in one of the user's checkouts."""
     path = os.path.realpath(path)
-    if any(is_below(path, folder) for folder in [LAYOUT["tree"], *LAYOUT["prefixes"]]):
-        return None
+    for folder in [LAYOUT["tree"], *LAYOUT["prefixes"]]:
+        if is_below(path, folder):
+            return None
+
+    # One checkout may lie inside another, so the longest match wins.
     aliases: dict[str, str] = LAYOUT["aliases"]
     for alias in sorted(aliases, key=len, reverse=True):
         if is_below(path, alias):
@@ -41,69 +52,111 @@ def counterpart(path: str) -> str | None:
 
 
 def is_redirected(name: str) -> bool:
+    """Whether `name` is one of the project's modules, or lies inside one."""
     return any(name == module or name.startswith(module + ".") for module in LAYOUT["modules"])
 
 
 def is_stray(name: str, file: str) -> bool:
-    """Whether this is the project's source, loaded from a checkout or an installed copy."""
+    """Whether `file` is the project's source, but in a checkout or an installed copy."""
+    # A compiled extension is not in git, so it has to come from wherever it was built.
     if file.endswith(tuple(EXTENSION_SUFFIXES)):
         return False
-    return counterpart(file) is not None or (
-        is_redirected(name) and any(is_below(file, folder) for folder in LAYOUT["sites"])
-    )
+    if counterpart(file) is not None:
+        return True
+
+    is_installed = any(is_below(file, folder) for folder in LAYOUT["sites"])
+    return is_installed and is_redirected(name)
 
 
 class Finder:
-    """Answers for the project's modules before an editable install's finder can."""
+    """Finds the project's modules in the tree, before an editable install's finder is asked."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if not is_redirected(name):
             return None
-        own = self.top_level(name) if name in LAYOUT["modules"] else PathFinder.find_spec(name, path)
-        if own is not None:
-            return own
-        for finder in sys.meta_path:
-            find = getattr(finder, "find_spec", None)
-            spec: ModuleSpec | None = find(name, path, target) if find and finder is not self else None
-            if spec is not None:
-                if spec.has_location and spec.origin and is_stray(name, spec.origin):
-                    # The change deleted it, and it must stay deleted.
-                    raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-                return spec
-        return None
 
-    def top_level(self, name: str) -> ModuleSpec | None:
+        spec = self.find_in_tree(name, path)
+        if spec is not None:
+            return spec
+
+        spec = self.ask_other_finders(name, path, target)
+        if spec is None:
+            return None
+
+        # If only another copy of the project has the module, the change has deleted it.
+        if spec.has_location and spec.origin and is_stray(name, spec.origin):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return spec
+
+    def find_in_tree(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        if name not in LAYOUT["modules"]:
+            # This is a submodule, and `path` is its package's, which is in the tree already.
+            return PathFinder.find_spec(name, path)
+
         from importlib.util import spec_from_file_location
 
-        # A change may move the package between the flat and the src layout.
+        # A change may move the package between the flat layout and the src layout.
         recorded = LAYOUT["modules"][name]
         folder = os.path.dirname(recorded)
-        moved = [os.path.join(folder, "src", name), os.path.join(os.path.dirname(folder), name)]
-        for place in map(in_tree, [recorded, *moved]):
-            for file in (os.path.join(place, "__init__.py"), place + ".py"):
+        moved_into_src = os.path.join(folder, "src", name)
+        moved_out_of_src = os.path.join(os.path.dirname(folder), name)
+
+        for place in (recorded, moved_into_src, moved_out_of_src):
+            for file in (in_tree(place, "__init__.py"), in_tree(place) + ".py"):
                 if os.path.isfile(file):
                     return spec_from_file_location(name, file, loader=SourceFileLoader(name, file))
         return None
 
+    def ask_other_finders(self, name: str, path: Sequence[str] | None, target: ModuleType | None) -> ModuleSpec | None:
+        for finder in sys.meta_path:
+            if finder is self or not getattr(finder, "find_spec", None):
+                continue
+
+            spec = finder.find_spec(name, path, target)
+            if spec is not None:
+                return spec
+        return None
+
+
+def redirect_sys_path(first_site_index: int) -> None:
+    for index, entry in enumerate(sys.path):
+        if os.path.isabs(entry):
+            sys.path[index] = counterpart(entry) or entry
+
+    # pytest's assertion rewriter searches sys.path itself, and must not find an installed copy first.
+    roots = [in_tree(root) for root in LAYOUT["roots"]]
+    missing_roots = [root for root in roots if root not in sys.path]
+    sys.path[first_site_index:first_site_index] = missing_roots
+
+
+def redirect_editable_namespaces() -> None:
+    """An editable install by setuptools lists the folders of namespace packages in a module of its own."""
+    for name, module in list(sys.modules.items()):
+        if not name.startswith("__editable__"):
+            continue
+        for folders in getattr(module, "NAMESPACES", {}).values():
+            folders[:] = [counterpart(folder) or folder for folder in folders]
+
 
 def install() -> None:
+    # Python may read a virtual environment's .pth files twice.
     if any(isinstance(finder, Finder) for finder in sys.meta_path):
         return
-    first_installed = len(sys.path)
-    # First, so that a .pth file which imports the project gets the right one.
+
+    # The finder is in place before the user's packages are added, because their .pth files may
+    # import the project.
     finder = Finder()
     sys.meta_path.insert(0, finder)
+
+    first_site_index = len(sys.path)
     for folder in LAYOUT["sites"]:
         site.addsitedir(folder)
+
+    # Those files may also have put finders of their own in front of it.
     sys.meta_path.remove(finder)
     sys.meta_path.insert(0, finder)
-    sys.path[:] = [(counterpart(entry) or entry) if os.path.isabs(entry) else entry for entry in sys.path]
-    # pytest's assertion rewriter searches sys.path itself, and must not find an installed copy first.
-    shadowed = [root for root in map(in_tree, LAYOUT["roots"]) if root not in sys.path]
-    sys.path[first_installed:first_installed] = shadowed
-    for name, module in list(sys.modules.items()):
-        if name.startswith("__editable__"):
-            for paths in getattr(module, "NAMESPACES", {}).values():
-                paths[:] = [counterpart(entry) or entry for entry in paths]
+
+    redirect_sys_path(first_site_index)
+    redirect_editable_namespaces()

@@ -1,5 +1,8 @@
 """Describes a Python environment, and where it imports the project from, as JSON on stdout.
 
+Its arguments are the project's folder in the repository, a JSON object with the project names
+that each folder declares, and the repository's checkouts. environment.rs documents the answer.
+
 It runs inside the user's interpreter, so it uses the standard library of Python 3.9 only.
 """
 
@@ -7,6 +10,7 @@ from __future__ import annotations
 
 import sys
 
+# The current folder is the user's project, whose modules could hide the ones imported below.
 if sys.path and sys.path[0] == "":
     del sys.path[0]
 
@@ -21,10 +25,12 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+# Where a project may keep its packages, in the order of preference.
 SOURCE_FOLDERS = ("src", "", "lib", "python")
 
 
-def read(*parts: str) -> str:
+def read_text(*parts: str) -> str:
+    """The text of a file, which is empty if the file cannot be read."""
     try:
         with open(os.path.join(*parts), encoding="utf-8", errors="replace") as file:
             return file.read()
@@ -32,11 +38,21 @@ def read(*parts: str) -> str:
         return ""
 
 
-def listing(folder: str) -> list[str]:
+def list_folder(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))
     except OSError:
         return []
+
+
+def find_entries(folders: list[str], *suffixes: str) -> list[str]:
+    """The paths directly inside `folders` that end with one of `suffixes`."""
+    paths = []
+    for folder in folders:
+        for name in list_folder(folder):
+            if name.endswith(suffixes):
+                paths.append(os.path.join(folder, name))
+    return paths
 
 
 def is_below(path: str, folder: str) -> bool:
@@ -47,238 +63,390 @@ def is_package(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
+def is_package_or_module(path: str) -> bool:
+    return is_package(path) or os.path.isfile(path + ".py")
+
+
+def public_entries(folder: str) -> set[str]:
+    return {name for name in list_folder(folder) if not name.startswith(("_", "."))}
+
+
 def is_copy(installed: str, source: str) -> bool:
-    """Whether this is some version of the package, and not a library that happens to share its name."""
-    theirs, ours = ({name for name in listing(folder) if name[0] not in "_."} for folder in (installed, source))
-    return is_package(source) and (2 * len(theirs & ours) >= len(ours) if ours else not theirs)
+    """Whether `installed` is some version of the package, and not a library that shares its name."""
+    if not is_package(source):
+        return False
+
+    installed_entries = public_entries(installed)
+    source_entries = public_entries(source)
+    if not source_entries:
+        return not installed_entries
+
+    # Versions of one package differ, but have at least half of their files in common.
+    return 2 * len(installed_entries & source_entries) >= len(source_entries)
 
 
-def canonical(name: str) -> str:
+def normalize_name(name: str) -> str:
+    """A distribution's name as installers spell it in the name of its metadata folder."""
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
+def locate(name: str) -> str | None:
+    """Where `name` would be imported from, without its `.py`. None of its code is run."""
+    top_level, *submodules = name.split(".")
+    try:
+        # Asking for a dotted name would import its parents.
+        spec = find_spec(top_level)
+    except Exception:
+        # Installed packages add finders of their own, which can raise anything.
+        return None
+    if spec is None:
+        return None
+
+    if spec.has_location and spec.origin and not submodules:
+        path = os.path.splitext(spec.origin)[0]
+        if os.path.basename(path) == "__init__":
+            return os.path.dirname(path)
+        return path
+
+    for folder in spec.submodule_search_locations or []:
+        path = os.path.join(folder, *submodules)
+        if os.path.isdir(path) or os.path.isfile(path + ".py"):
+            return path
+    return None
+
+
 class Distribution:
-    def __init__(self, site_folder: str, entry: str) -> None:
-        self.site = site_folder
-        self.folder = os.path.join(site_folder, entry)
-        stem = entry.rsplit(".", 1)[0]
-        self.name = canonical(stem.partition("-")[0])
-        self.version = stem.partition("-")[2]
-        self.record = read(self.folder, "RECORD")
+    """An installed package, as its `.dist-info` or `.egg-info` folder describes it."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.record = read_text(folder, "RECORD")
+
+        stem = os.path.splitext(os.path.basename(folder))[0]
+        name, _, self.version = stem.partition("-")
+        self.name = normalize_name(name)
+
+        # The folder that it was installed from, if it came from one.
         self.source: str | None = None
         self.is_editable = False
         try:
-            origin = json.loads(read(self.folder, "direct_url.json"))
+            origin = json.loads(read_text(folder, "direct_url.json"))
             if "dir_info" in origin:
                 self.source = os.path.realpath(unquote(urlsplit(origin["url"]).path))
                 self.is_editable = bool(origin["dir_info"].get("editable"))
         except (ValueError, LookupError, TypeError, AttributeError):
+            # A package from an index has no such file.
             pass
 
-    def files(self) -> list[str]:
-        return [line.rsplit(",", 2)[0] for line in self.record.splitlines()]
-
     def import_names(self) -> set[str]:
-        """Its outermost packages and modules; those in a namespace package have dotted names."""
-        names = set(read(self.folder, "top_level.txt").split())
-        files = set(self.files())
+        """Its outermost packages and modules. Those in a namespace package have dotted names."""
+        names = set(read_text(self.folder, "top_level.txt").split())
+
+        # A line of RECORD is a path, a hash and a size.
+        files = {line.rsplit(",", 2)[0] for line in self.record.splitlines()}
         for file in files:
+            if not file.endswith(".py"):
+                continue
             parts = file[: -len(".py")].split("/")
-            if file.endswith(".py") and all(part.isidentifier() for part in parts):
-                depths = (n for n in range(1, len(parts)) if "/".join([*parts[:n], "__init__.py"]) in files)
-                names.add(".".join(parts[: next(depths, len(parts))]))
+            if all(part.isidentifier() for part in parts):
+                names.add(outermost_package(parts, files))
+
         return names
 
     def scripts(self) -> list[str]:
-        sections = re.findall(
-            r"^\[(?:console|gui)_scripts\]\n((?:[^\[\n].*\n?)*)", read(self.folder, "entry_points.txt"), re.M
-        )
-        return [line.partition("=")[0].strip() for section in sections for line in section.splitlines()]
+        """The names of the programs that it installs.
+
+        Python's own reader takes entry_points.txt line by line, and accepts what configparser refuses.
+        """
+        names = []
+        section = ""
+        for line in read_text(self.folder, "entry_points.txt").splitlines():
+            if line.startswith("["):
+                section = line.strip()
+            elif section in ("[console_scripts]", "[gui_scripts]") and "=" in line:
+                names.append(line.partition("=")[0].strip())
+        return names
+
+
+def outermost_package(module: list[str], files: set[str]) -> str:
+    """The name of the outermost regular package around a module, or else the module's own."""
+    for depth in range(1, len(module)):
+        package = module[:depth]
+        if "/".join([*package, "__init__.py"]) in files:
+            return ".".join(package)
+    return ".".join(module)
 
 
 class Project:
-    """Works out which imports must be turned towards a scratch tree. Its paths are relative to the tree."""
+    """Works out which imports must be redirected to a scratch tree.
+
+    Its relative paths start at the top of the repository.
+    """
 
     def __init__(self, checkouts: list[str], directory: str, sites: list[str]) -> None:
-        self.home = checkouts[0]
+        self.checkout = checkouts[0]
         self.directory = directory
-        self.foreign = [*sites, os.path.realpath(sysconfig.get_path("stdlib"))]
+        self.sites = sites
+        self.standard_library = os.path.realpath(sysconfig.get_path("stdlib"))
+        self.library_folders = [self.standard_library, *map(os.path.realpath, sites)]
+
+        # The findings, under the names that they have in the answer.
         self.aliases = {os.path.realpath(checkout): "" for checkout in checkouts}
         self.modules: dict[str, str] = {}
         self.roots: list[str] = []
         self.built: dict[str, str] = {}
+        self.external: set[str] = set()
 
-    def relative(self, path: str) -> str | None:
+    def discover(self, distributions: list[Distribution], declared_names: dict[str, list[str]]) -> None:
+        """Looks at each of the ways in which a project can be installed."""
+        folders_by_name = {}
+        for folder in ("", self.directory):
+            for name in declared_names.get(folder, []) + self.names_in_setup_py(folder):
+                folders_by_name[normalize_name(name)] = folder
+
+        for distribution in distributions:
+            self.examine_distribution(distribution, folders_by_name)
+
+        # Some installs leave no metadata that leads back to the project.
+        for name in sorted(self.module_names_in(self.directory)):
+            self.redirect_if_installed(name, self.directory, is_known_to_be_ours=False)
+
+        self.examine_editable_finders()
+        self.examine_sys_path()
+        self.examine_egg_links()
+
+    def names_in_setup_py(self, folder: str) -> list[str]:
+        """The script must not be run, so only a literal name in the first argument is found."""
+        script = read_text(self.checkout, folder, "setup.py")
+        return re.findall(r"setup\(\s*name\s*=\s*[\"']([\w.-]+)", script)
+
+    def examine_distribution(self, distribution: Distribution, folders_by_name: dict[str, str]) -> None:
+        source = distribution.source
+        folder = self.path_in_repository(source) if source else None
+
+        # It has the project's name, but came from an index or from another clone.
+        if folder is None and distribution.name in folders_by_name:
+            folder = folders_by_name[distribution.name]
+            if source and distribution.is_editable:
+                self.aliases[source] = folder
+
+        if folder is None:
+            if source and distribution.is_editable:
+                self.external.add(source)
+            return
+
+        installed_names = distribution.import_names()
+        for name in sorted(installed_names | self.module_names_in(folder)):
+            self.redirect_if_installed(name, folder, is_known_to_be_ours=name in installed_names)
+
+    def examine_editable_finders(self) -> None:
+        """An editable install by setuptools may map names to paths in a module of its own."""
+        for module_name, module in list(sys.modules.items()):
+            if not module_name.startswith("__editable__"):
+                continue
+            for name, target in getattr(module, "MAPPING", {}).items():
+                path = self.path_in_repository(target)
+                if path is not None:
+                    self.add_module(name, path)
+
+    def examine_sys_path(self) -> None:
+        """PYTHONPATH and `.pth` files put source folders on sys.path."""
+        for entry in sys.path:
+            if not os.path.isdir(entry):
+                continue
+
+            path = self.path_in_repository(entry)
+            if path is not None:
+                self.add_root(path)
+            elif not self.is_in_library(entry):
+                self.external.add(entry)
+
+    def examine_egg_links(self) -> None:
+        """`setup.py develop` keeps the metadata beside the source, so a scratch tree needs a copy."""
+        for link in find_entries(self.sites, ".egg-link"):
+            source = read_text(link).split("\n")[0]
+            folder = self.path_in_repository(source)
+            if folder is None:
+                continue
+
+            for egg_info in find_entries([source], ".egg-info"):
+                for name in list_folder(egg_info):
+                    path = os.path.normpath(os.path.join(folder, os.path.basename(egg_info), name))
+                    self.built[path] = os.path.join(egg_info, name)
+
+    def redirect_if_installed(self, name: str, folder: str, *, is_known_to_be_ours: bool) -> None:
+        """Redirects `name` if it would be imported from a checkout or from an installed copy."""
+        installed = locate(name)
+        if installed is None or name in self.modules:
+            return
+
+        path = self.path_in_repository(installed)
+        if path is not None and is_package_or_module(installed):
+            self.add_module(name, path)
+            return
+
+        source = self.source_of(name, folder)
+        is_standard = os.path.dirname(os.path.realpath(installed)) == self.standard_library
+        if source is None or is_standard:
+            return
+
+        if is_known_to_be_ours or is_copy(installed, os.path.join(self.checkout, source)):
+            self.add_module(name, source)
+            self.add_built_files(installed, source)
+
+    def add_module(self, name: str, path: str) -> None:
+        self.modules[name] = path
+
+        # A package can be installed under another name than its folder's. Then it has no root.
+        name_as_path = name.replace(".", os.sep)
+        if path == name_as_path or path.endswith(os.sep + name_as_path):
+            self.add_root(path[: -len(name_as_path)])
+
+    def add_root(self, root: str) -> None:
+        root = os.path.normpath(root)
+        if root not in self.roots:
+            self.roots.append(root)
+
+    def add_built_files(self, installed: str, source: str) -> None:
+        """An ordinary install has build products that the checkout may lack."""
+        for folder, _, names in os.walk(installed):
+            for name in names:
+                if name == "_version.py" or name.endswith((".mo", *EXTENSION_SUFFIXES)):
+                    file = os.path.join(folder, name)
+                    path = os.path.join(source, os.path.relpath(file, installed))
+                    self.built[path] = file
+
+    def is_in_library(self, path: str) -> bool:
         path = os.path.realpath(path)
-        if any(is_below(path, folder) for folder in self.foreign):
+        return any(is_below(path, folder) for folder in self.library_folders)
+
+    def path_in_repository(self, path: str) -> str | None:
+        """The relative path for a path in any copy of the project."""
+        # The environment itself may lie inside a checkout.
+        if self.is_in_library(path):
             return None
+
+        # So may a worktree, which is why the longest match wins.
+        path = os.path.realpath(path)
         for alias in sorted(self.aliases, key=len, reverse=True):
             if is_below(path, alias):
                 return os.path.normpath(os.path.join(self.aliases[alias], os.path.relpath(path, alias)))
         return None
 
-    def declared_names(self, folder: str) -> set[str]:
-        text = "\n".join(read(self.home, folder, name) for name in ("pyproject.toml", "setup.cfg", "setup.py"))
-        tables = re.findall(
-            r"^\[(?:project|tool\.poetry|metadata)\]\s*\n(?:(?!\[).*\n)*?name\s*=\s*[\"']?([\w.-]+)", text, re.M
-        )
-        calls = re.findall(r"setup\(\s*name\s*=\s*[\"']([\w.-]+)", text)
-        return {canonical(name) for name in tables + calls}
-
     def source_folders(self, folder: str) -> list[str]:
-        folders = (os.path.normpath(os.path.join(folder, name)) for name in SOURCE_FOLDERS)
-        return [
-            name
-            for name in folders
-            if name == os.path.normpath(folder) or not is_package(os.path.join(self.home, name))
-        ]
+        """The folders that may hold the top-level modules of the project in `folder`."""
+        folders = []
+        for name in SOURCE_FOLDERS:
+            path = os.path.normpath(os.path.join(folder, name))
+            # A `src` or `lib` that has an `__init__.py` is a package itself.
+            if name == "" or not is_package(os.path.join(self.checkout, path)):
+                folders.append(path)
+        return folders
 
-    def names_in(self, folder: str) -> set[str]:
-        entries = (
-            entry for source in self.source_folders(folder) for entry in listing(os.path.join(self.home, source))
-        )
-        return {name for name in (re.sub(r"\.py$", "", entry) for entry in entries) if name.isidentifier()}
+    def module_names_in(self, folder: str) -> set[str]:
+        """Every name that could be a top-level module of the project in `folder`."""
+        names = set()
+        for source_folder in self.source_folders(folder):
+            for entry in list_folder(os.path.join(self.checkout, source_folder)):
+                name = re.sub(r"\.py$", "", entry)
+                if name.isidentifier():
+                    names.add(name)
+        return names
 
     def source_of(self, name: str, folder: str) -> str | None:
-        for source in self.source_folders(folder):
-            path = os.path.normpath(os.path.join(source, *name.split(".")))
-            if is_package(os.path.join(self.home, path)) or os.path.isfile(os.path.join(self.home, path + ".py")):
+        """Where the project in `folder` has the module `name`, without its `.py`."""
+        for source_folder in self.source_folders(folder):
+            path = os.path.normpath(os.path.join(source_folder, *name.split(".")))
+            if is_package_or_module(os.path.join(self.checkout, path)):
                 return path
         return None
 
-    def add_root(self, root: str) -> None:
-        if os.path.normpath(root) not in self.roots:
-            self.roots.append(os.path.normpath(root))
 
-    def add_module(self, name: str, path: str) -> None:
-        self.modules[name] = path
-        suffix = name.replace(".", os.sep)
-        if (os.sep + path).endswith(os.sep + suffix):
-            self.add_root(path[: -len(suffix)])
-
-    def adopt(self, name: str, folder: str, is_own: bool) -> None:
-        """Redirects `name` if this environment would import it from anywhere but the scratch tree."""
-        installed = locate(name)
-        if installed is None or name in self.modules:
-            return
-        in_checkout = self.relative(installed)
-        if in_checkout is not None and (is_package(installed) or os.path.isfile(installed + ".py")):
-            self.add_module(name, in_checkout)
-            return
-        source = self.source_of(name, folder)
-        is_standard = os.path.dirname(os.path.realpath(installed)) == self.foreign[-1]
-        if source and not is_standard and (is_own or is_copy(installed, os.path.join(self.home, source))):
-            self.add_module(name, source)
-            self.note_built_files(installed, source)
-
-    def note_built_files(self, installed: str, source: str) -> None:
-        """An ordinary install has build products that the checkout may lack."""
-        for folder, _, names in os.walk(installed):
-            for name in names:
-                if name == "_version.py" or name.endswith((".mo", *EXTENSION_SUFFIXES)):
-                    path = os.path.join(folder, name)
-                    self.built[os.path.join(source, os.path.relpath(path, installed))] = path
-
-    def discover(self, distributions: list[Distribution]) -> list[str]:
-        """Gives the folders of editable installs that are not this project."""
-        declared = {name: folder for folder in ("", self.directory) for name in self.declared_names(folder)}
-        others = []
-        for distribution in distributions:
-            folder = self.relative(distribution.source) if distribution.source else None
-            if folder is None and distribution.name in declared:
-                folder = declared[distribution.name]
-                if distribution.source and distribution.is_editable:
-                    self.aliases[distribution.source] = folder
-            if folder is not None:
-                own = distribution.import_names()
-                for name in sorted(own | self.names_in(folder)):
-                    self.adopt(name, folder, is_own=name in own)
-            elif distribution.source and distribution.is_editable:
-                others.append(distribution.source)
-        for name in sorted(self.names_in(self.directory)):
-            self.adopt(name, self.directory, is_own=False)
-        for module_name, module in list(sys.modules.items()):
-            if module_name.startswith("__editable__"):
-                for name, path in getattr(module, "MAPPING", {}).items():
-                    inside = self.relative(path)
-                    if inside is not None:
-                        self.add_module(name, inside)
-        for entry in sys.path:
-            inside = self.relative(entry) if os.path.isdir(entry) else None
-            if inside is not None:
-                self.add_root(inside)
-            elif os.path.isdir(entry) and not any(is_below(os.path.realpath(entry), folder) for folder in self.foreign):
-                others.append(entry)
-        return others
-
-    def note_egg_links(self, sites: list[str]) -> None:
-        """`setup.py develop` keeps the metadata beside the source."""
-        links = (read(folder, entry) for folder in sites for entry in listing(folder) if entry.endswith(".egg-link"))
-        for target in (link.split("\n")[0] for link in links):
-            inside = self.relative(target)
-            for info in (entry for entry in listing(target) if entry.endswith(".egg-info")):
-                for name in listing(os.path.join(target, info)) if inside is not None else []:
-                    self.built[os.path.normpath(os.path.join(inside or "", info, name))] = os.path.join(
-                        target, info, name
-                    )
-
-
-def locate(name: str) -> str | None:
-    """Where `name` would be imported from, without its `.py`, and without running any of its code."""
-    top, *rest = name.split(".")
-    try:
-        spec = find_spec(top)
-    except Exception:
-        return None
-    if spec is None:
-        return None
-    if spec.has_location and spec.origin and not rest:
-        stem = os.path.splitext(spec.origin)[0]
-        return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
-    paths = (os.path.join(folder, *rest) for folder in spec.submodule_search_locations or [])
-    return next((path for path in paths if os.path.isdir(path) or os.path.isfile(path + ".py")), None)
-
-
-def describe(checkouts: list[str], directory: str) -> dict[str, Any]:
+def site_folders() -> list[str]:
     known = [*site.getsitepackages(), site.getusersitepackages()]
-    sites = [
-        entry
-        for entry in sys.path
-        if os.path.isdir(entry) and (entry in known or entry.endswith(("site-packages", "dist-packages")))
-    ]
-    entries = [(folder, entry) for folder in sites for entry in listing(folder) if entry != "__pycache__"]
-    distributions = [
-        Distribution(folder, entry) for folder, entry in entries if entry.endswith((".dist-info", ".egg-info"))
-    ]
-    project = Project(checkouts, directory, [os.path.realpath(folder) for folder in sites])
-    external = project.discover(distributions)
-    project.note_egg_links(sites)
-    path_files = [read(folder, entry) for folder, entry in entries if entry.endswith(".pth")]
-    contents = json.dumps([sys.version, entries, path_files, [distribution.record for distribution in distributions]])
-    executable = os.path.realpath(sys.executable)
-    home = re.search(r"^home\s*=\s*(.+)$", read(sys.prefix, "pyvenv.cfg"), re.M)
-    family = "pypy" if sys.implementation.name == "pypy" else "python"
-    threading = "t" if "t" in getattr(sys, "abiflags", "") else ""
-    pytest = next((distribution.version for distribution in distributions if distribution.name == "pytest"), "")
+
+    folders = []
+    for entry in sys.path:
+        is_site = entry in known or entry.endswith(("site-packages", "dist-packages"))
+        if is_site and os.path.isdir(entry):
+            folders.append(entry)
+    return folders
+
+
+def digest_of_installed(sites: list[str], distributions: list[Distribution]) -> str:
+    entries = []
+    for folder in sites:
+        entries += [(folder, name) for name in list_folder(folder) if name != "__pycache__"]
+
+    path_files = [read_text(file) for file in find_entries(sites, ".pth")]
+    records = [distribution.record for distribution in distributions]
+
+    contents = json.dumps([sys.version, entries, path_files, records])
+    return hashlib.sha256(contents.encode()).hexdigest()
+
+
+def base_interpreter_folder() -> str:
+    """pyvenv.cfg has no sections, so it is not INI. The `site` module reads it line by line too."""
+    for line in read_text(sys.prefix, "pyvenv.cfg").splitlines():
+        key, _, value = line.partition("=")
+        if key.strip() == "home" and value.strip():
+            return value.strip()
+    return os.path.dirname(os.path.realpath(sys.executable))
+
+
+def library_folder_name() -> str:
+    implementation = "pypy" if sys.implementation.name == "pypy" else "python"
+    free_threading = "t" if "t" in getattr(sys, "abiflags", "") else ""
+    return f"{implementation}{sys.version_info[0]}.{sys.version_info[1]}{free_threading}"
+
+
+def pytest_version(distributions: list[Distribution]) -> str | None:
+    if not locate("pytest"):
+        return None
+
+    for distribution in distributions:
+        if distribution.name == "pytest":
+            return distribution.version
+    return ""
+
+
+def describe(checkouts: list[str], directory: str, declared_names: dict[str, list[str]]) -> dict[str, Any]:
+    sites = site_folders()
+    distributions = [Distribution(folder) for folder in find_entries(sites, ".dist-info", ".egg-info")]
+
+    project = Project(checkouts, directory, sites)
+    project.discover(distributions, declared_names)
+
+    scripts: set[str] = set()
+    for distribution in distributions:
+        scripts.update(distribution.scripts())
+
     return {
-        "executable": executable,
-        "home": home[1].strip() if home else os.path.dirname(executable),
+        "executable": os.path.realpath(sys.executable),
+        "home": base_interpreter_folder(),
         "version": list(sys.version_info[:3]),
-        "library": f"{family}{sys.version_info[0]}.{sys.version_info[1]}{threading}",
+        "library": library_folder_name(),
         "prefix": sys.prefix,
         "bin": os.path.dirname(sys.executable),
-        "scripts": sorted({script for distribution in distributions for script in distribution.scripts()}),
+        "scripts": sorted(scripts),
         "sites": sites,
-        "pytest": pytest if locate("pytest") else None,
-        "digest": hashlib.sha256(contents.encode()).hexdigest(),
+        "pytest": pytest_version(distributions),
+        "digest": digest_of_installed(sites, distributions),
         "aliases": project.aliases,
         "modules": project.modules,
         "roots": project.roots,
         "built": project.built,
-        "external": sorted(set(external)),
+        "external": sorted(project.external),
     }
 
 
+def main() -> None:
+    directory, declared_names, *checkouts = sys.argv[1:]
+    answer = describe(checkouts, directory, json.loads(declared_names))
+
+    # A .pth file may have printed something, so the answer starts a line of its own.
+    print("\n" + json.dumps(answer))
+
+
 if __name__ == "__main__":
-    # A .pth file may have printed something, so the answer gets a line of its own.
-    print("\n" + json.dumps(describe(sys.argv[2:], sys.argv[1])))
+    main()

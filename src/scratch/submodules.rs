@@ -1,189 +1,343 @@
-//! Fills a scratch tree's submodules, from the user's copies where they have the commit.
+//! Checks out the submodules of a scratch tree. Commits come from the user's copies where those
+//! have them, and are fetched otherwise.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
-use super::checkout::{Lender, make_repository, switch_files};
-use crate::error::{Error, Result};
+use super::repository::{self, Metadata};
+use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
 use crate::git::store::Store;
+use crate::git::{CommitId, Git, Repo};
 use crate::sys::files;
 use crate::text;
 
-const DEEPEST: usize = 8;
+/// A submodule can contain itself, so the recursion needs an end.
+const MAX_DEPTH: usize = 8;
 
-/// `checkout` and `git_dir` are the user's counterparts of `tree`; they need not exist.
-pub fn populate(
-    store: &Store,
-    tree: &Path,
-    checkout: &Path,
-    git_dir: &Path,
-    depth: usize,
-) -> Result<()> {
-    if !tree.join(".gitmodules").is_file() || depth > DEEPEST {
+/// How `git ls-files --stage` starts the line of a submodule.
+const SUBMODULE_MODE: &str = "160000 ";
+
+struct Submodule {
+    name: String,
+    path: String,
+    url: String,
+    commit: CommitId,
+}
+
+/// The user's own copy of a repository or submodule. Neither folder needs to exist.
+struct UserCopy {
+    checkout: PathBuf,
+    git_dir: PathBuf,
+}
+
+pub fn check_out_all(store: &Store, tree: &Path) -> Result<()> {
+    let user_copy = UserCopy {
+        checkout: store.repo.root.clone(),
+        git_dir: store.repo.common_dir.clone(),
+    };
+    check_out_below(store, tree, &user_copy, 0)
+}
+
+fn check_out_below(store: &Store, tree: &Path, parent: &UserCopy, depth: usize) -> Result<()> {
+    if !tree.join(".gitmodules").is_file() {
         return Ok(());
     }
-    let git = || store.repo.git_at(tree);
-    let listed = git()
-        .args(["config", "-z", "--file", ".gitmodules", "--list"])
-        .fields()?;
-    let settings: Vec<_> = listed
-        .iter()
-        .filter_map(|entry| entry.strip_prefix("submodule.")?.split_once('\n'))
-        .collect();
-    for entry in git().args(["ls-files", "-z", "--stage"]).fields()? {
-        let Some((commit, path)) = entry
-            .strip_prefix("160000 ")
-            .and_then(|rest| Some((rest.split(' ').next()?, rest.split_once('\t')?.1)))
-        else {
-            continue;
+    if depth > MAX_DEPTH {
+        log::debug!("the submodules of {} are nested too deeply", tree.display());
+        return Ok(());
+    }
+
+    for submodule in list(&store.repo, tree)? {
+        let folder = tree.join(&submodule.path);
+        let user_copy = UserCopy {
+            checkout: parent.checkout.join(&submodule.path),
+            git_dir: parent.git_dir.join("modules").join(&submodule.name),
         };
-        let Some(name) = settings
-            .iter()
-            .find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path))
-        else {
-            continue;
-        };
-        let setting = |key: &str| {
-            settings
-                .iter()
-                .find(|(found, _)| *found == format!("{name}.{key}"))
-                .map(|(_, value)| *value)
-        };
-        if !Path::new(name)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-            || setting("update") == Some("none")
-        {
-            continue;
-        }
-        let module = Submodule {
-            store,
-            name,
-            commit,
-            url: setting("url").unwrap_or_default(),
-        };
-        let (own_checkout, shared_git_dir) =
-            (checkout.join(path), git_dir.join("modules").join(name));
-        let lenders = [
-            shared_git_dir.clone(),
-            store.repo.git_dir.join("modules").join(name),
-            own_checkout.join(".git"),
-        ];
-        module.check_out(&tree.join(path), &lenders).map_err(|error| {
+
+        check_out(store, &submodule, &folder, &user_copy).map_err(|error| {
             error
-                .within(format!("cannot check out the submodule {path}"))
-                .hint("fetch its commit, for example with `git submodule update --init --recursive`")
+                .within(format!("cannot check out the submodule {}", submodule.path))
+                .hint(
+                    "fetch its commit, for example with `git submodule update --init --recursive`",
+                )
         })?;
-        populate(
-            store,
-            &tree.join(path),
-            &own_checkout,
-            &shared_git_dir,
-            depth + 1,
-        )?;
+        check_out_below(store, &folder, &user_copy, depth + 1)?;
     }
     Ok(())
 }
 
-struct Submodule<'a> {
-    store: &'a Store,
-    name: &'a str,
-    commit: &'a str,
-    url: &'a str,
+/// The submodules of `tree` that git would check out.
+fn list(repo: &Repo, tree: &Path) -> Result<Vec<Submodule>> {
+    let gitmodules = Gitmodules::read(repo, tree)?;
+    let index_entries = repo
+        .git_at(tree)
+        .args(["ls-files", "-z", "--stage"])
+        .fields()?;
+
+    let mut submodules = Vec::new();
+    for entry in &index_entries {
+        let Some((commit, path)) = parse_gitlink(entry) else {
+            continue;
+        };
+        let Some(name) = gitmodules.name_at(path) else {
+            continue;
+        };
+        if !is_safe_name(name) || gitmodules.get(name, "update") == Some("none") {
+            log::debug!("leaving the submodule {path} empty");
+            continue;
+        }
+
+        submodules.push(Submodule {
+            name: name.to_owned(),
+            path: path.to_owned(),
+            url: gitmodules.get(name, "url").unwrap_or_default().to_owned(),
+            commit,
+        });
+    }
+    Ok(submodules)
 }
 
-impl Submodule<'_> {
-    fn check_out(&self, tree: &Path, lenders: &[std::path::PathBuf]) -> Result<()> {
-        let repo = &self.store.repo;
-        let mirror = self
-            .store
-            .folder()
-            .join("submodules")
-            .join(text::digest(&(self.name, self.url)));
-        let git = || repo.git_at(&mirror).env("GIT_DIR", &mirror);
-        if !mirror.join("HEAD").exists() {
-            files::create_folder(&mirror)?;
-            git()
-                .args([
-                    "init",
-                    "-q",
-                    "--bare",
-                    "--template=",
-                    &format!("--object-format={}", repo.object_format),
-                ])
-                .bytes()?;
-        }
-        let borrowed: String = lenders
-            .iter()
-            .map(|folder| folder.join("objects"))
-            .filter(|objects| objects.is_dir())
-            .map(|objects| format!("{}\n", objects.display()))
-            .collect();
-        files::save(&mirror.join("objects/info/alternates"), borrowed)?;
-        let has_commit = || git().args(["cat-file", "-e", self.commit]).text_if_ok();
-        if has_commit()?.is_none() {
-            let configured = repo.config(&format!("submodule.{}.url", self.name))?;
-            // As in git itself, a URL that a commit supplies may not use local or exotic transports.
-            let from_user = if configured.is_some() { "1" } else { "0" };
-            let url = configured.map_or_else(|| self.absolute_url(), Ok)?;
-            let fetch = |refspec: &str| {
-                git()
-                    .env("GIT_PROTOCOL_FROM_USER", from_user)
-                    .args(["fetch", "-q", "--no-tags", "--", &url, refspec])
-                    .bytes()
-            };
-            fetch(self.commit).or_else(|_| fetch("+refs/heads/*:refs/heads/*"))?;
-            has_commit()?
-                .ok_or_else(|| Error::new(format!("its remote has no commit {}", self.commit)))?;
-        }
-        files::remove(tree)?;
-        let draft = tempfile::tempdir_in(&mirror).map_err(|error| Error::new(error.to_string()))?;
-        let index = draft.path().join("index");
-        switch_files(
-            || {
-                repo.git_at(tree)
-                    .env("GIT_DIR", &mirror)
-                    .env("GIT_WORK_TREE", tree)
-                    .env("GIT_INDEX_FILE", &index)
-            },
-            self.commit,
-            tree,
-        )?;
-        let shallow = lenders
-            .iter()
-            .map(|folder| folder.join("shallow"))
-            .find(|file| file.exists())
-            .unwrap_or_default();
-        let lender = Lender {
-            objects: mirror.join("objects"),
-            object_format: repo.object_format.clone(),
-            tags: Vec::new(),
-            shallow,
-            user: Vec::new(),
-        };
-        make_repository(tree, self.commit, &index, &lender)
+/// The commit and the path in a line of `git ls-files --stage`, if it is about a submodule.
+fn parse_gitlink(entry: &str) -> Option<(CommitId, &str)> {
+    let (details, path) = entry.strip_prefix(SUBMODULE_MODE)?.split_once('\t')?;
+    let (commit, _stage) = details.split_once(' ')?;
+    Some((CommitId::new(commit), path))
+}
+
+/// The name becomes part of a path, so it must not lead out of `.git/modules`.
+fn is_safe_name(name: &str) -> bool {
+    Path::new(name)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// The settings in a `.gitmodules` file.
+struct Gitmodules(Vec<Setting>);
+
+struct Setting {
+    submodule: String,
+    key: String,
+    value: String,
+}
+
+impl Gitmodules {
+    fn read(repo: &Repo, tree: &Path) -> Result<Self> {
+        let entries = repo
+            .git_at(tree)
+            .args(["config", "-z", "--file", ".gitmodules", "--list"])
+            .fields()?;
+
+        let settings = entries.iter().filter_map(|entry| Setting::parse(entry));
+        Ok(Self(settings.collect()))
     }
 
-    /// A relative URL starts from the project's own.
-    fn absolute_url(&self) -> Result<String> {
-        if !self.url.starts_with("./") && !self.url.starts_with("../") {
-            return Ok(self.url.to_owned());
+    fn name_at(&self, path: &str) -> Option<&str> {
+        self.0
+            .iter()
+            .find(|setting| setting.key == "path" && setting.value == path)
+            .map(|setting| setting.submodule.as_str())
+    }
+
+    fn get(&self, name: &str, key: &str) -> Option<&str> {
+        self.0
+            .iter()
+            .find(|setting| setting.submodule == name && setting.key == key)
+            .map(|setting| setting.value.as_str())
+    }
+}
+
+impl Setting {
+    /// Reads `submodule.<name>.<key>`, a newline, and the value. The name may contain dots.
+    fn parse(entry: &str) -> Option<Self> {
+        let (full_key, value) = entry.strip_prefix("submodule.")?.split_once('\n')?;
+        let (submodule, key) = full_key.rsplit_once('.')?;
+
+        Some(Self {
+            submodule: submodule.to_owned(),
+            key: key.to_owned(),
+            value: value.to_owned(),
+        })
+    }
+}
+
+fn check_out(
+    store: &Store,
+    submodule: &Submodule,
+    folder: &Path,
+    user_copy: &UserCopy,
+) -> Result<()> {
+    // Git keeps a submodule's objects with the main worktree, with a linked worktree, or in the
+    // submodule's own folder.
+    let git_dirs = [
+        user_copy.git_dir.clone(),
+        store.repo.git_dir.join("modules").join(&submodule.name),
+        user_copy.checkout.join(".git"),
+    ];
+    let mirror = Mirror::open(store, submodule, &git_dirs)?;
+    if !mirror.has_commit(&submodule.commit)? {
+        mirror.fetch(submodule)?;
+    }
+
+    let index_folder = tempfile::tempdir_in(&mirror.git_dir).at("write in", &mirror.git_dir)?;
+    let index = index_folder.path().join("index");
+    let git = || {
+        store
+            .repo
+            .git_at(folder)
+            .env("GIT_DIR", &mirror.git_dir)
+            .env("GIT_WORK_TREE", folder)
+            .env("GIT_INDEX_FILE", &index)
+    };
+    files::remove(folder)?;
+    repository::switch_files(git, &submodule.commit, folder)?;
+
+    let metadata = Metadata {
+        objects: mirror.git_dir.join("objects"),
+        object_format: store.repo.object_format.clone(),
+        shallow_file: git_dirs
+            .iter()
+            .find_map(|git_dir| repository::shallow_file(git_dir)),
+        ..Metadata::default()
+    };
+    repository::create(folder, &submodule.commit, &index, &metadata)
+}
+
+/// A bare repository in the cache for one submodule. It reads the objects of the user's copies,
+/// and receives what has to be fetched, so that those copies are never changed.
+struct Mirror<'a> {
+    superproject: &'a Repo,
+    git_dir: PathBuf,
+}
+
+impl<'a> Mirror<'a> {
+    fn open(store: &'a Store, submodule: &Submodule, user_git_dirs: &[PathBuf]) -> Result<Self> {
+        let name = text::digest(&(&submodule.name, &submodule.url));
+        let mirror = Self {
+            superproject: &store.repo,
+            git_dir: store.folder().join("submodules").join(name),
+        };
+
+        if !mirror.git_dir.join("HEAD").exists() {
+            files::create_folder(&mirror.git_dir)?;
+            let object_format = format!("--object-format={}", store.repo.object_format);
+            mirror
+                .git()
+                .args(["init", "-q", "--bare", "--template=", &object_format])
+                .bytes()?;
         }
-        let own = Remote::of(&self.store.repo)?
-            .map(|remote| remote.url())
-            .transpose()?
-            .flatten();
-        let mut url = own
-            .unwrap_or_else(|| self.store.repo.root.to_string_lossy().into_owned())
-            .trim_end_matches('/')
-            .to_owned();
-        for part in self.url.split('/').filter(|part| *part != ".") {
-            match (part, url.rfind(['/', ':'])) {
-                ("..", Some(at)) => url.truncate(at + usize::from(url[at..].starts_with(':'))),
-                _ if url.ends_with(':') => url += part,
-                _ => url = format!("{url}/{part}"),
+
+        let mut alternates = String::new();
+        for git_dir in user_git_dirs {
+            let objects = git_dir.join("objects");
+            if objects.is_dir() {
+                alternates += &format!("{}\n", objects.display());
             }
         }
-        Ok(url)
+        files::save(&mirror.git_dir.join("objects/info/alternates"), alternates)?;
+
+        Ok(mirror)
+    }
+
+    fn git(&self) -> Git {
+        self.superproject
+            .git_at(&self.git_dir)
+            .env("GIT_DIR", &self.git_dir)
+    }
+
+    fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        let answer = self
+            .git()
+            .args(["cat-file", "-e", commit.as_str()])
+            .text_if_ok()?;
+        Ok(answer.is_some())
+    }
+
+    fn fetch(&self, submodule: &Submodule) -> Result<()> {
+        let url_key = format!("submodule.{}.url", submodule.name);
+        let configured_url = self.superproject.config(&url_key)?;
+
+        // As in git itself, only a URL that the user configured may use local or unusual
+        // transports. One that a commit supplies may not.
+        let from_user = if configured_url.is_some() { "1" } else { "0" };
+        let url = match configured_url {
+            Some(url) => url,
+            None => absolute_url(self.superproject, &submodule.url)?,
+        };
+        let fetch = |refspec: &str| {
+            self.git()
+                .env("GIT_PROTOCOL_FROM_USER", from_user)
+                .args(["fetch", "-q", "--no-tags", "--", &url, refspec])
+                .bytes()
+        };
+
+        // Not every server lets a client ask for a commit by its id.
+        let commit = &submodule.commit;
+        if fetch(commit).is_err() {
+            log::debug!("cannot fetch {commit} by its id; fetching all branches");
+            fetch("+refs/heads/*:refs/heads/*")?;
+        }
+
+        if !self.has_commit(commit)? {
+            return Err(Error::new(format!("its remote has no commit {commit}")));
+        }
+        Ok(())
+    }
+}
+
+/// A relative URL starts from the superproject's remote, or from its folder if it has none.
+fn absolute_url(superproject: &Repo, url: &str) -> Result<String> {
+    if !url.starts_with("./") && !url.starts_with("../") {
+        return Ok(url.to_owned());
+    }
+
+    if let Some(remote) = Remote::of(superproject)?
+        && let Some(remote_url) = remote.url()?
+    {
+        return Ok(join_url(&remote_url, url));
+    }
+    Ok(join_url(&superproject.root.to_string_lossy(), url))
+}
+
+/// `base` may also be a path, or have the form `host:path`, so this is no job for a URL parser.
+fn join_url(base: &str, relative: &str) -> String {
+    let mut url = base.trim_end_matches('/').to_owned();
+
+    for part in relative.split('/') {
+        if part == "." {
+            continue;
+        }
+
+        if part == ".."
+            && let Some(separator) = url.rfind(['/', ':'])
+        {
+            let follows_host = url[separator..].starts_with(':');
+            url.truncate(separator);
+            if follows_host {
+                url.push(':');
+            }
+            continue;
+        }
+
+        if !url.ends_with(':') {
+            url.push('/');
+        }
+        url += part;
+    }
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relative_url_starts_from_the_superprojects() {
+        for (base, relative, expected) in [
+            ("https://host/us/app/", "../lib", "https://host/us/lib"),
+            ("git@host:us/app", "../../them/lib", "git@host:them/lib"),
+            ("/srv/app", "./lib", "/srv/app/lib"),
+        ] {
+            assert_eq!(join_url(base, relative), expected);
+        }
     }
 }

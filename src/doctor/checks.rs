@@ -1,0 +1,234 @@
+//! Examines each thing that the gate relies on. A problem does not end the examination: only the
+//! topics that depend on it are left out.
+
+use super::diagnosis::Diagnosis;
+use super::python;
+use crate::cache;
+use crate::environment::{Preparer, project_directory};
+use crate::error::{Error, Result};
+use crate::gate::base::Base;
+use crate::gate::policy_source::PolicySource;
+use crate::gate::{Gate, check, siblings};
+use crate::git::{self, Commit};
+use crate::github::site::Site;
+use crate::hooks::install::{self, State};
+use crate::policy::{FILE, Policy, Source};
+use crate::text::some_of;
+
+/// The major and minor version of the oldest git that works.
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+pub fn diagnose(gate: &Gate) -> Diagnosis {
+    let mut diagnosis = Diagnosis::default();
+    diagnosis.record("git", describe_git(gate));
+
+    let base = examine_base(&mut diagnosis, gate);
+    let base_commit = base.as_ref().map(|base| &base.commit);
+
+    // A repository without commits has been reported with the base.
+    let head = gate.repo().find("HEAD").unwrap_or_default();
+
+    let policy = examine_policy(&mut diagnosis, gate, base_commit, head.as_ref());
+    if let Some(base) = &base {
+        diagnosis.record("siblings", describe_siblings(gate, base, &policy));
+    }
+
+    // The base decides where the project is, as it does in a check. The user's own work is on HEAD.
+    if let Some(commit) = base_commit.or(head.as_ref())
+        && let Some(directory) = examine_project(&mut diagnosis, gate, commit, &policy)
+    {
+        let flag = gate.options.python.as_deref();
+        match Preparer::open(&gate.store, &gate.cache, &policy, flag, directory) {
+            Ok(preparer) => {
+                let commit = head.as_ref().unwrap_or(commit);
+                python::examine(&mut diagnosis, &preparer, &policy, commit);
+            }
+            Err(error) => diagnosis.record_problem("python", &error),
+        }
+    }
+
+    diagnosis.record("hooks", describe_hooks(gate));
+    diagnosis.record("token", describe_token(gate));
+    diagnosis.record("cache", describe_cache());
+    diagnosis
+}
+
+fn describe_git(gate: &Gate) -> Result<String> {
+    let (major, minor) = gate.store.git_version();
+    if (major, minor) < OLDEST_GIT {
+        let error = Error::new(format!("git {major}.{minor} cannot merge in memory"));
+        return Err(error.hint("install git 2.39 or later"));
+    }
+    Ok(format!("{major}.{minor}"))
+}
+
+fn examine_base(diagnosis: &mut Diagnosis, gate: &Gate) -> Option<Base> {
+    let options = &gate.options;
+    match Base::resolve(gate.repo(), options.base.as_deref(), options.offline) {
+        Ok(base) => {
+            let detail = format!("`{}` at {}", base.name, git::short(&base.commit.id));
+            diagnosis.record_ok("base", detail);
+            Some(base)
+        }
+        Err(error) => {
+            diagnosis.record_problem("base", &error);
+            None
+        }
+    }
+}
+
+/// Gives the default policy if the real one has a problem, so that the rest can be examined.
+fn examine_policy(
+    diagnosis: &mut Diagnosis,
+    gate: &Gate,
+    base: Option<&Commit>,
+    head: Option<&Commit>,
+) -> Policy {
+    match find_policy(gate, base, head) {
+        Ok(found) => {
+            diagnosis.record_ok("policy", found.origin);
+            found.policy
+        }
+        Err(error) => {
+            diagnosis.record_problem("policy", &error);
+            Policy::default()
+        }
+    }
+}
+
+struct FoundPolicy {
+    policy: Policy,
+    /// Says where it comes from.
+    origin: String,
+}
+
+/// The policy that a check of HEAD would follow.
+fn find_policy(gate: &Gate, base: Option<&Commit>, head: Option<&Commit>) -> Result<FoundPolicy> {
+    let source = PolicySource::read(&gate.store, base, gate.options.config.as_deref())?;
+    if let PolicySource::Given(policy) = source {
+        let origin = "the file given with --config".to_owned();
+        return Ok(FoundPolicy { policy, origin });
+    }
+
+    // A mistake in the checkout's file does not count until it is committed, but is best found now.
+    let checkout = &gate.repo().root;
+    Policy::in_folder(checkout)?;
+
+    if let Some(head) = head {
+        let chosen = source.for_candidate(&gate.store, head)?;
+        if chosen.is_candidates_own {
+            return Ok(FoundPolicy {
+                policy: chosen.policy,
+                origin: chosen.note.unwrap_or_default(),
+            });
+        }
+    }
+
+    let origin = if matches!(source, PolicySource::Base { .. }) {
+        format!("`{FILE}` as it is on the base")
+    } else if checkout.join(FILE).exists() {
+        format!("the defaults: `{FILE}` counts once it is committed")
+    } else {
+        format!("the defaults: there is no `{FILE}`")
+    };
+    let policy = source.policy()?;
+    Ok(FoundPolicy { policy, origin })
+}
+
+fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String> {
+    let source = if gate.options.sibling.is_empty() {
+        match siblings::source(gate, &policy.siblings)? {
+            Source::Github => format!("the open pull requests of {}", gate.site()?.repository),
+            Source::Worktrees => "the other worktrees".to_owned(),
+            Source::Auto | Source::None => return Ok("turned off".into()),
+        }
+    } else {
+        "--sibling".to_owned()
+    };
+
+    // The siblings can be listed even if HEAD is no candidate.
+    let mut candidate = check::local_candidate(gate, None, false).ok();
+    let mut notes = Vec::new();
+    let found = siblings::gather(gate, base, &policy.siblings, candidate.as_mut(), &mut notes)?;
+    if found.is_empty() {
+        return Ok(format!("none among {source}"));
+    }
+
+    let mut names = Vec::new();
+    for change in &found {
+        match change.reason_to_skip() {
+            Some(_) => names.push(format!("`{}` (skipped)", change.name)),
+            None => names.push(format!("`{}`", change.name)),
+        }
+    }
+    let listed = some_of(&names, 8);
+    Ok(format!("{} from {source}: {listed}", names.len()))
+}
+
+/// Gives the project's folder.
+fn examine_project(
+    diagnosis: &mut Diagnosis,
+    gate: &Gate,
+    commit: &Commit,
+    policy: &Policy,
+) -> Option<String> {
+    match project_directory(&gate.store, commit, policy) {
+        Ok(directory) => {
+            let detail = if directory.is_empty() {
+                "the top of the repository".to_owned()
+            } else {
+                format!("`{directory}`")
+            };
+            diagnosis.record_ok("project", detail);
+            Some(directory)
+        }
+        Err(error) => {
+            diagnosis.record_problem("project", &error);
+            None
+        }
+    }
+}
+
+fn describe_hooks(gate: &Gate) -> Result<String> {
+    let status = install::status(gate.repo())?;
+    let installed = status
+        .hooks
+        .iter()
+        .filter(|hook| matches!(hook.state, State::Installed | State::Edited))
+        .count();
+
+    if installed == 0 {
+        return Ok(match status.owner {
+            Some(owner) => format!(
+                "the folder {}; `preflight hooks install` prints the lines to add",
+                owner.reason()
+            ),
+            None => "not installed; `preflight hooks install` adds them".into(),
+        });
+    }
+
+    if installed < status.hooks.len() {
+        return Err(Error::new("only one of the two hooks is installed")
+            .hint("run `preflight hooks install`"));
+    }
+    Ok(format!("installed in `{}`", status.folder.display()))
+}
+
+fn describe_token(gate: &Gate) -> Result<String> {
+    let Some(site) = Site::detect(Some(gate.repo()), false)? else {
+        return Ok("not needed: the remote is not on GitHub".into());
+    };
+
+    match site.token()? {
+        Some((_token, source)) => Ok(format!("from {source}, sent only to `{}`", site.api)),
+        None => Ok(
+            "none, which allows 60 calls an hour on a public repository; \
+                    set GITHUB_TOKEN or run `gh auth login`"
+                .into(),
+        ),
+    }
+}
+
+fn describe_cache() -> Result<String> {
+    Ok(format!("`{}`", cache::root()?.display()))
+}
