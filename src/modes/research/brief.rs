@@ -1,74 +1,83 @@
-//! What a proposer reads on stdin.
+//! The brief that asks a proposer for hypotheses, and the opening that every brief shares.
 
 use super::program::Program;
-use super::state::{Iteration, State};
-use crate::render::wire_name;
 
-const RECENT: usize = 8;
+const EXAMPLE: &str = r#"{"hypothesis": "what to change, and why it should help", "priority": 1, "confidence": 0.8, "feasible": true, "lines": 10}"#;
 
-pub const RESEARCHER: &str =
-    "a researcher: draw on published methods and on what is known to work for this kind of goal";
-pub const ARCHITECT: &str =
-    "an architect: look at the structure of this code, and at what holds the metric back";
-pub const AXES: [&str; 3] = [
-    "one of a team; your axis is algorithms and data structures",
-    "one of a team; your axis is work that is repeated or need not be done",
-    "one of a team; your axis is settings, parameters and gaps",
-];
+/// The point of view from which a proposer is asked for hypotheses.
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    Researcher,
+    Architect,
+    TeamMember { axis: &'static str },
+}
 
-fn task(program: &Program) -> String {
-    let setting = |text: Option<String>| text.unwrap_or_else(|| "none".into());
+impl Role {
+    pub const TEAM: [Self; 3] = [
+        Self::TeamMember {
+            axis: "algorithms and data structures",
+        },
+        Self::TeamMember {
+            axis: "work that is repeated or need not be done",
+        },
+        Self::TeamMember {
+            axis: "settings, parameters and gaps",
+        },
+    ];
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Researcher => "a researcher".to_owned(),
+            Self::Architect => "an architect".to_owned(),
+            Self::TeamMember { axis } => format!("one of a team; your axis is {axis}"),
+        }
+    }
+
+    /// What follows "You are" in the brief.
+    fn description(self) -> String {
+        let advice = match self {
+            Self::Researcher => {
+                "draw on published methods and on what is known to work for this kind of goal"
+            }
+            Self::Architect => {
+                "look at the structure of this code, and at what holds the metric back"
+            }
+            Self::TeamMember { .. } => return self.name(),
+        };
+        format!("{}: {advice}", self.name())
+    }
+}
+
+/// The goal, and the rules that the program sets.
+pub fn opening(program: &Program) -> String {
+    let strategy = program.config.text("agent_strategy");
     format!(
-        "# Goal\n{}\n\nMetric ({} is better; target: {}): {}\nGuard, which must keep passing: {}\nFiles that may change: {}\nStrategy: {}\n",
-        program.goal,
-        setting(program.metric.keyword("direction")),
-        setting(program.metric.text("target")),
-        setting(program.metric.text("command")),
-        setting(program.guard.text("command")),
-        program.scope().join(", "),
-        program
-            .config
-            .text("agent_strategy")
-            .unwrap_or_else(|| "auto".into()),
+        "# Goal\n{goal}\n\n\
+         Metric ({direction} is better; target: {target}): {metric}\n\
+         Guard, which must keep passing: {guard}\n\
+         Files that may change: {scope}\n\
+         Strategy: {strategy}\n",
+        goal = program.goal,
+        direction = or_none(program.metric.lowercase_text("direction")),
+        target = or_none(program.metric.text("target")),
+        metric = or_none(program.metric.text("command")),
+        guard = or_none(program.guard.text("command")),
+        scope = program.scope().join(", "),
+        strategy = strategy.as_deref().unwrap_or("auto"),
     )
 }
 
-pub fn for_hypotheses(program: &Program, role: &str) -> String {
-    let example = r#"{"hypothesis": "what to change, and why it should help", "priority": 1, "confidence": 0.8, "feasible": true, "lines": 10}"#;
+pub fn for_hypotheses(program: &Program, role: Role) -> String {
     format!(
-        "{}\n# Your task\nYou are {role}.\nRead the project in the current folder, and edit nothing. Print up to five hypotheses as JSON Lines, one object a line, in this form, where `lines` is the size of the change:\n    Example: {example}\n",
-        task(program)
+        "{opening}\n# Your task\nYou are {role}.\n\
+         Read the project in the current folder, and edit nothing. \
+         Print up to five hypotheses as JSON Lines, one object a line, in this form, \
+         where `lines` is the size of the change:\n    Example: {EXAMPLE}\n",
+        opening = opening(program),
+        role = role.description(),
     )
 }
 
-pub fn for_change(state: &State, assignment: &str) -> String {
-    let outcome = |step: &Iteration| {
-        format!(
-            "- {}: {} ({})\n",
-            wire_name(&step.status),
-            step.description,
-            step.metric
-                .map_or_else(|| "not measured".into(), |metric| metric.to_string())
-        )
-    };
-    let recent: String = state.iterations[state.iterations.len().saturating_sub(RECENT)..]
-        .iter()
-        .map(outcome)
-        .collect();
-    let journal = if state.settings.keeps_journal {
-        format!("\n# Journal\n{}", state.journal())
-    } else {
-        String::new()
-    };
-    let notes = super::ideas::without_hypotheses(&state.program.notes);
-    format!(
-        "{}Baseline: {}. Best so far: {}. A gain of {} or less is noise.\n\n# Notes\n{}\n\n# Recent iterations\n{recent}{journal}\n# Your task\n{assignment}\n\
-         Edit the files in the current folder, and do not commit. Remove or skip no test, and leave the metric's script alone.\n\
-         As your last line, print one sentence that says what you changed.\n",
-        task(&state.program),
-        state.baseline,
-        state.best_metric,
-        state.noise,
-        notes.trim(),
-    )
+fn or_none(value: Option<String>) -> String {
+    value.unwrap_or_else(|| "none".to_owned())
 }

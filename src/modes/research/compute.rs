@@ -1,26 +1,53 @@
-//! Where the metric and the guard run.
+//! Where the metric and the guard run: on this machine, in a container, or on Colab.
 
 use serde::{Deserialize, Serialize};
 
 use crate::environment::PreparedTree;
 use crate::error::{Error, Result};
 use crate::policy;
-use crate::render::wire_name;
 use crate::sys::process::{Process, find_program};
 use crate::sys::unix;
 
 const DEFAULT_IMAGE: &str = "python:3-slim";
+const DEFAULT_TIMEOUT: u64 = 120;
+const COLAB_TIMEOUT: u64 = 300;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
+/// The tree is mounted read-only, so whatever Python would write beside it goes to /tmp.
+const CONTAINER_VARIABLES: [&str; 4] = [
+    "PYTHONDONTWRITEBYTECODE=1",
+    "PYTHONPATH=/work/src:/work",
+    "COVERAGE_FILE=/tmp/.coverage",
+    "PYTEST_ADDOPTS=-o cache_dir=/tmp/pytest",
+];
+
+/// The kind of backend that a flag or a program asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compute {
     Local,
     Docker,
     Colab,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[value(rename_all = "UPPER")]
+impl Compute {
+    pub const ALL: [Self; 3] = [Self::Local, Self::Docker, Self::Colab];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Docker => "docker",
+            Self::Colab => "colab",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|compute| compute.name().eq_ignore_ascii_case(name))
+    }
+}
+
+/// The accelerators that Colab offers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Hardware {
     H100,
     L4,
@@ -28,35 +55,36 @@ pub enum Hardware {
     A100,
 }
 
+impl Hardware {
+    pub const ALL: [Self; 4] = [Self::H100, Self::L4, Self::T4, Self::A100];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::H100 => "H100",
+            Self::L4 => "L4",
+            Self::T4 => "T4",
+            Self::A100 => "A100",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|hardware| hardware.name().eq_ignore_ascii_case(name))
+    }
+}
+
+/// A kind of compute, with all that is needed to start a command on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Place {
+pub enum Backend {
     Local,
     Docker { image: String },
     Colab { command: String, hardware: Hardware },
 }
 
-/// Refuses a command line whose program is not there. `key` is the setting that names it.
-pub fn require_program(command: &str, key: &str) -> Result<()> {
-    let words = shlex::split(command).unwrap_or_default();
-    match words.iter().find(|word| !word.contains('=')) {
-        // A relative path is one in the scratch tree, and the shell expands the rest.
-        Some(program)
-            if find_program(program).is_some()
-                || program.contains(['$', '~'])
-                || (program.contains('/') && !program.starts_with('/')) =>
-        {
-            Ok(())
-        }
-        program => Err(Error::new(format!(
-            "the command `{}` is not on PATH",
-            program.map_or(command, String::as_str)
-        ))
-        .hint(format!("install it, or {key}"))),
-    }
-}
-
-impl Place {
+impl Backend {
+    /// Fails if the command that reaches the backend is not there.
     pub fn choose(
         compute: Compute,
         hardware: Option<Hardware>,
@@ -65,80 +93,95 @@ impl Place {
         match compute {
             Compute::Local => Ok(Self::Local),
             Compute::Docker => {
-                require_program("docker", "use --compute=local").map(|()| Self::Docker {
-                    image: policy.image.clone().unwrap_or_else(|| DEFAULT_IMAGE.into()),
+                require_installed("docker", "use --compute=local")?;
+
+                let image = policy.image.as_deref().unwrap_or(DEFAULT_IMAGE);
+                Ok(Self::Docker {
+                    image: image.to_owned(),
                 })
             }
             Compute::Colab => {
-                let unset = || {
-                    Error::new("Colab needs a command to reach it with")
-                        .hint("set `research.colab` in .preflight.yml, or use --compute=local")
+                let Some(command) = &policy.colab else {
+                    return Err(Error::new("Colab needs a command to reach it with")
+                        .hint("set `research.colab` in .preflight.yml, or use --compute=local"));
                 };
-                let command = policy.colab.clone().ok_or_else(unset)?;
-                require_program(&command, "correct `research.colab`").map(|()| Self::Colab {
-                    command,
+                require_installed(command, "correct `research.colab`")?;
+
+                Ok(Self::Colab {
+                    command: command.clone(),
                     hardware: hardware.unwrap_or(Hardware::T4),
                 })
             }
         }
     }
 
+    /// In seconds.
     pub fn default_timeout(&self) -> u64 {
-        if matches!(self, Self::Colab { .. }) {
-            300
-        } else {
-            120
-        }
-    }
-
-    /// `container` names the container, so that it can be removed after a time-out.
-    pub fn process(&self, stage: &PreparedTree, script: &str, container: &str) -> Process {
         match self {
-            Self::Local => stage.shell(script),
-            Self::Docker { image } => {
-                let variables = [
-                    "PYTHONDONTWRITEBYTECODE=1",
-                    "PYTHONPATH=/work/src:/work",
-                    "COVERAGE_FILE=/tmp/.coverage",
-                    "PYTEST_ADDOPTS=-o cache_dir=/tmp/pytest",
-                ];
-                let run = [
-                    "run",
-                    "--rm",
-                    "--init",
-                    "--name",
-                    container,
-                    "--network",
-                    "none",
-                    "--tmpfs",
-                    "/tmp",
-                    "-w",
-                    "/work",
-                    "-v",
-                    &format!("{}:/work:ro", stage.tree.display()),
-                ];
-                stage
-                    .command("docker")
-                    .args(run)
-                    .args(variables.iter().flat_map(|variable| ["-e", variable]))
-                    .args([image, "sh", "-c", script])
-            }
-            Self::Colab { command, hardware } => stage.command(unix::SHELL).args([
-                "-c",
-                &format!("{command} \"$@\""),
-                "colab",
-                &wire_name(hardware),
-                script,
-            ]),
+            Self::Local | Self::Docker { .. } => DEFAULT_TIMEOUT,
+            Self::Colab { .. } => COLAB_TIMEOUT,
         }
     }
 
-    /// Killing docker's client does not end its container.
-    pub fn clean_up(&self, container: &str) {
-        if matches!(self, Self::Docker { .. }) {
-            let _ = Process::new("docker")
-                .args(["rm", "-f", container])
-                .detach();
+    /// The process that runs `script` on this backend. Docker names its container `container`.
+    pub fn process(&self, prepared: &PreparedTree, script: &str, container: &str) -> Process {
+        match self {
+            Self::Local => prepared.shell(script),
+            Self::Docker { image } => docker_run(prepared, image, script, container),
+            Self::Colab { command, hardware } => {
+                // The shell takes the first word after the command line for `$0`.
+                prepared
+                    .command(unix::SHELL)
+                    .args(["-c", &format!("{command} \"$@\"")])
+                    .args(["colab", hardware.name(), script])
+            }
         }
     }
+
+    /// Ends what a killed command left running. Killing docker's client does not end its container.
+    pub fn clean_up(&self, container: &str) {
+        if !matches!(self, Self::Docker { .. }) {
+            return;
+        }
+
+        let removal = Process::new("docker").args(["rm", "-f", container]);
+        if let Err(error) = removal.detach() {
+            log::debug!("research: cannot remove the container {container}: {error}");
+        }
+    }
+}
+
+fn docker_run(prepared: &PreparedTree, image: &str, script: &str, container: &str) -> Process {
+    let mount = format!("{}:/work:ro", prepared.tree.display());
+    let mut docker = prepared
+        .command("docker")
+        .args(["run", "--rm", "--init", "--name", container])
+        .args(["--network", "none", "--tmpfs", "/tmp"])
+        .args(["-w", "/work", "-v", &mount]);
+
+    for variable in CONTAINER_VARIABLES {
+        docker = docker.args(["-e", variable]);
+    }
+    docker.args([image, "sh", "-c", script])
+}
+
+/// Refuses a command line whose executable is not there. `alternative` says what the user can do
+/// in place of installing it.
+pub fn require_installed(command: &str, alternative: &str) -> Result<()> {
+    let words = shlex::split(command).unwrap_or_default();
+    let executable = words.iter().find(|word| !word.contains('='));
+    if executable.is_some_and(|name| may_be_installed(name)) {
+        return Ok(());
+    }
+
+    let name = executable.map_or(command, String::as_str);
+    Err(Error::new(format!("the command `{name}` is not on PATH"))
+        .hint(format!("install it, or {alternative}")))
+}
+
+/// Some names cannot be looked up yet, and get the benefit of the doubt.
+fn may_be_installed(executable: &str) -> bool {
+    let is_expanded_by_shell = executable.contains(['$', '~']);
+    let is_in_scratch_tree = executable.contains('/') && !executable.starts_with('/');
+    is_expanded_by_shell || is_in_scratch_tree || find_program(executable).is_some()
 }

@@ -1,18 +1,20 @@
-//! `preflight research`: from a goal to a measured improvement. The binary measures and decides; it holds no model.
+//! `preflight research` tries changes one at a time, and keeps those that improve a number.
+//!
+//! It holds no model: the changes come from a list of hypotheses or from a proposer, which is a
+//! command of the user's. A `program` says what to measure. `plan` writes one, `judge` checks it
+//! and `run` carries it out. Start reading at `steps`, which puts these three together.
 
 mod brief;
 pub mod command_line;
 pub mod compute;
-mod decide;
-mod gaming;
 pub mod hypothesis;
-pub mod ideas;
-pub mod judge;
-pub mod plan;
+mod judge;
+mod notes;
+mod plan;
 pub mod program;
-mod report;
-pub mod run;
-mod scripts;
-pub mod site;
-pub mod state;
-mod trial;
+mod proposer;
+pub mod request;
+mod run;
+mod settings;
+pub mod steps;
+mod workspace;

@@ -1,0 +1,189 @@
+//! What the planner knows of the project: its files, its packages and how its tests are run.
+
+use std::collections::BTreeSet;
+
+use super::goal::{ALL_PYTHON_FILES, starts_with_any};
+use crate::error::Result;
+use crate::modes::research::workspace::Workspace;
+use crate::python::layout;
+use crate::text::{escape, path_globs};
+
+/// For a project without pytest or disciplines: a file that marks its kind, and how to test it.
+const OTHER_TEST_COMMANDS: [(&str, &str); 3] = [
+    ("Cargo.toml", "cargo test"),
+    ("go.mod", "go test ./..."),
+    ("package.json", "npm test"),
+];
+
+/// These often have an `__init__.py`, but are not the project's product.
+const AUXILIARY_FOLDERS: [&str; 4] = ["docs", "examples", "benchmarks", "scripts"];
+
+pub struct Project {
+    tracked_paths: Vec<String>,
+    /// The project's folder in the repository. It is empty for the top.
+    directory: String,
+    pytest_args: Vec<String>,
+    discipline_commands: Vec<String>,
+    pub has_pytest_cov: bool,
+}
+
+impl Project {
+    pub fn survey(workspace: &Workspace<'_>) -> Result<Self> {
+        let has_pytest_cov = match &workspace.preparer.environment {
+            Some(environment) => environment
+                .sites
+                .iter()
+                .any(|site_packages| site_packages.join("pytest_cov").is_dir()),
+            None => false,
+        };
+
+        let mut discipline_commands = Vec::new();
+        for discipline in &workspace.policy.disciplines {
+            discipline_commands.push(discipline.run.clone());
+        }
+
+        Ok(Self {
+            tracked_paths: workspace.tracked_paths()?,
+            directory: workspace.preparer.directory.clone(),
+            pytest_args: workspace.policy.pytest.args.clone(),
+            discipline_commands,
+            has_pytest_cov,
+        })
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.tracked_paths.iter().any(|tracked| tracked == path)
+    }
+
+    pub fn has_python(&self) -> bool {
+        self.tracked_paths.iter().any(|path| path.ends_with(".py"))
+    }
+
+    /// Makes a command, which starts at the top of the repository, run in the project's folder.
+    pub fn in_directory(&self, command: &str) -> String {
+        if self.directory.is_empty() {
+            return command.to_owned();
+        }
+        format!("cd {} && {command}", escape::shell(&self.directory))
+    }
+
+    /// `launcher` followed by pytest's arguments, or `None` if the project has no test module.
+    pub fn pytest_command(&self, launcher: &str) -> Option<String> {
+        let has_tests = self
+            .tracked_paths
+            .iter()
+            .any(|path| layout::is_test_module(path));
+        if !has_tests {
+            return None;
+        }
+
+        let command = format!("{launcher} -q {}", escape::shell_line(&self.pytest_args));
+        Some(command.trim_end().to_owned())
+    }
+
+    /// A command that runs all the project's tests.
+    pub fn test_command(&self) -> Option<String> {
+        let mut commands = Vec::new();
+        for command in &self.discipline_commands {
+            commands.push(format!("({command})"));
+        }
+        if let Some(pytest) = self.pytest_command("python -m pytest") {
+            commands.push(self.in_directory(&pytest));
+        }
+        if !commands.is_empty() {
+            return Some(commands.join(" && "));
+        }
+
+        for (marker, command) in OTHER_TEST_COMMANDS {
+            if self.has_file(marker) {
+                return Some(command.to_owned());
+            }
+        }
+        None
+    }
+
+    /// The top-level packages, relative to the project's folder. Without any, that folder itself.
+    pub fn packages(&self) -> Vec<&str> {
+        let packages: BTreeSet<&str> = self
+            .tracked_paths
+            .iter()
+            .filter_map(|path| self.package_marked_by(path))
+            .collect();
+
+        if packages.is_empty() {
+            return vec!["."];
+        }
+        packages.into_iter().collect()
+    }
+
+    /// The top-level package whose `__init__.py` this is, if it is one.
+    fn package_marked_by<'p>(&self, path: &'p str) -> Option<&'p str> {
+        if layout::is_test_code(path) {
+            return None;
+        }
+
+        let relative = if self.directory.is_empty() {
+            path
+        } else {
+            path.strip_prefix(self.directory.as_str())?
+                .strip_prefix('/')?
+        };
+        let folder = relative.strip_suffix("/__init__.py")?;
+
+        let is_nested = folder.trim_start_matches("src/").contains('/');
+        if is_nested || AUXILIARY_FOLDERS.contains(&folder) {
+            return None;
+        }
+        Some(folder)
+    }
+
+    /// A command that runs a script whose name starts with one of the prefixes. Of several such
+    /// scripts, the one nearest to the top is taken.
+    pub fn script_command(&self, prefixes: &[&str]) -> Option<String> {
+        let script = self
+            .tracked_paths
+            .iter()
+            .filter(|path| is_script_named(path, prefixes))
+            .min_by_key(|path| path.matches('/').count())?;
+
+        let interpreter = if script.ends_with(".py") {
+            "python"
+        } else {
+            "sh"
+        };
+        Some(format!("{interpreter} {}", escape::shell(script)))
+    }
+
+    /// Keeps the patterns that match a tracked file which no earlier one matches. If none does, the
+    /// scope is all Python files, provided that there are some.
+    pub fn useful_scope(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
+        let useful = self.patterns_that_add_files(patterns);
+        if useful.is_empty() {
+            return self.patterns_that_add_files(&[ALL_PYTHON_FILES]);
+        }
+        useful
+    }
+
+    fn patterns_that_add_files(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
+        let mut unmatched: Vec<&String> = self.tracked_paths.iter().collect();
+        let mut useful = Vec::new();
+        for pattern in patterns {
+            let Ok(glob) = path_globs(&[pattern]) else {
+                continue;
+            };
+
+            let count_before = unmatched.len();
+            unmatched.retain(|path| !glob.is_match(path));
+            if unmatched.len() < count_before {
+                useful.push(pattern.as_ref().to_owned());
+            }
+        }
+        useful
+    }
+}
+
+fn is_script_named(path: &str, prefixes: &[&str]) -> bool {
+    let is_script = path.ends_with(".py") || path.ends_with(".sh");
+    let name = layout::file_name(path).trim_start_matches("run_");
+    is_script && !layout::is_test_module(path) && starts_with_any(name, prefixes)
+}
