@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::program::Fields;
-use crate::text::pattern;
+use crate::text::{pattern, without_colour};
 
 /// `{name}` and doubled braces. The shell's `${name}` is matched too, so that it is passed over.
 static SUBSTITUTION: LazyLock<Regex> =
@@ -14,8 +14,6 @@ static SUBSTITUTION: LazyLock<Regex> =
 
 /// One brace, or the shell's `${name}`.
 static BRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{[^}]*\}|\{|\}"));
-
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     // The dash in `run-3` is no minus sign.
@@ -97,7 +95,7 @@ pub fn escape_braces(command: &str) -> String {
 /// The last number of the output. If that is `nan` or `inf` there is no reading, since the number
 /// before it would be something else, such as the epoch.
 pub fn last_number(stdout: &str) -> Option<Reading> {
-    let plain = COLOUR.replace_all(stdout, "");
+    let plain = without_colour(stdout);
 
     for line in plain.lines().rev() {
         let Some(number) = NUMBER.find_iter(line).last() else {
