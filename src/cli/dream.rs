@@ -1,16 +1,11 @@
-//! `preflight dream`.
+//! The flags of `preflight dream`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
-use crate::modes::dream::report::Severity;
-use crate::modes::dream::{Workspace, store};
-use crate::render::output::Presentable;
-use crate::render::{Block, Case, Document, Tone, text};
-use crate::sys::process::{Process, find_program};
-use crate::sys::{self, console, unix};
+use crate::modes::dream::{self, Outcome, Request, Severity};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,83 +29,43 @@ pub struct DreamArgs {
     open: bool,
     /// Exit 1 on an issue of this severity or worse
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
-    fail_on: Option<Severity>,
+    fail_on: Option<FailOn>,
     #[command(flatten)]
     pub output: OutputArgs,
 }
 
-#[derive(serde::Serialize)]
-struct NotDue {
-    due: bool,
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Critical,
+    Warning,
 }
 
-impl Presentable for NotDue {
-    fn document(&self) -> Document {
-        Document {
-            blocks: vec![Block::Headline(Tone::Good, text("A dream is not due"))],
+impl From<FailOn> for Severity {
+    fn from(flag: FailOn) -> Self {
+        match flag {
+            FailOn::Critical => Self::Critical,
+            FailOn::Warning => Self::Warning,
         }
-    }
-
-    fn cases(&self) -> Vec<Case> {
-        Vec::new()
     }
 }
 
 pub fn run(args: &DreamArgs) -> Result<Status> {
-    let workspace = Workspace::open(
-        &args
-            .workspace
-            .clone()
-            .map_or_else(super::project_root, Ok)?,
-    )?;
-    let now = jiff::Zoned::now();
-    let seconds = now.timestamp().as_second();
-    if args.if_due {
-        let Some(reason) = workspace.why_due(seconds) else {
-            return args
-                .output
-                .to_output()
-                .deliver("dream", &NotDue { due: false }, false)
-                .map(|()| Status::Passed);
-        };
-        console::say(format!("dream: due, since {reason}"));
-    }
-    let snapshot = workspace.dream(args.repair && !args.dry_run, seconds)?;
-    workspace.record_dream(seconds);
-    let saved = (!args.dry_run)
-        .then(|| store::save(&workspace.root, &snapshot, &now))
-        .transpose();
-    let failed = args.fail_on.is_some_and(|severity| snapshot.has(severity));
-    args.output
-        .to_output()
-        .deliver("dream", &snapshot, failed)?;
-    match saved {
-        Err(error) => return Ok(Status::Undecided(error)),
-        Ok(None) if args.repair || args.open => {
-            console::warn("--dry-run writes nothing, so there is nothing to repair or open")
-        }
-        Ok(None) => {}
-        Ok(Some(chronicle)) => {
-            console::say(format!("dream: chronicle → {}", chronicle.display()));
-            if args.open {
-                open(&chronicle)?;
-            }
-        }
-    }
-    Ok(Status::blocked_if(failed))
-}
+    let workspace = match &args.workspace {
+        Some(folder) => folder.clone(),
+        None => super::project_root()?,
+    };
+    let request = Request {
+        workspace,
+        dry_run: args.dry_run,
+        repair: args.repair,
+        only_if_due: args.if_due,
+        open_chronicle: args.open,
+        fail_on: args.fail_on.map(Severity::from),
+    };
 
-fn open(chronicle: &Path) -> Result<()> {
-    match (find_program("code"), sys::variable("EDITOR")) {
-        (Some(code), _) => Process::new(code).arg(chronicle).attach(),
-        // As for git, the variable may hold arguments.
-        (None, Some(editor)) => Process::new(unix::SHELL)
-            .args(["-c", &format!("{editor} \"$1\""), "editor"])
-            .arg(chronicle)
-            .attach(),
-        (None, None) => {
-            console::warn("there is no `code` on PATH and no $EDITOR to open it with");
-            Ok(())
-        }
+    match dream::run(&request, &args.output.to_output())? {
+        Outcome::Passed => Ok(Status::Passed),
+        Outcome::Failed => Ok(Status::Blocked),
+        Outcome::NotSaved(error) => Ok(Status::Undecided(error)),
     }
 }

@@ -1,239 +1,152 @@
-//! The checks that need only the memory files themselves: front matter, the trifecta, and relations.
+//! The checks that need only the memory files themselves: front matter, and the rules for skills.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
-use serde_json::Value;
-
-use super::inventory::{Kind, Memory};
+use super::issue::{Check, Issue};
+use super::memory::{Kind, Memory};
 use super::page::Page;
-use super::report::{Check, Issue};
-use crate::text::{pattern, yaml};
+use super::relations::KnownNames;
 
-const RELATIONS: [&str; 4] = ["extends", "requires", "contradicts", "supersedes"];
-const CATCH_ALLS: [&str; 5] = ["*", "**", "**/*", "**/*.*", "all"];
-const SHORTEST_BODY: usize = 40;
-
-/// A letter counts where it is a label ("Step A", "step b: test"), not a word ("Process a file", "Process I/O").
-static WORKFLOW_HEADING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(?i:workflow|procedure|process)$|^(?i:workflow|procedure|process|phase|step|stage)(?:\s*\d|\s+[A-Za-z](?:$|[:.)]|\s+[-–—(])|\s+[A-Zb-z]\s)|^(?i:phase|step)\s+a\s",
-    )
-});
-
-pub fn is_workflow_skill(memory: &Memory) -> bool {
-    let is_workflow = |page: &Page| {
-        page.field("tier")
-            .is_some_and(|tier| yaml::plain(tier).trim().eq_ignore_ascii_case("workflow"))
-            || page
-                .headings
-                .iter()
-                .any(|heading| WORKFLOW_HEADING.is_match(heading.text.trim()))
-    };
-    memory.kind == Kind::Skill && memory.page.as_ref().is_ok_and(is_workflow)
-}
-
-/// A list, or one text with commas.
-fn items(value: &Value) -> Vec<String> {
-    let texts = match value {
-        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
-        Value::String(text) if text.contains('{') => vec![text.as_str()],
-        Value::String(text) => text.split(',').collect(),
-        _ => Vec::new(),
-    };
-    texts
-        .into_iter()
-        .map(|text| text.trim().to_owned())
-        .filter(|text| !text.is_empty())
-        .collect()
-}
-
-fn declared_name(memory: &Memory) -> Option<String> {
-    Some(
-        yaml::plain(memory.page.as_ref().ok()?.field("name")?)
-            .trim()
-            .to_owned(),
-    )
-}
+/// The `applyTo` patterns that match everything. Any number of skills may share them.
+const CATCH_ALL_PATTERNS: [&str; 5] = ["*", "**", "**/*", "**/*.*", "all"];
+/// In bytes.
+const MIN_BODY_SIZE: usize = 40;
 
 pub fn check(memories: &[Memory]) -> Vec<Issue> {
-    let partners: HashSet<String> = memories
-        .iter()
-        .filter(|memory| matches!(memory.kind, Kind::Instruction | Kind::Prompt))
-        .map(|memory| memory.name().to_lowercase())
-        .collect();
-    let names: HashSet<String> = memories.iter().flat_map(names_of).collect();
-    let (mut issues, mut scopes) = (Vec::new(), HashMap::new());
+    let known_names = KnownNames::of(memories);
+    let partner_names = instruction_and_prompt_names(memories);
+    let mut first_skill_by_scope = HashMap::new();
+    let mut issues = Vec::new();
+
     for memory in memories {
         let page = match &memory.page {
-            Ok(page) if memory.kind != Kind::Companion => page,
-            Ok(_) => continue,
+            Ok(page) => page,
             Err(unreadable) => {
-                issues.push((**unreadable).clone());
+                issues.push(Issue::clone(unreadable));
                 continue;
             }
         };
-        let issue = |check, message: String| Issue::new(check, &memory.path, None, message);
-        issues.extend(
-            front_matter_fault(memory.kind, page).map(|fault| issue(Check::FrontMatter, fault)),
-        );
-        issues.extend(broken_relations(memory, page, &names));
-        if memory.kind != Kind::Skill {
-            continue;
+
+        if memory.kind != Kind::Companion {
+            issues.extend(check_front_matter(memory, page));
+            issues.extend(known_names.check_relations(memory, page));
         }
-        let (folder, declared) = (memory.name(), declared_name(memory));
-        let has_partner = [Some(folder), declared.as_deref()]
-            .into_iter()
-            .flatten()
-            .any(|name| partners.contains(&name.to_lowercase()));
-        if is_workflow_skill(memory) && !has_partner {
-            let message = format!(
-                "a workflow skill with neither `{folder}.instructions.md` nor `{folder}.prompt.md`"
-            );
-            issues.push(Issue {
-                target: Some(folder.to_owned()),
-                ..issue(Check::Trifecta, message)
-            });
-        }
-        issues.extend(declared.filter(|name| name != folder).map(|name| {
-            issue(
-                Check::SkillName,
-                format!("is named `{name}`, but its folder is `{folder}`"),
-            )
-        }));
-        issues.extend(
-            (page.body_size < SHORTEST_BODY)
-                .then(|| issue(Check::EmptySkill, "has next to no body".into())),
-        );
-        let mut scope = page
-            .field("applyTo")
-            .or_else(|| page.field("applies-to"))
-            .map(items)
-            .unwrap_or_default();
-        scope.sort();
-        if !scope.iter().all(|glob| CATCH_ALLS.contains(&glob.as_str())) {
-            let first = *scopes.entry(scope).or_insert(folder);
-            issues.extend((first != folder).then(|| {
-                issue(
-                    Check::SameScope,
-                    format!("has the same `applyTo` as the skill `{first}`"),
-                )
-            }));
+
+        if memory.kind == Kind::Skill {
+            issues.extend(check_trifecta(memory, &partner_names));
+            issues.extend(check_skill_name(memory));
+            issues.extend(check_skill_body(memory, page));
+            issues.extend(check_skill_scope(memory, page, &mut first_skill_by_scope));
         }
     }
+
     issues
 }
 
-fn front_matter_fault(kind: Kind, page: &Page) -> Option<String> {
-    let lacks = |key: &&str| page.field(key).is_none();
-    let missing: Vec<&str> = match kind {
-        _ if page.front_matter.is_err() => return page.front_matter.clone().err(),
-        Kind::Skill => ["name", "description"].into_iter().filter(lacks).collect(),
-        Kind::Instruction => ["applyTo", "description"]
-            .iter()
-            .all(lacks)
-            .then_some("applyTo` or `description")
-            .into_iter()
-            .collect(),
-        _ => ["description"].into_iter().filter(lacks).collect(),
-    };
-    (!missing.is_empty())
-        .then(|| format!("has front matter that lacks `{}`", missing.join("` and `")))
-}
-
-/// Every way to name a memory file: by its name, or by any tail of its path.
-fn names_of(memory: &Memory) -> Vec<String> {
-    let path = memory.path.as_str();
-    let stems = [
-        Some(path),
-        path.strip_suffix(".md"),
-        path.rsplit_once('/')
-            .map(|(folder, _)| folder)
-            .filter(|_| memory.kind == Kind::Skill),
-    ];
-    let tails = stems.into_iter().flatten().flat_map(|stem| {
-        [stem]
-            .into_iter()
-            .chain(stem.match_indices('/').map(|(at, _)| &stem[at + 1..]))
-    });
-    tails
-        .chain([memory.name()])
-        .map(str::to_owned)
-        .chain(declared_name(memory))
-        .map(|name| name.to_lowercase())
+/// In lower case.
+fn instruction_and_prompt_names(memories: &[Memory]) -> HashSet<String> {
+    memories
+        .iter()
+        .filter(|memory| matches!(memory.kind, Kind::Instruction | Kind::Prompt))
+        .map(|memory| memory.name().to_lowercase())
         .collect()
 }
 
-fn broken_relations(memory: &Memory, page: &Page, names: &HashSet<String>) -> Vec<Issue> {
-    let is_known = |target: &str| {
-        let from_file = super::normalize(&Path::new(&memory.path).with_file_name(target));
-        [target.trim_matches('/'), &from_file.to_string_lossy()]
-            .iter()
-            .any(|name| names.contains(&name.to_lowercase()))
+fn check_front_matter(memory: &Memory, page: &Page) -> Option<Issue> {
+    let message = match &page.front_matter {
+        Ok(_) => format!(
+            "has front matter that lacks {}",
+            missing_fields(memory.kind, page)?
+        ),
+        Err(error) => error.to_string(),
     };
-    let relations = RELATIONS.iter().flat_map(|key| {
-        page.field(key)
-            .map(items)
-            .unwrap_or_default()
-            .into_iter()
-            .map(move |target| (key, target))
-    });
-    let issue = |(key, target): (&&str, String)| {
-        let from_key = page
-            .front_source
-            .lines()
-            .enumerate()
-            .skip_while(|(_, line)| !line.to_lowercase().starts_with(key));
-        let line = from_key
-            .into_iter()
-            .find(|(_, line)| line.contains(&target))
-            .map_or(1, |(at, _)| at + 1);
-        let message = format!("`{key}` names `{target}`, which is no memory file");
-        Issue {
-            target: Some(target),
-            ..Issue::new(Check::BrokenReference, &memory.path, Some(line), message)
-        }
-    };
-    relations
-        .filter(|(_, target)| !is_known(target) && !target.contains("://"))
-        .map(issue)
-        .collect()
+    Some(Issue::new(Check::FrontMatter, &memory.path, message))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::WORKFLOW_HEADING;
+/// The required fields that the front matter lacks, in words.
+fn missing_fields(kind: Kind, page: &Page) -> Option<&'static str> {
+    let lacks_name = page.field("name").is_none();
+    let lacks_description = page.field("description").is_none();
+    let lacks_scope = page.field("applyTo").is_none();
 
-    #[test]
-    fn headings_that_make_a_workflow() {
-        for heading in [
-            "Workflow",
-            "PROCESS",
-            "Step 1",
-            "step 2: build",
-            "Phase A",
-            "PreparedTree b - test",
-            "Procedure 10b",
-            "Step A Set up",
-            "Process B in full",
-            "PreparedTree A setup",
-        ] {
-            assert!(WORKFLOW_HEADING.is_match(heading), "{heading}");
-        }
-        for heading in [
-            "Workflows",
-            "Workflow tips",
-            "Step",
-            "Steps",
-            "Step by step",
-            "Process a file",
-            "Process I/O",
-            "Our process",
-            "Phase out",
-        ] {
-            assert!(!WORKFLOW_HEADING.is_match(heading), "{heading}");
-        }
+    match kind {
+        Kind::Skill if lacks_name && lacks_description => Some("`name` and `description`"),
+        Kind::Skill if lacks_name => Some("`name`"),
+        Kind::Instruction if lacks_scope && lacks_description => Some("`applyTo` or `description`"),
+        Kind::Skill | Kind::Prompt | Kind::Agent if lacks_description => Some("`description`"),
+        _ => None,
     }
+}
+
+/// A workflow skill needs an instruction or a prompt that has its folder's or its declared name.
+fn check_trifecta(skill: &Memory, partner_names: &HashSet<String>) -> Option<Issue> {
+    if !skill.is_workflow_skill() {
+        return None;
+    }
+
+    let folder = skill.name();
+    if partner_names.contains(&folder.to_lowercase()) {
+        return None;
+    }
+    if let Some(declared) = skill.declared_name()
+        && partner_names.contains(&declared.to_lowercase())
+    {
+        return None;
+    }
+
+    let message = format!(
+        "a workflow skill with neither `{folder}.instructions.md` nor `{folder}.prompt.md`"
+    );
+    Some(Issue::new(Check::Trifecta, &skill.path, message).with_target(folder))
+}
+
+fn check_skill_name(skill: &Memory) -> Option<Issue> {
+    let declared = skill.declared_name()?;
+    let folder = skill.name();
+    if declared == folder {
+        return None;
+    }
+
+    let message = format!("is named `{declared}`, but its folder is `{folder}`");
+    Some(Issue::new(Check::SkillName, &skill.path, message))
+}
+
+fn check_skill_body(skill: &Memory, page: &Page) -> Option<Issue> {
+    if page.body_size >= MIN_BODY_SIZE {
+        return None;
+    }
+    Some(Issue::new(
+        Check::EmptySkill,
+        &skill.path,
+        "has next to no body",
+    ))
+}
+
+/// Reports a skill that applies to the same files as an earlier one.
+fn check_skill_scope<'a>(
+    skill: &'a Memory,
+    page: &Page,
+    first_skill_by_scope: &mut HashMap<Vec<String>, &'a str>,
+) -> Option<Issue> {
+    let mut scope = if page.field("applyTo").is_some() {
+        page.list_field("applyTo")
+    } else {
+        page.list_field("applies-to")
+    };
+    scope.sort();
+
+    let is_specific = scope
+        .iter()
+        .any(|glob| !CATCH_ALL_PATTERNS.contains(&glob.as_str()));
+    if !is_specific {
+        return None;
+    }
+
+    let first = *first_skill_by_scope.entry(scope).or_insert(skill.name());
+    if first == skill.name() {
+        return None;
+    }
+
+    let message = format!("has the same `applyTo` as the skill `{first}`");
+    Some(Issue::new(Check::SameScope, &skill.path, message))
 }

@@ -1,247 +1,205 @@
-//! What the checks need of one markdown file: front matter, headings and links.
+//! Parses one markdown file into what the checks need: front matter, headings, anchors and links.
 
 use std::collections::HashMap;
-use std::ops::Range;
-use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
-use regex::Regex;
+use pulldown_cmark::Parser;
 use serde_json::{Map, Value};
 
+use super::links::{Link, LinkCollector};
 use crate::text::outline::{self, Heading, Headings};
-use crate::text::{pattern, yaml};
-
-/// A tag's name and attributes; or a comment or code, in which nothing counts.
-static HTML_TAG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?is)<!--.*?(?:-->|\z)|<(?:pre|code|script|style)\b.*?(?:</(?:pre|code|script|style)>|\z)|<(\w+)(\s[^<>]*)",
-    )
-});
-static HTML_ATTRIBUTE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#));
+use crate::text::yaml;
 
 pub struct Page {
-    /// The error says what is wrong with it.
-    pub front_matter: Result<Map<String, Value>, String>,
-    pub front_source: String,
-    pub headings: Vec<Heading>,
+    pub front_matter: Result<Map<String, Value>, FrontMatterError>,
+    /// The text before the body, with the `---` lines.
+    pub front_matter_source: String,
+    /// Those of level 1 and 2.
+    pub top_headings: Vec<Heading>,
+    /// The fragments that a link to this page may have, in lower case.
     pub anchors: Vec<String>,
+    /// In the order of the text.
     pub links: Vec<Link>,
+    /// In bytes, without the white space around it.
     pub body_size: usize,
 }
 
-#[derive(Debug, Clone)]
-pub struct Link {
-    /// With escapes and entities resolved.
-    pub target: String,
-    pub written: String,
-    /// Where `written` stands in the file.
-    pub place: Range<usize>,
-    pub line: usize,
-}
-
-/// The YAML between the two rules, and where the body starts.
-fn split_front_matter(text: &str) -> Result<(&str, usize), &'static str> {
-    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
-        Some((std::mem::replace(end, *end + line.len()), line))
-    });
-    let (at, rule) = lines
-        .find(|(_, line)| !line.trim().is_empty())
-        .filter(|(_, line)| line.trim_end() == "---")
-        .ok_or("has no front matter")?;
-    let (end, closing) = lines
-        .find(|(_, line)| matches!(line.trim_end(), "---" | "..."))
-        .ok_or("has front matter that is never closed")?;
-    Ok((&text[at + rule.len()..end], end + closing.len()))
+/// Each message follows the name of the file.
+#[derive(Debug, thiserror::Error)]
+pub enum FrontMatterError {
+    #[error("has no front matter")]
+    Missing,
+    #[error("has front matter that is never closed")]
+    Unclosed,
+    #[error("has front matter that is not `key: value` lines")]
+    NotAMapping,
+    #[error("has front matter that is {0}")]
+    Invalid(crate::error::Error),
 }
 
 impl Page {
     pub fn parse(text: &str) -> Self {
         let text = outline::with_line_feeds(text);
-        let split = split_front_matter(&text);
-        let body_start = split.map_or(0, |(_, start)| start);
-        let parse = |(source, _): (&str, _)| match yaml::parse(source) {
-            Ok(Value::Object(fields)) => Ok(fields),
-            Ok(Value::Null) => Ok(Map::new()),
-            Ok(_) => Err("has front matter that is not `key: value` lines".to_owned()),
-            Err(error) => Err(format!("has front matter that is {error}")),
-        };
-        let mut page = Self {
-            front_matter: split.map_err(str::to_owned).and_then(parse),
-            front_source: text[..body_start].to_owned(),
-            headings: Vec::new(),
-            anchors: Vec::new(),
-            links: Vec::new(),
-            body_size: text[body_start..].trim().len(),
-        };
-        page.read_body(&text[body_start..]);
-        page.links.sort_by_key(|link| link.place.start);
-        page.links.dedup_by_key(|link| link.place.start);
-        let (mut counted, mut line) = (0, 1);
-        for link in &mut page.links {
-            link.place = link.place.start + body_start..link.place.end + body_start;
-            line += text[counted..link.place.start].matches('\n').count();
-            (counted, link.line) = (link.place.start, line);
-        }
-        page
-    }
 
-    pub fn field(&self, key: &str) -> Option<&Value> {
-        let is_filled = |value: &&Value| {
-            !yaml::plain(value).trim().is_empty()
-                && value.as_array().is_none_or(|items| !items.is_empty())
+        let mut body_start = 0;
+        let front_matter = match find_front_matter(&text) {
+            Ok(found) => {
+                body_start = found.body_start;
+                parse_front_matter(found.yaml)
+            }
+            Err(error) => Err(error),
         };
-        yaml::field(self.front_matter.as_ref().ok()?, key).filter(is_filled)
-    }
+        let body = &text[body_start..];
 
-    fn read_body(&mut self, body: &str) {
-        let (mut headings, mut events) = (
-            Headings::default(),
-            Parser::new_ext(body, outline::EXTENSIONS).into_offset_iter(),
-        );
-        // For each open link: its kind, target and label, and where its text ends so far.
-        let mut open = Vec::new();
+        let mut headings = Headings::default();
+        let mut links = LinkCollector::new(body);
+        let mut events = Parser::new_ext(body, outline::EXTENSIONS).into_offset_iter();
         while let Some((event, range)) = events.next() {
             headings.take_in(body, &event, &range);
-            match event {
-                Event::Start(
-                    Tag::Link {
-                        link_type,
-                        dest_url,
-                        id,
-                        ..
-                    }
-                    | Tag::Image {
-                        link_type,
-                        dest_url,
-                        id,
-                        ..
-                    },
-                ) => {
-                    open.push((link_type, dest_url, id, range.start));
-                    continue;
-                }
-                Event::End(TagEnd::Link | TagEnd::Image) => {
-                    let Some((kind, target, label, text_end)) = open.pop() else {
-                        continue;
-                    };
-                    let after = match kind {
-                        LinkType::Inline => body
-                            .get(text_end..range.end)
-                            .and_then(|rest| rest.find("]("))
-                            .map(|at| text_end + at + 2),
-                        LinkType::Autolink | LinkType::Email => None,
-                        _ => events
-                            .reference_definitions()
-                            .get(&label)
-                            .and_then(|found| {
-                                Some(found.span.start + body[found.span.clone()].find("]:")? + 2)
-                            }),
-                    };
-                    if let Some(place) = after.map(|start| destination(body, start)) {
-                        self.links.push(Link {
-                            target: target.to_string(),
-                            written: body[place.clone()].to_owned(),
-                            place,
-                            line: 0,
-                        });
-                    }
-                }
-                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
-                    self.read_html(body, range.clone())
-                }
-                _ => {}
-            }
-            if let Some((.., text_end)) = open.last_mut() {
-                *text_end = range.end;
-            }
+            links.visit(event, range, events.reference_definitions());
         }
-        // `## Title {#name}` names its anchor in many renderers.
-        let named = headings
-            .found
-            .iter()
-            .filter_map(|heading| heading.text.trim_end().strip_suffix('}')?.rsplit_once("{#"));
-        self.anchors
-            .extend(named.map(|(_, name)| name.to_lowercase()));
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        for slug in headings.found.iter().map(|heading| slug(&heading.text)) {
-            let earlier = *uses
-                .entry(slug.clone())
-                .and_modify(|count| *count += 1)
-                .or_default();
-            self.anchors.push(if earlier == 0 {
-                slug
-            } else {
-                format!("{slug}-{earlier}")
-            });
+
+        let mut anchors = heading_anchors(&headings.found);
+        anchors.append(&mut links.html_anchors);
+
+        let mut top_headings = headings.found;
+        top_headings.retain(|heading| heading.level <= 2);
+
+        let front_matter_source = &text[..body_start];
+        Self {
+            front_matter,
+            front_matter_source: front_matter_source.to_owned(),
+            top_headings,
+            anchors,
+            links: links.finish(front_matter_source),
+            body_size: body.trim().len(),
         }
-        headings.found.retain(|heading| heading.level <= 2);
-        self.headings = headings.found;
     }
 
-    fn read_html(&mut self, body: &str, range: Range<usize>) {
-        for tag in HTML_TAG.captures_iter(&body[range.clone()]) {
-            let (Some(name), Some(attributes)) = (tag.get(1), tag.get(2)) else {
-                continue;
-            };
-            for found in HTML_ATTRIBUTE.captures_iter(attributes.as_str()) {
-                let Some(value) = found.iter().skip(2).flatten().next() else {
-                    continue;
-                };
-                let (start, written) = (
-                    range.start + attributes.start() + value.start(),
-                    value.as_str().to_owned(),
-                );
-                match (
-                    name.as_str().to_lowercase().as_str(),
-                    found[1].to_lowercase().as_str(),
-                ) {
-                    ("a", "href") | ("img", "src") => {
-                        self.links.push(Link {
-                            target: written.clone(),
-                            place: start..start + written.len(),
-                            written,
-                            line: 0,
-                        });
-                    }
-                    (_, "id" | "name") => self.anchors.push(written.to_lowercase()),
-                    _ => {}
-                }
-            }
-        }
+    /// A field of the front matter, in any letter case. An empty one counts as missing.
+    pub fn field(&self, key: &str) -> Option<&Value> {
+        let fields = self.front_matter.as_ref().ok()?;
+        let value = yaml::field(fields, key)?;
+
+        let is_empty = match value {
+            Value::Null => true,
+            Value::String(text) => text.trim().is_empty(),
+            Value::Array(items) => items.is_empty(),
+            _ => false,
+        };
+        if is_empty { None } else { Some(value) }
+    }
+
+    pub fn text_field(&self, key: &str) -> Option<String> {
+        let value = self.field(key)?;
+        Some(yaml::plain(value).trim().to_owned())
+    }
+
+    /// A field that is a list, or one text with commas.
+    pub fn list_field(&self, key: &str) -> Vec<String> {
+        let items = match self.field(key) {
+            Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).collect(),
+            // The commas in a pattern such as `*.{js,ts}` separate no items.
+            Some(Value::String(text)) if text.contains('{') => vec![text.as_str()],
+            Some(Value::String(text)) => text.split(',').collect(),
+            _ => Vec::new(),
+        };
+
+        items
+            .into_iter()
+            .map(|item| item.trim().to_owned())
+            .filter(|item| !item.is_empty())
+            .collect()
     }
 }
 
-/// The place of the destination that follows `start`. The parser only gives it with its backslashes resolved.
-fn destination(body: &str, start: usize) -> Range<usize> {
-    // On a new line, it may follow the marks of a block quote.
-    let start = body.len()
-        - body[start..]
-            .trim_start_matches(|c: char| c.is_whitespace() || c == '>')
-            .len();
-    if let Some(inner) = body[start..].strip_prefix('<') {
-        return start + 1..start + 1 + inner.find('>').unwrap_or(0);
-    }
-    let (mut depth, mut is_escaped) = (0, false);
-    let ends = |c: char| {
-        if !std::mem::replace(&mut is_escaped, c == '\\') {
-            depth += i32::from(c == '(') - i32::from(c == ')');
+struct FrontMatter<'a> {
+    /// What stands between the opening and the closing line.
+    yaml: &'a str,
+    body_start: usize,
+}
+
+fn find_front_matter(text: &str) -> Result<FrontMatter<'_>, FrontMatterError> {
+    let mut lines = text.split_inclusive('\n');
+    let mut offset = 0;
+
+    // Only blank lines may come before the opening line.
+    loop {
+        let line = lines.next().ok_or(FrontMatterError::Missing)?;
+        offset += line.len();
+
+        if line.trim_end() == "---" {
+            break;
         }
-        c.is_ascii_whitespace() || depth < 0
-    };
-    start
-        ..body[start..]
-            .find(ends)
-            .map_or(body.len(), |length| start + length)
+        if !line.trim().is_empty() {
+            return Err(FrontMatterError::Missing);
+        }
+    }
+
+    let yaml_start = offset;
+    for line in lines {
+        if matches!(line.trim_end(), "---" | "...") {
+            return Ok(FrontMatter {
+                yaml: &text[yaml_start..offset],
+                body_start: offset + line.len(),
+            });
+        }
+        offset += line.len();
+    }
+
+    Err(FrontMatterError::Unclosed)
+}
+
+fn parse_front_matter(source: &str) -> Result<Map<String, Value>, FrontMatterError> {
+    match yaml::parse(source) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(Value::Null) => Ok(Map::new()),
+        Ok(_) => Err(FrontMatterError::NotAMapping),
+        Err(error) => Err(FrontMatterError::Invalid(error)),
+    }
+}
+
+fn heading_anchors(headings: &[Heading]) -> Vec<String> {
+    let mut anchors = Vec::new();
+    let mut times_used: HashMap<String, usize> = HashMap::new();
+
+    for heading in headings {
+        if let Some(name) = explicit_anchor(&heading.text) {
+            anchors.push(name.to_lowercase());
+        }
+
+        // GitHub numbers the headings that repeat: `setup`, `setup-1`, `setup-2`.
+        let slug = slug(&heading.text);
+        let earlier_uses = times_used.entry(slug.clone()).or_default();
+        if *earlier_uses == 0 {
+            anchors.push(slug);
+        } else {
+            anchors.push(format!("{slug}-{earlier_uses}"));
+        }
+        *earlier_uses += 1;
+    }
+
+    anchors
+}
+
+/// Many renderers let `## Title {#name}` choose its anchor.
+fn explicit_anchor(heading: &str) -> Option<&str> {
+    let (_, name) = heading.trim_end().strip_suffix('}')?.rsplit_once("{#")?;
+    Some(name)
 }
 
 /// The anchor that GitHub gives a heading.
 fn slug(heading: &str) -> String {
-    heading
-        .trim()
-        .to_lowercase()
-        .chars()
-        .filter(|c| c.is_alphanumeric() || " -_\u{FE0F}".contains(*c))
-        .map(|c| if c == ' ' { '-' } else { c })
-        .collect()
+    // GitHub drops an emoji, but keeps this mark that follows some of them.
+    const VARIATION_SELECTOR: char = '\u{FE0F}';
+
+    let mut slug = String::new();
+    for character in heading.trim().to_lowercase().chars() {
+        if character == ' ' {
+            slug.push('-');
+        } else if character.is_alphanumeric() || matches!(character, '-' | '_' | VARIATION_SELECTOR)
+        {
+            slug.push(character);
+        }
+    }
+    slug
 }

@@ -1,163 +1,208 @@
 //! The review queue: how much waits, for how long, and how fast those files change.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::report::{Check, Issue};
-use super::{Workspace, read_or_issue};
+use super::issue::{Check, Issue};
+use super::reading;
+use super::workspace::{Workspace, ask_git};
 use crate::sys::DAY;
 use crate::text::{count, time, yaml};
 
-const FILE: &str = ".github/quality/review-queue.jsonl";
+const QUEUE_FILE: &str = ".github/quality/review-queue.jsonl";
+
+const OPEN_STATUSES: [&str; 2] = ["pending", "in-review"];
 const URGENT_REASONS: [&str; 3] = ["manual-flag", "heir-feedback", "drift-detected"];
+const URGENT_PRIORITIES: [&str; 2] = ["high", "critical"];
+
+// Beyond these limits, the report gives advice.
 pub const HEALTHY_SIZE: usize = 5;
 pub const HEALTHY_DAYS: i64 = 30;
-const MOST_OPEN: usize = 10;
-const LONGEST_URGENT_WAIT: i64 = 14 * DAY;
-const LONGEST_WAIT: i64 = 60 * DAY;
 
-struct Entry {
-    file: String,
-    added: i64,
-    is_urgent: bool,
-}
+// Beyond these, the workspace needs attention.
+const MAX_OPEN: usize = 10;
+const MAX_URGENT_WAIT: i64 = 14 * DAY;
+const MAX_WAIT: i64 = 60 * DAY;
+
+/// How far back a file's commits count towards the backpressure.
+const RECENT_HISTORY: i64 = 90 * DAY;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Queue {
     pub open: usize,
     pub oldest_days: i64,
+    /// The number of open reviews, with more weight for files that change often.
     pub backpressure: f64,
     pub needs_attention: bool,
-    /// What is out of its band, and what to do about it.
+    /// A sentence of advice for each limit that was passed.
     pub signals: Vec<String>,
 }
 
-/// `None` for an entry that is no longer open.
-fn parse(line: &str) -> Result<Option<Entry>, String> {
-    let value: Value = serde_json::from_str(line).map_err(|_| "is not JSON")?;
-    let field = |key: &str| {
-        value
-            .as_object()
-            .and_then(|fields| yaml::field(fields, key))
-            .and_then(Value::as_str)
-            .map(str::trim)
-            .ok_or_else(|| format!("lacks `{key}`"))
+struct OpenReview {
+    file: String,
+    added_at: i64,
+    is_urgent: bool,
+}
+
+/// Each message follows the number of the line.
+#[derive(Debug, thiserror::Error)]
+enum LineError {
+    #[error("is not JSON")]
+    NotJson,
+    #[error("lacks `{0}`")]
+    MissingField(&'static str),
+    #[error("has an `addedAt` that is not an ISO 8601 time")]
+    BadTime,
+}
+
+/// `None` if there is no queue that can be read. Any fault of the file is added to `issues`.
+pub fn read(workspace: &Workspace, now: i64, issues: &mut Vec<Issue>) -> Option<Queue> {
+    // A symlink that leads nowhere counts as a queue, and is reported below.
+    if workspace.root.join(QUEUE_FILE).symlink_metadata().is_err() {
+        return None;
+    }
+
+    let content = match reading::read_text(&workspace.root, QUEUE_FILE) {
+        Ok(text) => text.normalized(),
+        Err(unreadable) => {
+            issues.push(*unreadable);
+            return None;
+        }
     };
-    let keyword = |key: &str| field(key).map(|word| word.to_lowercase().replace(['_', ' '], "-"));
-    if !["pending", "in-review"].contains(&keyword("status")?.as_str()) {
+
+    let mut reviews = Vec::new();
+    for (index, line) in content.lines().enumerate() {
+        if line.trim().is_empty() {
+            continue;
+        }
+
+        match parse_line(line) {
+            Ok(Some(review)) => reviews.push(review),
+            Ok(None) => {}
+            Err(error) => {
+                let number = index + 1;
+                let message = format!("line {number} {error}");
+                issues.push(Issue::new(Check::ReviewQueue, QUEUE_FILE, message).at_line(number));
+            }
+        }
+    }
+
+    let commits_by_file = if reviews.is_empty() {
+        HashMap::new()
+    } else {
+        count_recent_commits(workspace, now)
+    };
+    Some(assess(&reviews, now, &commits_by_file))
+}
+
+/// `None` for a review that is no longer open.
+fn parse_line(line: &str) -> Result<Option<OpenReview>, LineError> {
+    let entry: Value = serde_json::from_str(line).map_err(|_| LineError::NotJson)?;
+
+    let status = keyword_field(&entry, "status")?;
+    if !OPEN_STATUSES.contains(&status.as_str()) {
         return Ok(None);
     }
-    let is_urgent = URGENT_REASONS.contains(&keyword("reason")?.as_str())
-        || keyword("priority")
-            .is_ok_and(|priority| ["high", "critical"].contains(&priority.as_str()));
-    let added =
-        time::parse(field("addedAt")?).ok_or("has an `addedAt` that is not an ISO 8601 time")?;
-    Ok(Some(Entry {
-        file: field("file")?.trim_start_matches("./").to_owned(),
-        added,
+
+    let reason = keyword_field(&entry, "reason")?;
+    let priority = keyword_field(&entry, "priority").unwrap_or_default();
+    let is_urgent =
+        URGENT_REASONS.contains(&reason.as_str()) || URGENT_PRIORITIES.contains(&priority.as_str());
+
+    let added_at = time::parse(text_field(&entry, "addedAt")?).ok_or(LineError::BadTime)?;
+    let file = text_field(&entry, "file")?.trim_start_matches("./");
+
+    Ok(Some(OpenReview {
+        file: file.to_owned(),
+        added_at,
         is_urgent,
     }))
 }
 
-pub fn read(workspace: &Workspace, now: i64, issues: &mut Vec<Issue>) -> Option<Queue> {
-    workspace.root.join(FILE).symlink_metadata().ok()?;
-    let text = read_or_issue(&workspace.root, FILE)
-        .map_err(|issue| issues.push(*issue))
-        .ok()?
-        .normalized();
-    let mut open = Vec::new();
-    for (at, line) in text
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
+fn text_field<'a>(entry: &'a Value, key: &'static str) -> Result<&'a str, LineError> {
+    if let Value::Object(fields) = entry
+        && let Some(Value::String(text)) = yaml::field(fields, key)
     {
-        match parse(line) {
-            Ok(entry) => open.extend(entry),
-            Err(fault) => issues.push(Issue::new(
-                Check::ReviewQueue,
-                FILE,
-                Some(at + 1),
-                format!("line {} {fault}", at + 1),
-            )),
-        }
+        return Ok(text.trim());
     }
-    let since = format!("--since={}", time::iso(now - 90 * DAY));
-    let log = |git: crate::git::Git| {
-        git.args([
-            "log",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--no-show-signature",
-            "--relative",
-            "--format=",
-            &since,
-        ])
-    };
-    let mut commits = std::collections::HashMap::new();
-    for path in (!open.is_empty())
-        .then(|| workspace.ask_git(log))
-        .flatten()
-        .unwrap_or_default()
-    {
-        *commits
-            .entry(path.trim_start_matches('\n').to_owned())
-            .or_insert(0) += 1;
-    }
-    Some(assess(&open, now, |file| {
-        commits.get(file).copied().unwrap_or(0)
-    }))
+    Err(LineError::MissingField(key))
 }
 
-fn assess(open: &[Entry], now: i64, commits_to: impl Fn(&str) -> u32) -> Queue {
-    let older_than = |age: i64, only_urgent: bool| {
-        open.iter()
-            .filter(|entry| now - entry.added > age && (entry.is_urgent || !only_urgent))
-            .count()
-    };
-    let (urgent, stale) = (
-        older_than(LONGEST_URGENT_WAIT, true),
-        older_than(LONGEST_WAIT, false),
-    );
-    let oldest_days = open
-        .iter()
-        .map(|entry| (now - entry.added) / DAY)
-        .max()
-        .unwrap_or(0)
-        .max(0);
-    let signals = [
-        (open.len() > HEALTHY_SIZE).then(|| {
-            format!(
-                "{} are open: set time aside to review some before adding more.",
-                count(open.len(), "review")
-            )
-        }),
-        (urgent > 0).then(|| {
-            format!(
-                "{} of high priority waited over 14 days: do those first.",
-                count(urgent, "review")
-            )
-        }),
-        (stale > 0).then(|| {
-            format!(
-                "{} waited over 60 days: do them, or close those that no longer matter.",
-                count(stale, "review")
-            )
-        }),
-        (stale == 0 && oldest_days >= HEALTHY_DAYS)
-            .then(|| format!("The oldest review has waited {oldest_days} days: take it next.")),
-    ];
-    let backpressure = open.iter().fold(0.0, |sum, entry| {
-        sum + 1.0 + f64::from(1 + commits_to(&entry.file)).log2()
-    });
-    let needs_attention = open.len() > MOST_OPEN || urgent > 0 || stale > 0;
+/// `In Review` and `in_review` both give `in-review`.
+fn keyword_field(entry: &Value, key: &'static str) -> Result<String, LineError> {
+    let text = text_field(entry, key)?;
+    Ok(text.to_lowercase().replace(['_', ' '], "-"))
+}
+
+fn count_recent_commits(workspace: &Workspace, now: i64) -> HashMap<String, u32> {
+    let since = format!("--since={}", time::iso(now - RECENT_HISTORY));
+    let log = workspace
+        .git()
+        .args(["log", "-z", "--name-only", "--no-renames"])
+        .args(["--no-show-signature", "--relative", "--format=", &since]);
+
+    let mut commits_by_file = HashMap::new();
+    for field in ask_git(log).unwrap_or_default() {
+        let file = field.trim_start_matches('\n');
+        *commits_by_file.entry(file.to_owned()).or_default() += 1;
+    }
+    commits_by_file
+}
+
+fn assess(reviews: &[OpenReview], now: i64, commits_by_file: &HashMap<String, u32>) -> Queue {
+    let mut overdue_urgent = 0;
+    let mut overdue = 0;
+    let mut oldest_days = 0;
+    let mut backpressure = 0.0;
+
+    for review in reviews {
+        let waited = now - review.added_at;
+        if review.is_urgent && waited > MAX_URGENT_WAIT {
+            overdue_urgent += 1;
+        }
+        if waited > MAX_WAIT {
+            overdue += 1;
+        }
+        oldest_days = oldest_days.max(waited / DAY);
+
+        let commits = commits_by_file.get(&review.file).copied().unwrap_or(0);
+        backpressure += 1.0;
+        backpressure += f64::from(1 + commits).log2();
+    }
+
+    let mut signals = Vec::new();
+    if reviews.len() > HEALTHY_SIZE {
+        let open = count(reviews.len(), "review");
+        signals.push(format!(
+            "{open} are open: set time aside to review some before adding more."
+        ));
+    }
+    if overdue_urgent > 0 {
+        let late = count(overdue_urgent, "review");
+        signals.push(format!(
+            "{late} of high priority waited over 14 days: do those first."
+        ));
+    }
+    if overdue > 0 {
+        let late = count(overdue, "review");
+        signals.push(format!(
+            "{late} waited over 60 days: do them, or close those that no longer matter."
+        ));
+    } else if oldest_days >= HEALTHY_DAYS {
+        signals.push(format!(
+            "The oldest review has waited {oldest_days} days: take it next."
+        ));
+    }
+
     Queue {
-        open: open.len(),
+        open: reviews.len(),
         oldest_days,
         backpressure,
-        needs_attention,
-        signals: signals.into_iter().flatten().collect(),
+        needs_attention: reviews.len() > MAX_OPEN || overdue_urgent > 0 || overdue > 0,
+        signals,
     }
 }
 
@@ -165,40 +210,39 @@ fn assess(open: &[Entry], now: i64, commits_to: impl Fn(&str) -> u32) -> Queue {
 mod tests {
     use super::*;
 
+    const ORDINARY: OpenReview = OpenReview {
+        file: String::new(),
+        added_at: 0,
+        is_urgent: false,
+    };
+    const URGENT: OpenReview = OpenReview {
+        file: String::new(),
+        added_at: 0,
+        is_urgent: true,
+    };
+
+    fn after(waited: i64, reviews: &[OpenReview]) -> Queue {
+        assess(reviews, waited, &HashMap::new())
+    }
+
     #[test]
-    fn each_threshold_from_both_sides() {
-        let queue = |size: usize, is_urgent, now| {
-            assess(
-                &(0..size)
-                    .map(|_| Entry {
-                        file: String::new(),
-                        added: 0,
-                        is_urgent,
-                    })
-                    .collect::<Vec<_>>(),
-                now,
-                |_| 0,
-            )
-        };
-        assert_eq!(
-            [10, 11].map(|size| queue(size, false, 0).needs_attention),
-            [false, true]
-        );
-        assert_eq!(
-            [14 * DAY, 14 * DAY + 1].map(|now| queue(1, true, now).needs_attention),
-            [false, true]
-        );
-        assert_eq!(
-            [60 * DAY, 60 * DAY + 1].map(|now| queue(1, false, now).needs_attention),
-            [false, true]
-        );
-        assert_eq!(
-            [5, 6].map(|size| queue(size, false, 0).signals.len()),
-            [0, 1]
-        );
-        assert_eq!(
-            [30 * DAY - 1, 30 * DAY].map(|now| queue(1, false, now).signals.len()),
-            [0, 1]
-        );
+    fn each_limit_for_attention_from_both_sides() {
+        assert!(!after(0, &[ORDINARY; 10]).needs_attention);
+        assert!(after(0, &[ORDINARY; 11]).needs_attention);
+
+        assert!(!after(14 * DAY, &[URGENT]).needs_attention);
+        assert!(after(14 * DAY + 1, &[URGENT]).needs_attention);
+
+        assert!(!after(60 * DAY, &[ORDINARY]).needs_attention);
+        assert!(after(60 * DAY + 1, &[ORDINARY]).needs_attention);
+    }
+
+    #[test]
+    fn each_limit_for_advice_from_both_sides() {
+        assert_eq!(after(0, &[ORDINARY; 5]).signals.len(), 0);
+        assert_eq!(after(0, &[ORDINARY; 6]).signals.len(), 1);
+
+        assert_eq!(after(30 * DAY - 1, &[ORDINARY]).signals.len(), 0);
+        assert_eq!(after(30 * DAY, &[ORDINARY]).signals.len(), 1);
     }
 }

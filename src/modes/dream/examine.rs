@@ -1,0 +1,95 @@
+//! Runs every check on a workspace, and gathers what they find in a snapshot.
+
+use rayon::prelude::*;
+
+use super::issue::{Check, Issue};
+use super::memory::Memory;
+use super::report::Snapshot;
+use super::workspace::Workspace;
+use super::{
+    brand, config_paths, file_checks, generated, inventory, queue, references, renames, repair,
+    shared_memory, versions,
+};
+use crate::error::Result;
+use crate::sys;
+
+impl Workspace {
+    /// Examines the workspace. With `repair`, it also corrects the links that have a fix, and the
+    /// snapshot shows what is left after that.
+    pub fn dream(&self, repair: bool, now: i64) -> Result<Snapshot> {
+        let before = examine(self, now)?;
+        let has_fixes = before.issues.iter().any(|issue| issue.fix.is_some());
+        if !repair || !has_fixes {
+            return Ok(before);
+        }
+
+        let repaired = repair::apply(&self.root, &before.issues);
+
+        let mut after = examine(self, now)?;
+        after.repairs = repaired.repairs;
+        after.notes.extend(repaired.failures);
+        Ok(after)
+    }
+}
+
+fn examine(workspace: &Workspace, now: i64) -> Result<Snapshot> {
+    let root = &workspace.root;
+
+    let scan = inventory::scan(root, &workspace.policy.roots);
+    let memories: Vec<Memory> = scan
+        .files
+        .into_par_iter()
+        .map(|file| Memory::read(root, file.path, file.kind))
+        .collect();
+
+    let mut issues = scan.issues;
+    issues.extend(file_checks::check(&memories));
+    issues.extend(check_links(workspace, &memories));
+    issues.extend(config_paths::check(root));
+
+    let brand = brand::check(workspace)?;
+    issues.extend(brand.issues);
+    issues.extend(versions::check(workspace)?);
+
+    let review_queue = queue::read(workspace, now, &mut issues);
+
+    // An interrupted git looks like one that has no answer, so the findings may be incomplete.
+    sys::interrupt::check()?;
+
+    let mut snapshot = Snapshot::new(root, now, &memories, issues, review_queue);
+    snapshot.notes.extend(notes_on_missing_roots(workspace));
+    snapshot.notes.extend(brand.notes);
+    snapshot.not_configured = unconfigured_checks(workspace);
+    snapshot.shared_memory = shared_memory::describe(workspace);
+    Ok(snapshot)
+}
+
+fn check_links(workspace: &Workspace, memories: &[Memory]) -> Vec<Issue> {
+    let mut issues = references::check(&workspace.root, memories);
+    renames::suggest_fixes(workspace, &mut issues);
+    generated::downgrade_ignored_targets(workspace, &mut issues);
+    issues
+}
+
+fn notes_on_missing_roots(workspace: &Workspace) -> Vec<String> {
+    let mut notes = Vec::new();
+    for folder in &workspace.policy.roots {
+        if !workspace.root.join(folder).is_dir() {
+            notes.push(format!(
+                "`dream.roots` names `{folder}`, which is not a folder here."
+            ));
+        }
+    }
+    notes
+}
+
+fn unconfigured_checks(workspace: &Workspace) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if workspace.policy.brand.forbidden.is_empty() {
+        checks.push(Check::Brand);
+    }
+    if workspace.policy.versions.is_empty() {
+        checks.push(Check::VersionDrift);
+    }
+    checks
+}

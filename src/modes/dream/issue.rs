@@ -1,0 +1,109 @@
+//! One thing that a check found, and how serious it is.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+/// The most serious comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Critical,
+    Warning,
+    Info,
+}
+
+/// The kinds of issue, in the order in which they are worth mending.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Check {
+    /// A workflow skill has no instruction or prompt of the same name.
+    #[serde(rename = "incomplete-trifecta")]
+    Trifecta,
+    Unreadable,
+    FrontMatter,
+    BrokenReference,
+    Brand,
+    VersionDrift,
+    ReviewQueue,
+    /// A link works only on Windows.
+    Backslash,
+    /// A link leads to a missing file that git ignores.
+    Generated,
+    /// A link leads to a file, but to no heading in it.
+    Fragment,
+    /// Two skills have the same `applyTo`.
+    SameScope,
+    SkillName,
+    EmptySkill,
+}
+
+impl Check {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Trifecta => Severity::Critical,
+            Self::Unreadable
+            | Self::FrontMatter
+            | Self::BrokenReference
+            | Self::Brand
+            | Self::VersionDrift
+            | Self::ReviewQueue => Severity::Warning,
+            Self::Backslash
+            | Self::Generated
+            | Self::Fragment
+            | Self::SameScope
+            | Self::SkillName
+            | Self::EmptySkill => Severity::Info,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Issue {
+    pub severity: Severity,
+    #[serde(rename = "type")]
+    pub check: Check,
+    /// From the workspace's root.
+    pub file: String,
+    pub line: Option<usize>,
+    pub message: String,
+    /// The link, path or name that the issue is about, as it is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// What `--repair` would put in place of the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// The bytes of the file's text that hold the target. Only links have this.
+    #[serde(skip)]
+    pub span: Option<Range<usize>>,
+}
+
+impl Issue {
+    pub fn new(check: Check, file: &str, message: impl Into<String>) -> Self {
+        Self {
+            severity: check.severity(),
+            check,
+            file: file.to_owned(),
+            line: None,
+            message: message.into(),
+            target: None,
+            fix: None,
+            span: None,
+        }
+    }
+
+    pub fn at_line(mut self, line: usize) -> Self {
+        self.line = Some(line);
+        self
+    }
+
+    pub fn with_target(mut self, target: impl Into<String>) -> Self {
+        self.target = Some(target.into());
+        self
+    }
+
+    /// Whether it counts against the workspace's health.
+    pub fn is_serious(&self) -> bool {
+        self.severity != Severity::Info
+    }
+}
