@@ -1,12 +1,9 @@
-//! `preflight mycelium`.
+//! The flags of `preflight mycelium`.
 
 use super::exit::Status;
 use super::flags::OutputArgs;
-use crate::error::{Error, Result};
-use crate::modes::mycelium::season::{Pass, Session};
-use crate::modes::mycelium::{Action, Forest, STATE_FILE};
-use crate::render::output::Presentable;
-use crate::sys::{self, console};
+use crate::error::Result;
+use crate::modes::mycelium::{self, Action, Outcome, Pass, Request, Session};
 
 #[derive(clap::Args)]
 #[command(
@@ -35,11 +32,11 @@ struct ActionFlags {
     #[arg(long)]
     status: bool,
     /// Count a session
-    #[arg(long, value_name = "TYPE", value_parser = ["growth", "maintenance", "fire", "mixed", "auto"], ignore_case = true)]
-    update: Option<String>,
+    #[arg(long, value_name = "TYPE", ignore_case = true)]
+    update: Option<SessionType>,
     /// Record that a pass was done
     #[arg(long, value_name = "PASS", ignore_case = true)]
-    ran: Option<Pass>,
+    ran: Option<PassName>,
     /// Schedule a fire, now or for session N
     #[arg(long, value_name = "N")]
     schedule_fire: Option<Option<u64>>,
@@ -54,53 +51,70 @@ struct ActionFlags {
     revivals: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SessionType {
+    Growth,
+    Maintenance,
+    Fire,
+    Mixed,
+    Auto,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum PassName {
+    Canopy,
+    Deadwood,
+    Coppice,
+}
+
 impl ActionFlags {
+    /// clap has made sure that at most one of the flags is given.
     fn action(&self) -> Action {
-        let session = |name: &String| {
-            [
-                Session::Growth,
-                Session::Maintenance,
-                Session::Fire,
-                Session::Mixed,
-            ]
-            .into_iter()
-            .find(|session| session.name().eq_ignore_ascii_case(name))
-        };
-        let chosen = [
-            self.init.then_some(Action::Init),
-            self.update.as_ref().map(session).map(Action::Update),
-            self.ran.map(Action::Ran),
-            self.schedule_fire.map(Action::ScheduleFire),
-            self.suspect_add.clone().map(Action::SuspectAdd),
-            self.suspect_promote.clone().map(Action::SuspectPromote),
-            self.revivals.then_some(Action::Revivals),
-        ];
-        chosen
-            .into_iter()
-            .flatten()
-            .next()
-            .unwrap_or(Action::Status)
+        if self.init {
+            return Action::Init;
+        }
+        if let Some(session_type) = self.update {
+            return match session_type {
+                SessionType::Growth => Action::CountSession(Session::Growth),
+                SessionType::Maintenance => Action::CountSession(Session::Maintenance),
+                SessionType::Fire => Action::CountSession(Session::Fire),
+                SessionType::Mixed => Action::CountSession(Session::Mixed),
+                SessionType::Auto => Action::InferSession,
+            };
+        }
+        if let Some(pass) = self.ran {
+            return match pass {
+                PassName::Canopy => Action::RecordPass(Pass::Canopy),
+                PassName::Deadwood => Action::RecordPass(Pass::Deadwood),
+                PassName::Coppice => Action::RecordPass(Pass::Coppice),
+            };
+        }
+        if let Some(at_session) = self.schedule_fire {
+            return Action::ScheduleFire { at_session };
+        }
+        if let Some(name) = &self.suspect_add {
+            return Action::AddSuspects { only: name.clone() };
+        }
+        if let Some(name) = &self.suspect_promote {
+            return Action::PromoteSuspect(name.clone());
+        }
+        if self.revivals {
+            return Action::ListRevivals;
+        }
+        Action::ShowStatus
     }
 }
 
 pub fn run(args: &MyceliumArgs) -> Result<Status> {
-    let forest = Forest::at(&super::project_root()?, sys::now());
-    if args.action.init && !args.force && forest.is_planted() {
-        console::print_aside(&forest.act(&Action::Status)?.terminal());
-        if !console::confirm(&format!("\nReplace {STATE_FILE} with an empty state?")) {
-            return Err(
-                Error::new(format!("{STATE_FILE} exists already, and was kept"))
-                    .hint("pass --force to start again"),
-            );
-        }
+    let request = Request {
+        root: super::project_root()?,
+        action: args.action.action(),
+        force: args.force,
+        fail_on_fire: args.fail_on.is_some(),
+    };
+
+    match mycelium::run(&request, &args.output.to_output())? {
+        Outcome::Passed => Ok(Status::Passed),
+        Outcome::Failed => Ok(Status::Blocked),
     }
-    let status = forest.act(&args.action.action())?;
-    if args.output.json {
-        status.messages.iter().for_each(console::say);
-    }
-    let failed = args.fail_on.is_some() && status.is_fire_due();
-    args.output
-        .to_output()
-        .deliver("mycelium", &status, failed)?;
-    Ok(Status::blocked_if(failed))
 }

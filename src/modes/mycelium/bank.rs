@@ -1,4 +1,6 @@
-//! The root bank: a markdown list of things that were set aside.
+//! Reads and edits the root bank, a markdown file that describes the suspects.
+//!
+//! An entry is a second-level heading with labelled bullets below it, as in [`TEMPLATE`].
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,7 +9,10 @@ use pulldown_cmark::Tag;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::text::{outline, pattern};
+use crate::text::outline::{self, Heading};
+use crate::text::pattern;
+
+pub const BANK_FILE: &str = "docs/SUSPECT_ARCHIVE.md";
 
 pub const TEMPLATE: &str = "# Suspect archive
 
@@ -24,130 +29,207 @@ one, then run `preflight mycelium --suspect-add`.
 ```
 ";
 
-const LABELS: [&str; 5] = [
-    "was connected to",
-    "why suspect not dead",
-    "revival conditions",
-    "archived",
-    "archived by",
-];
+/// The ways in which a heading starts that has been struck through.
+const STRIKE_MARKS: [&str; 3] = ["~~", "<del>", "<s>"];
 
-static LABELLED: LazyLock<Regex> =
+/// Captures the label and the rest of `- **Label**: rest`.
+static LABELLED_BULLET: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?s)^[-*+][ \t]+(?:\*\*|__)(.+?):?(?:\*\*|__)[ \t]*:?(.*)"));
-/// Code, bold and escapes. Any other backslash is part of a path.
+
+/// Captures the text inside code, bold or an escape. Any other backslash is part of a path.
 static MARKUP: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"`([^`]*)`|\*\*`?([^*/`][^*`]*)`?\*\*|\\([_*#<>\[\]])"));
-static INNER_BULLET: LazyLock<Regex> =
+
+/// The start of an item in a list that is nested in a bullet.
+static NESTED_BULLET: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"[\r\n][ \t]+(?:[-*+]|[0-9]+[.)])[ \t]+"));
 
 pub struct Entry {
     pub name: String,
-    /// The heading's words in the text.
-    place: Range<usize>,
-    /// The parts of each label's bullet, in the order of `LABELS`.
-    values: [Vec<String>; 5],
+    /// Where the heading's words stand in the file.
+    heading_span: Range<usize>,
+    details: Details,
 }
 
-pub fn comparable(name: &str) -> String {
+/// What the bullets of an entry say. A bullet with a nested list has several values.
+#[derive(Default)]
+struct Details {
+    connected_to: Vec<String>,
+    why_suspect: Vec<String>,
+    revival_conditions: Vec<String>,
+    archived: Vec<String>,
+    archived_by: Vec<String>,
+}
+
+impl Details {
+    fn values_for(&mut self, label: &str) -> Option<&mut Vec<String>> {
+        match label.trim().to_ascii_lowercase().as_str() {
+            "was connected to" => Some(&mut self.connected_to),
+            "why suspect not dead" => Some(&mut self.why_suspect),
+            "revival conditions" => Some(&mut self.revival_conditions),
+            "archived" => Some(&mut self.archived),
+            "archived by" => Some(&mut self.archived_by),
+            _ => None,
+        }
+    }
+}
+
+/// The form in which two names are compared.
+pub fn normalize_name(name: &str) -> String {
     name.replace('`', "").trim().to_owned()
 }
 
 impl Entry {
-    /// A heading may join several names with ` + `.
-    pub fn names(&self) -> impl Iterator<Item = String> {
-        self.name
-            .split(" + ")
-            .chain([self.name.as_str()])
-            .map(comparable)
+    /// The normalised names that it stands for. A heading may join several with ` + `.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.name.split(" + ").map(normalize_name).collect();
+        names.push(normalize_name(&self.name));
+        names
     }
 
-    pub fn is_for(&self, name: &str) -> bool {
-        self.names().any(|own| own == comparable(name))
+    pub fn has_name(&self, name: &str) -> bool {
+        self.names().contains(&normalize_name(name))
     }
 
-    pub fn as_suspect(&self) -> Value {
-        let [connected, why, conditions, date, by] = &self.values;
-        let condition = |text: &String| {
-            serde_json::from_str(text.trim_matches('`'))
-                .ok()
-                .filter(Value::is_object)
-                .unwrap_or_else(|| json!(text))
-        };
+    /// The entry as the state stores it.
+    pub fn to_suspect(&self) -> Value {
+        let details = &self.details;
+        let conditions: Vec<Value> = details
+            .revival_conditions
+            .iter()
+            .map(|text| parse_condition(text))
+            .collect();
+
         json!({
             "name": self.name,
-            "connected_to": connected,
-            "why_suspect": why.join("; "),
-            "revival_conditions": conditions.iter().map(condition).collect::<Vec<_>>(),
-            "archived_date": date.join("; "),
-            "archived_by_session": by.join("; "),
+            "connected_to": details.connected_to,
+            "why_suspect": details.why_suspect.join("; "),
+            "revival_conditions": conditions,
+            "archived_date": details.archived.join("; "),
+            "archived_by_session": details.archived_by.join("; "),
         })
     }
 }
 
+/// A condition is a JSON object, perhaps in backticks, or else a sentence.
+fn parse_condition(text: &str) -> Value {
+    match serde_json::from_str(text.trim_matches('`')) {
+        Ok(Value::Object(fields)) => Value::Object(fields),
+        _ => Value::from(text),
+    }
+}
+
+/// The entries that have not been struck through, in the order of the file.
 pub fn entries(bank: &str) -> Vec<Entry> {
     let headings = outline::headings(bank);
-    let mut bullets = outline::ranges(bank, |tag| matches!(tag, Tag::Item));
-    bullets.retain(|bullet| bullet.start == 0 || bank[..bullet.start].ends_with(['\n', '\r']));
+    let bullets = top_level_bullets(bank);
+
     let mut entries = Vec::new();
-    for (at, heading) in headings.iter().enumerate() {
-        let end = headings
-            .get(at + 1)
-            .map_or(bank.len(), |next| next.line_start);
-        let own = &bullets[bullets.partition_point(|bullet| bullet.start < heading.end)..];
-        let (mut values, mut has_label) = (<[Vec<String>; 5]>::default(), false);
-        for found in own
-            .iter()
-            .take_while(|bullet| bullet.start < end)
-            .filter_map(|bullet| LABELLED.captures(&bank[bullet.start..bullet.end.min(end)]))
-        {
-            let Some(label) = LABELS
-                .iter()
-                .position(|label| found[1].trim().eq_ignore_ascii_case(label))
-            else {
-                continue;
-            };
-            let parts = INNER_BULLET
-                .split(&found[2])
-                .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "));
-            values[label].extend(parts.filter(|part| !part.is_empty()));
-            has_label = true;
+    for (index, heading) in headings.iter().enumerate() {
+        if !may_start_entry(heading) {
+            continue;
         }
-        let is_struck = ["~~", "<del>", "<s>"]
-            .iter()
-            .any(|mark| heading.source.starts_with(mark));
-        if heading.level == 2 && has_label && !is_struck && !heading.source.is_empty() {
-            // From the source, in which `__init__.py` is not bold.
-            entries.push(Entry {
-                name: MARKUP
-                    .replace_all(&heading.source, "$1$2$3")
-                    .trim()
-                    .to_owned(),
-                place: heading.source_range.clone(),
-                values,
-            });
-        }
+
+        let section_end = match headings.get(index + 1) {
+            Some(next) => next.line_start,
+            None => bank.len(),
+        };
+        let own_bullets = bullets_within(bank, &bullets, heading.end..section_end);
+        let Some(details) = read_details(&own_bullets) else {
+            continue;
+        };
+
+        // The name comes from the source, because rendering would make `__init__.py` bold.
+        let name = MARKUP.replace_all(&heading.source, "$1$2$3");
+        entries.push(Entry {
+            name: name.trim().to_owned(),
+            heading_span: heading.source_range.clone(),
+            details,
+        });
     }
     entries
 }
 
-/// The bank with that name's headings struck through; `None` if it has none.
-pub fn strike(bank: &str, name: &str, date: &str) -> Option<String> {
-    let mut struck = bank.to_owned();
-    for entry in entries(bank)
-        .into_iter()
-        .rev()
-        .filter(|entry| entry.is_for(name))
-    {
-        struck.replace_range(
-            entry.place.clone(),
-            &format!("~~{}~~ → PROMOTED {date}", &bank[entry.place]),
-        );
+fn may_start_entry(heading: &Heading) -> bool {
+    let is_struck = STRIKE_MARKS
+        .iter()
+        .any(|mark| heading.source.starts_with(mark));
+    heading.level == 2 && !heading.source.is_empty() && !is_struck
+}
+
+/// The places of the list items that start in the first column.
+fn top_level_bullets(bank: &str) -> Vec<Range<usize>> {
+    let mut bullets = outline::ranges(bank, |tag| matches!(tag, Tag::Item));
+    bullets.retain(|bullet| bullet.start == 0 || bank[..bullet.start].ends_with(['\n', '\r']));
+    bullets
+}
+
+/// The text of each bullet that starts in a section, up to the end of the section.
+fn bullets_within<'a>(
+    bank: &'a str,
+    bullets: &[Range<usize>],
+    section: Range<usize>,
+) -> Vec<&'a str> {
+    let first = bullets.partition_point(|bullet| bullet.start < section.start);
+
+    let mut texts = Vec::new();
+    for bullet in &bullets[first..] {
+        if bullet.start >= section.end {
+            break;
+        }
+        texts.push(&bank[bullet.start..bullet.end.min(section.end)]);
     }
-    (struck != bank).then_some(struck)
+    texts
+}
+
+/// `None` if no bullet has a known label. Such a section is ordinary text, and not an entry.
+fn read_details(bullets: &[&str]) -> Option<Details> {
+    let mut details = Details::default();
+    let mut has_known_label = false;
+
+    for bullet in bullets {
+        let Some(found) = LABELLED_BULLET.captures(bullet) else {
+            continue;
+        };
+        let (_, [label, rest]) = found.extract();
+        let Some(values) = details.values_for(label) else {
+            continue;
+        };
+
+        has_known_label = true;
+        for part in NESTED_BULLET.split(rest) {
+            let words: Vec<&str> = part.split_whitespace().collect();
+            if !words.is_empty() {
+                values.push(words.join(" "));
+            }
+        }
+    }
+
+    if has_known_label { Some(details) } else { None }
+}
+
+/// The bank with the headings of that name struck through, or `None` if it has no such heading.
+pub fn strike(bank: &str, name: &str, date: &str) -> Option<String> {
+    let mut promoted = entries(bank);
+    promoted.retain(|entry| entry.has_name(name));
+    if promoted.is_empty() {
+        return None;
+    }
+
+    // Working from the end keeps the spans of the earlier headings valid.
+    let mut struck = bank.to_owned();
+    for entry in promoted.into_iter().rev() {
+        let words = &bank[entry.heading_span.clone()];
+        let replacement = format!("~~{words}~~ → PROMOTED {date}");
+        struck.replace_range(entry.heading_span, &replacement);
+    }
+    Some(struck)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::entries;
+
     #[test]
     fn a_name_loses_its_markup_and_nothing_else() {
         for (heading, name) in [
@@ -156,10 +238,8 @@ mod tests {
             (r"\_\_x\_\_.py", "__x__.py"),
             (r"`a\_b` + a/**/b/**", r"a\_b + a/**/b/**"),
         ] {
-            assert_eq!(
-                super::entries(&format!("## {heading}\n- **Archived**: today\n"))[0].name,
-                name
-            );
+            let bank = format!("## {heading}\n- **Archived**: today\n");
+            assert_eq!(entries(&bank)[0].name, name);
         }
     }
 }

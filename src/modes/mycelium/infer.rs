@@ -1,109 +1,140 @@
-//! `--update auto`: what kind of session the commits since the last update make.
+//! `--update auto`: tells the type of a session from the commits since the last update.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::STATE_FILE;
 use super::season::Session;
+use super::state::STATE_FILE;
 use crate::error::Result;
 use crate::git::Git;
 use crate::text::{count, pattern, time};
 
-/// Without a last update, a sitting is taken to be at most this long.
+/// How far back to look if the state has no time of its last update, in git's notation.
 const DEFAULT_SPAN: &str = "24.hours";
-/// A fire clears the scheduled one, so a small deletion does not make one.
-const FEWEST_LINES_BURNT: u64 = 50;
 
-static GROWTH: LazyLock<Regex> = LazyLock::new(|| {
+/// A fire session cancels any fire that is due, so a small deletion must not count as one.
+const MIN_DELETED_FOR_FIRE: u64 = 50;
+
+static GROWTH_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^\W*(?:feat|feature|add|implement|introduce|create|new|support)(?:s|ed|d)?\b")
 });
-static MAINTENANCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)^\W*(?:fix|bugfix|hotfix|chore|refactor|doc|test|style|ci|build|perf|bump|update|upgrade|clean|cleanup|rename|revert|remove|delete|prune)(?:s|es|ed|d)?\b",
-    )
+
+static MAINTENANCE_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)^\W*(?:fix|bugfix|hotfix|chore|refactor|doc|test|style|ci|build|perf|bump|update",
+        r"|upgrade|clean|cleanup|rename|revert|remove|delete|prune)(?:s|es|ed|d)?\b",
+    ))
 });
 
-#[derive(Default)]
-struct Work {
-    subject: String,
-    added: u64,
-    deleted: u64,
+pub struct Inference {
+    pub session: Session,
+    /// The figures behind the choice, for the user.
+    pub explanation: String,
 }
 
-pub fn from_commits(root: &Path, since: Option<i64>) -> Result<(Session, String)> {
-    let since = format!(
-        "--since={}",
-        since.map_or_else(|| DEFAULT_SPAN.to_owned(), time::iso)
-    );
-    let log = [
-        "log",
-        "--ignore-missing",
-        "--no-merges",
-        "--no-show-signature",
-        "--numstat",
-        "--format=%x00%s",
-        &since,
-        "HEAD",
-        "--",
-        ".",
-        &format!(":!{STATE_FILE}"),
-    ];
-    let entries = Git::at(root).args(log).fields().map_err(|error| {
+struct CommitSummary {
+    subject: String,
+    lines_added: u64,
+    lines_deleted: u64,
+}
+
+impl CommitSummary {
+    /// Reads a subject, followed by a line of `--numstat` for each file.
+    fn parse(entry: &str) -> Self {
+        let mut lines = entry.lines();
+        let mut commit = Self {
+            subject: lines.next().unwrap_or_default().to_owned(),
+            lines_added: 0,
+            lines_deleted: 0,
+        };
+
+        for line in lines {
+            let columns: Vec<&str> = line.split('\t').collect();
+
+            // A binary file has `-` in place of both numbers.
+            if let [added, deleted, ..] = columns[..] {
+                commit.lines_added += added.parse().unwrap_or(0);
+                commit.lines_deleted += deleted.parse().unwrap_or(0);
+            }
+        }
+
+        commit
+    }
+
+    /// The subject decides. If it says neither, the lines do.
+    fn is_growth(&self) -> bool {
+        if GROWTH_SUBJECT.is_match(&self.subject) {
+            return true;
+        }
+        if MAINTENANCE_SUBJECT.is_match(&self.subject) {
+            return false;
+        }
+        self.lines_added > 2 * self.lines_deleted
+    }
+}
+
+pub fn from_commits(root: &Path, since: Option<i64>) -> Result<Inference> {
+    let commits = read_commits(root, since).map_err(|error| {
         error
             .within("--update auto needs the git history")
             .hint("name the type yourself")
     })?;
-    Ok(judge(
-        &entries
-            .iter()
-            .map(|entry| read_commit(entry))
-            .collect::<Vec<_>>(),
-    ))
+    Ok(classify(&commits))
 }
 
-fn read_commit(entry: &str) -> Work {
-    let mut lines = entry.lines();
-    let mut work = Work {
-        subject: lines.next().unwrap_or_default().to_owned(),
-        ..Work::default()
+fn read_commits(root: &Path, since: Option<i64>) -> Result<Vec<CommitSummary>> {
+    let since = match since {
+        Some(seconds) => time::iso(seconds),
+        None => DEFAULT_SPAN.to_owned(),
     };
-    for mut numbers in lines.map(|line| line.split('\t').map(|number| number.parse().unwrap_or(0)))
-    {
-        work.added += numbers.next().unwrap_or(0);
-        work.deleted += numbers.next().unwrap_or(0);
-    }
-    work
+
+    // `--ignore-missing` allows a branch without commits. Changes to the state are not work.
+    let entries = Git::at(root)
+        .args(["log", "--ignore-missing", "--no-merges"])
+        .args(["--no-show-signature", "--numstat", "--format=%x00%s"])
+        .args([&format!("--since={since}"), "HEAD"])
+        .args(["--", ".", &format!(":!{STATE_FILE}")])
+        .fields()?;
+
+    Ok(entries
+        .iter()
+        .map(|entry| CommitSummary::parse(entry))
+        .collect())
 }
 
-fn judge(commits: &[Work]) -> (Session, String) {
+fn classify(commits: &[CommitSummary]) -> Inference {
     if commits.is_empty() {
-        return (
-            Session::Mixed,
-            "Inferred: there is no commit since the last update".into(),
-        );
+        return Inference {
+            session: Session::Mixed,
+            explanation: "Inferred: there is no commit since the last update".to_owned(),
+        };
     }
-    let (added, deleted) = commits.iter().fold((0, 0), |(added, deleted), work| {
-        (added + work.added, deleted + work.deleted)
-    });
-    let grows = |work: &&Work| {
-        GROWTH.is_match(&work.subject)
-            || (!MAINTENANCE.is_match(&work.subject) && work.added > 2 * work.deleted)
+
+    let added: u64 = commits.iter().map(|commit| commit.lines_added).sum();
+    let deleted: u64 = commits.iter().map(|commit| commit.lines_deleted).sum();
+    let growth = commits.iter().filter(|commit| commit.is_growth()).count();
+    let upkeep = commits.len() - growth;
+
+    // Two thirds of the commits make a session one of growth, or one of maintenance.
+    let session = if deleted >= MIN_DELETED_FOR_FIRE && deleted >= 3 * added {
+        Session::Fire
+    } else if growth >= 2 * upkeep {
+        Session::Growth
+    } else if upkeep >= 2 * growth {
+        Session::Maintenance
+    } else {
+        Session::Mixed
     };
-    let (growth, all) = (commits.iter().filter(grows).count(), commits.len());
-    let session = match () {
-        () if deleted >= FEWEST_LINES_BURNT && deleted >= 3 * added => Session::Fire,
-        () if growth * 3 >= all * 2 => Session::Growth,
-        () if growth * 3 <= all => Session::Maintenance,
-        () => Session::Mixed,
-    };
-    (
+
+    let explanation = format!(
+        "Inferred from {}: {growth} of growth, {upkeep} of upkeep, \
+         {added} lines added and {deleted} deleted",
+        count(commits.len(), "commit")
+    );
+    Inference {
         session,
-        format!(
-            "Inferred from {}: {growth} of growth, {} of upkeep, {added} lines added and {deleted} deleted",
-            count(all, "commit"),
-            all - growth
-        ),
-    )
+        explanation,
+    }
 }

@@ -1,174 +1,171 @@
-//! The state after an action, as data and in words.
+//! Presents the state after an action: as JSON, in words, and for JUnit.
 
+use indexmap::IndexSet;
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-use super::season::{Pass, Tally};
+use super::season::{Pass, Season, Tally};
 use super::state::State;
 use super::suspects::name_of;
-use crate::error::{Error, Result};
 use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Tone, capped_list, code, text};
 use crate::text::{count, escape, shorten};
 
-const NOTES_SHOWN: usize = 200;
+const NOTE_CHARACTERS_SHOWN: usize = 200;
+const SUSPECTS_SHOWN: usize = 100;
 
+/// Its JSON is the state itself.
 #[derive(Serialize)]
 #[serde(transparent)]
-pub struct Status {
-    json: Box<RawValue>,
-    #[serde(skip)]
+pub struct Report {
     state: State,
     #[serde(skip)]
     tally: Tally,
-    /// What the action did. Without any, the terminal shows the status.
+    /// What the action did. If there are none, the terminal shows the status.
     #[serde(skip)]
     pub messages: Vec<String>,
 }
 
-impl Status {
-    pub(super) fn new(state: State, tally: Tally, messages: Vec<String>) -> Result<Self> {
-        let json = RawValue::from_string(state.to_json()?)
-            .map_err(|error| Error::new(format!("cannot write JSON: {error}")))?;
-        Ok(Self {
-            json,
+impl Report {
+    pub fn new(state: State, tally: Tally, messages: Vec<String>) -> Self {
+        Self {
             state,
             tally,
             messages,
-        })
+        }
     }
 
     pub fn is_fire_due(&self) -> bool {
-        self.tally.is_fire_scheduled
+        self.tally.is_fire_due
     }
 
-    fn season(&self) -> String {
-        format!(
-            "Season: {} ({})",
-            self.state.season(),
-            count(self.tally.sessions as usize, "session")
-        )
+    fn status_lines(&self) -> Vec<String> {
+        let updated = self.state.last_updated_text();
+        let updated = updated.as_deref().unwrap_or("never updated");
+        let mut lines = vec![format!("🍄 Mycelium — {updated}")];
+
+        lines.push(String::new());
+        lines.push(self.season_line());
+        lines.push(format!("  {}", self.counters_line()));
+
+        lines.push(String::new());
+        lines.push("Last runs:".to_owned());
+        for pass in Pass::ALL {
+            lines.push(format!("  {}", self.last_run_line(pass)));
+        }
+
+        lines.push(String::new());
+        lines.push(self.root_bank_line());
+        lines.extend(self.advice_lines());
+
+        if let Some(notes) = self.notes_line() {
+            lines.push(String::new());
+            lines.push(notes);
+        }
+
+        lines
     }
 
-    fn counters(&self) -> String {
+    fn season_line(&self) -> String {
+        let sessions = count(self.tally.sessions as usize, "session");
+        format!("Season: {} ({sessions})", self.state.season_name())
+    }
+
+    fn counters_line(&self) -> String {
         format!(
             "Growth: {} | Maintenance: {} | Fire: {}",
             self.tally.growth, self.tally.maintenance, self.tally.fire
         )
     }
 
-    fn last_runs(&self) -> [String; 3] {
-        let date = |pass: Pass| {
-            self.state.text(pass.key()).map_or_else(
-                || "never".to_owned(),
-                |time| time.split('T').next().unwrap_or(&time).to_owned(),
-            )
+    fn last_run_line(&self, pass: Pass) -> String {
+        let Some(time) = self.state.last_run(pass) else {
+            return format!("/{}: never", pass.name());
         };
-        Pass::ALL.map(|pass| format!("/{}: {}", pass.name(), date(pass)))
+
+        let date = time.split('T').next().unwrap_or_default();
+        format!("/{}: {date}", pass.name())
     }
 
-    fn root_bank(&self) -> String {
-        format!(
-            "Root bank: {}",
-            count(self.state.suspects().len(), "SUSPECT item")
-        )
+    fn root_bank_line(&self) -> String {
+        let suspects = count(self.state.suspects().len(), "SUSPECT item");
+        format!("Root bank: {suspects}")
     }
 
-    fn advice(&self) -> Vec<String> {
-        let planned = self
-            .tally
-            .fire_due_after
-            .map(|session| format!("🔥 Fire scheduled for session {session}"));
-        self.tally
-            .advisory(&self.state.season())
-            .into_iter()
-            .chain(planned)
-            .collect()
+    fn advice_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+
+        let stated_season = Season::from_name(&self.state.season_name());
+        if let Some(advice) = self.tally.advice(stated_season) {
+            lines.push(advice);
+        }
+        if let Some(session) = self.tally.fire_planned_for {
+            lines.push(format!("🔥 Fire scheduled for session {session}"));
+        }
+
+        lines
     }
 
-    fn notes(&self) -> Option<String> {
-        self.state
-            .text("notes")
-            .map(|notes| format!("Notes: {}", shorten(&escape::one_line(&notes), NOTES_SHOWN)))
+    fn notes_line(&self) -> Option<String> {
+        let notes = escape::one_line(&self.state.notes()?);
+        Some(format!("Notes: {}", shorten(&notes, NOTE_CHARACTERS_SHOWN)))
     }
 }
 
-impl Presentable for Status {
+impl Presentable for Report {
     fn terminal(&self) -> String {
-        let status = || {
-            let title = format!(
-                "🍄 Mycelium — {}",
-                self.state
-                    .text("last_updated")
-                    .unwrap_or_else(|| "never updated".into())
-            );
-            let bank = [vec![self.root_bank()], self.advice()].concat().join("\n");
-            let parts = [
-                title,
-                format!("{}\n  {}", self.season(), self.counters()),
-                format!("Last runs:\n  {}", self.last_runs().join("\n  ")),
-                bank,
-            ];
-            parts
-                .into_iter()
-                .chain(self.notes())
-                .collect::<Vec<_>>()
-                .join("\n\n")
-        };
-        escape::terminal(&if self.messages.is_empty() {
-            status()
+        let shown = if self.messages.is_empty() {
+            self.status_lines().join("\n")
         } else {
             self.messages.join("\n")
-        }) + "\n"
+        };
+        escape::terminal(&shown) + "\n"
     }
 
     fn document(&self) -> Document {
-        let mut document = Document {
-            blocks: vec![Block::Headline(
-                if self.is_fire_due() {
-                    Tone::Caution
-                } else {
-                    Tone::Good
-                },
-                text(self.season()),
-            )],
+        let tone = if self.is_fire_due() {
+            Tone::Caution
+        } else {
+            Tone::Good
         };
-        let mut lines: indexmap::IndexSet<String> =
-            self.messages.iter().cloned().chain(self.advice()).collect();
-        lines.extend([self.counters()].into_iter().chain(self.notes()));
-        document
-            .blocks
-            .extend(lines.into_iter().map(|line| Block::Paragraph(text(line))));
-        document.section("Last runs", Block::List(self.last_runs().map(text).into()));
-        document.section(
-            &self.root_bank(),
-            capped_list(
-                self.state
-                    .suspects()
-                    .iter()
-                    .map(|suspect| code(name_of(suspect))),
-                100,
-            ),
-        );
+        let mut document = Document::default();
+        document.push(Block::Headline(tone, text(self.season_line())));
+
+        // The messages may hold the advice already, and a set shows it once.
+        let mut paragraphs: IndexSet<String> = self.messages.iter().cloned().collect();
+        paragraphs.extend(self.advice_lines());
+        paragraphs.insert(self.counters_line());
+        if let Some(notes) = self.notes_line() {
+            paragraphs.insert(notes);
+        }
+        for paragraph in paragraphs {
+            document.push(Block::Paragraph(text(paragraph)));
+        }
+
+        let last_runs = Pass::ALL.map(|pass| text(self.last_run_line(pass)));
+        document.section("Last runs", Block::List(last_runs.into()));
+
+        let suspects = self.state.suspects();
+        let names = suspects.iter().map(|suspect| code(name_of(suspect)));
+        document.section(&self.root_bank_line(), capped_list(names, SUSPECTS_SHOWN));
+
         document
     }
 
     fn cases(&self) -> Vec<Case> {
-        let fire = if self.is_fire_due() {
+        let fire_result = if self.is_fire_due() {
             CaseResult::Failure {
                 kind: "fire".into(),
-                message: self.advice().join("\n"),
+                message: self.advice_lines().join("\n"),
             }
         } else {
             CaseResult::Passed
         };
-        let suspects =
-            self.state.suspects().iter().map(|suspect| {
-                Case::new("mycelium.suspects", name_of(suspect), CaseResult::Passed)
-            });
-        [Case::new("mycelium", "fire", fire)]
-            .into_iter()
-            .chain(suspects)
-            .collect()
+
+        let mut cases = vec![Case::new("mycelium", "fire", fire_result)];
+        for suspect in self.state.suspects() {
+            let name = name_of(suspect);
+            cases.push(Case::new("mycelium.suspects", name, CaseResult::Passed));
+        }
+        cases
     }
 }

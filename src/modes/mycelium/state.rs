@@ -1,169 +1,256 @@
-//! `forestry-state.json`. Only the fields that an action changes are touched.
+//! The content of `forestry-state.json`.
+//!
+//! People edit this file, so it is kept as JSON and not as a struct. An action touches only the
+//! fields that it changes.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::json;
-use super::season::{Pass, Tally};
+use super::json::{self, Json, Object};
+use super::season::{Pass, Season, Session, Tally, WINDOW};
 use crate::error::{Error, Result};
-use crate::text::{time, yaml};
+use crate::text::time;
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct State(Map<String, Value>);
+pub const STATE_FILE: &str = "forestry-state.json";
+
+const LAST_UPDATED: &str = "last_updated";
+const SESSION_COUNT: &str = "session_count";
+const GROWTH_SESSIONS: &str = "growth_sessions";
+const MAINTENANCE_SESSIONS: &str = "maintenance_sessions";
+const FIRE_SESSIONS: &str = "fire_sessions";
+const CURRENT_SEASON: &str = "current_season";
+const FIRE_SCHEDULED: &str = "fire_scheduled";
+const FIRE_DUE_AFTER_SESSION: &str = "fire_due_after_session";
+const SUSPECTS: &str = "suspects";
+const NOTES: &str = "notes";
+const RECENT_SESSIONS: &str = "recent_sessions";
+const GROWTH_SINCE_DEADWOOD: &str = "growth_since_deadwood";
+
+/// Counters are read as floats, which are exact for every whole number below this.
+const COUNTER_LIMIT: f64 = 1e15;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct State(Object);
 
 impl State {
+    /// The state of a project that has had no session.
     pub fn new() -> Self {
-        let Value::Object(fields) = json!({
-            "version": "1.0", "last_updated": null,
-            "last_canopy_run": null, "last_deadwood_run": null, "last_coppice_run": null,
-            "session_count": 0, "growth_sessions": 0, "maintenance_sessions": 0, "fire_sessions": 0,
-            "current_season": "unknown", "fire_scheduled": false, "fire_due_after_session": null,
-            "suspects": [], "notes": "", "recent_sessions": [], "growth_since_deadwood": 0,
-        }) else {
-            return Self(Map::new());
-        };
-        Self(fields)
+        let mut state = Self(Object::default());
+
+        state.set("version", "1.0");
+        state.set(LAST_UPDATED, Value::Null);
+        for pass in Pass::ALL {
+            state.set(&last_run_key(pass), Value::Null);
+        }
+        state.set(SESSION_COUNT, 0);
+        state.set(GROWTH_SESSIONS, 0);
+        state.set(MAINTENANCE_SESSIONS, 0);
+        state.set(FIRE_SESSIONS, 0);
+        state.set(CURRENT_SEASON, Season::Unknown.name());
+        state.set(FIRE_SCHEDULED, false);
+        state.set(FIRE_DUE_AFTER_SESSION, Value::Null);
+        state.set_list(SUSPECTS, Vec::new());
+        state.set(NOTES, "");
+        state.set_list(RECENT_SESSIONS, Vec::new());
+        state.set(GROWTH_SINCE_DEADWOOD, 0);
+
+        state
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let Value::Object(fields) = json::parse(text)? else {
+        let Json::Object(fields) = json::parse(text)? else {
             return Err(Error::new("it is not a JSON object"));
         };
         let state = Self(fields);
-        match ["suspects", "recent_sessions"]
-            .into_iter()
-            .find(|key| state.get(key).is_some_and(|value| !value.is_array()))
-        {
-            Some(key) => Err(Error::new(format!("\"{key}\" is not a list"))),
-            None => Ok(state),
+
+        for key in [SUSPECTS, RECENT_SESSIONS] {
+            if let Some(value) = state.get(key)
+                && !matches!(value, Json::Array(_))
+            {
+                return Err(Error::new(format!("\"{key}\" is not a list")));
+            }
         }
+
+        Ok(state)
     }
 
     pub fn to_json(&self) -> Result<String> {
-        json::render(&self.0)
+        json::render(self)
     }
 
-    /// Null counts as missing.
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        yaml::field(&self.0, key).filter(|value| !value.is_null())
+    /// A field that is null counts as missing.
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        self.0.get(key).filter(|value| !value.is_null())
     }
 
-    pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key)
-            .map(json::plain)
-            .map(|text| text.trim().to_owned())
-            .filter(|text| !text.is_empty())
+    pub fn suspects(&self) -> &[Json] {
+        self.list(SUSPECTS)
     }
 
-    /// Under the spelling that the file already has.
-    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
-        let spelled = self
-            .0
-            .keys()
-            .filter(|_| !self.0.contains_key(key))
-            .find(|name| name.trim().eq_ignore_ascii_case(key));
-        self.0
-            .insert(spelled.map_or(key, String::as_str).to_owned(), value.into());
+    pub fn set_suspects(&mut self, suspects: Vec<Json>) {
+        self.set_list(SUSPECTS, suspects);
     }
 
-    pub fn list(&self, key: &str) -> &[Value] {
-        self.get(key)
-            .and_then(Value::as_array)
-            .map_or(&[], Vec::as_slice)
+    pub fn notes(&self) -> Option<String> {
+        self.text(NOTES)
     }
 
-    pub fn suspects(&self) -> &[Value] {
-        self.list("suspects")
-    }
-
-    pub fn season(&self) -> String {
-        self.text("current_season")
-            .map_or_else(|| "unknown".to_owned(), |season| season.to_lowercase())
+    /// The season that the file states, in lower case. After an edit by hand it may be any word.
+    pub fn season_name(&self) -> String {
+        match self.text(CURRENT_SEASON) {
+            Some(name) => name.to_lowercase(),
+            None => Season::Unknown.name().to_owned(),
+        }
     }
 
     pub fn last_updated(&self) -> Option<i64> {
-        time::parse(&self.text("last_updated")?)
+        time::parse(&self.last_updated_text()?)
     }
 
-    fn counter(&self, key: &str) -> Result<Option<u64>> {
-        let whole = |value: &Value| {
-            json::number(value)
-                .filter(|number| (0.0..1e15).contains(number) && number.fract() == 0.0)
-                .map(|number| number as u64)
-        };
-        self.get(key)
-            .map(|value| {
-                whole(value).ok_or_else(|| Error::new(format!("\"{key}\" is not a count")))
-            })
-            .transpose()
+    pub fn last_updated_text(&self) -> Option<String> {
+        self.text(LAST_UPDATED)
     }
 
+    pub fn set_last_updated(&mut self, now: i64) {
+        self.set(LAST_UPDATED, time::iso(now));
+    }
+
+    /// When a pass was last done, as the file has it.
+    pub fn last_run(&self, pass: Pass) -> Option<String> {
+        self.text(&last_run_key(pass))
+    }
+
+    pub fn set_last_run(&mut self, pass: Pass, now: i64) {
+        self.set(&last_run_key(pass), time::iso(now));
+    }
+
+    /// Reads the counts. One that is missing is worked out from the others.
     pub fn tally(&self) -> Result<Tally> {
-        let or_zero = |key| self.counter(key).map(Option::unwrap_or_default);
-        let (growth, maintenance, fire) = (
-            or_zero("growth_sessions")?,
-            or_zero("maintenance_sessions")?,
-            or_zero("fire_sessions")?,
-        );
-        let kind = |entry: &Value| {
-            yaml::plain(entry.get("type").unwrap_or(entry))
-                .trim()
-                .to_lowercase()
+        let growth = self.counter(GROWTH_SESSIONS)?.unwrap_or(0);
+        let maintenance = self.counter(MAINTENANCE_SESSIONS)?.unwrap_or(0);
+        let fire = self.counter(FIRE_SESSIONS)?.unwrap_or(0);
+        let sessions = self
+            .counter(SESSION_COUNT)?
+            .unwrap_or(growth + maintenance + fire);
+
+        let growth_since_deadwood = match self.counter(GROWTH_SINCE_DEADWOOD)? {
+            Some(stated) => stated,
+            None if self.last_run(Pass::Deadwood).is_some() => 0,
+            None => growth,
         };
+
         Ok(Tally {
-            sessions: self
-                .counter("session_count")?
-                .unwrap_or(growth + maintenance + fire),
+            sessions,
             growth,
             maintenance,
             fire,
-            recent: self.list("recent_sessions").iter().map(kind).collect(),
-            growth_since_deadwood: self.counter("growth_since_deadwood")?.unwrap_or(
-                if self.text(Pass::Deadwood.key()).is_some() {
-                    0
-                } else {
-                    growth
-                },
-            ),
-            is_fire_scheduled: match self
-                .text("fire_scheduled")
-                .map(|flag| flag.to_lowercase())
-                .as_deref()
-            {
-                Some("true" | "yes" | "1") => true,
-                Some("false" | "no" | "0") | None => false,
-                Some(_) => return Err(Error::new("\"fire_scheduled\" is neither true nor false")),
-            },
-            fire_due_after: self.counter("fire_due_after_session")?,
+            recent: self.list(RECENT_SESSIONS).iter().map(session_of).collect(),
+            growth_since_deadwood,
+            is_fire_due: self.flag(FIRE_SCHEDULED)?,
+            fire_planned_for: self.counter(FIRE_DUE_AFTER_SESSION)?,
         })
     }
 
-    pub fn store(&mut self, old: &Tally, new: &Tally) {
-        let fields = |tally: &Tally| {
-            [
-                ("session_count", json!(tally.sessions)),
-                ("growth_sessions", json!(tally.growth)),
-                ("maintenance_sessions", json!(tally.maintenance)),
-                ("fire_sessions", json!(tally.fire)),
-                ("fire_scheduled", json!(tally.is_fire_scheduled)),
-                ("fire_due_after_session", json!(tally.fire_due_after)),
-            ]
-        };
-        fields(new)
-            .into_iter()
-            .zip(fields(old))
-            .filter(|(new, old)| new != old)
-            .for_each(|((key, value), _)| self.set(key, value));
-        self.set("current_season", new.season());
-        // Always written: its default depends on fields that have just changed.
-        self.set("growth_since_deadwood", new.growth_since_deadwood);
-        if new.sessions != old.sessions {
-            let mut recent = self.list("recent_sessions").to_vec();
-            recent.extend(new.recent.last().map(|kind| json!(kind)));
-            // A longer history, or a richer one, was kept by hand.
-            if recent.len() == super::season::WINDOW + 1 && recent[0].is_string() {
-                recent.remove(0);
-            }
-            self.set("recent_sessions", recent);
+    /// Writes the counts that have changed, and the season.
+    pub fn store_tally(&mut self, old: &Tally, new: &Tally) {
+        self.set_if_changed(SESSION_COUNT, old.sessions, new.sessions);
+        self.set_if_changed(GROWTH_SESSIONS, old.growth, new.growth);
+        self.set_if_changed(MAINTENANCE_SESSIONS, old.maintenance, new.maintenance);
+        self.set_if_changed(FIRE_SESSIONS, old.fire, new.fire);
+        self.set_if_changed(FIRE_SCHEDULED, old.is_fire_due, new.is_fire_due);
+        self.set_if_changed(
+            FIRE_DUE_AFTER_SESSION,
+            old.fire_planned_for,
+            new.fire_planned_for,
+        );
+
+        self.set(CURRENT_SEASON, new.season().name());
+
+        // This is always written, because its default depends on fields that may just have changed.
+        self.set(GROWTH_SINCE_DEADWOOD, new.growth_since_deadwood);
+
+        if new.sessions != old.sessions
+            && let Some(session) = new.recent.last()
+        {
+            self.add_to_history(*session);
         }
     }
+
+    fn add_to_history(&mut self, session: Session) {
+        let mut history = self.list(RECENT_SESSIONS).to_vec();
+
+        // A history that is longer than the window, or whose oldest entry is more than a name, was
+        // written by hand. Nothing is dropped from it.
+        if history.len() == WINDOW && matches!(history[0], Json::String(_)) {
+            history.remove(0);
+        }
+
+        history.push(Json::String(session.name().to_owned()));
+        self.set_list(RECENT_SESSIONS, history);
+    }
+
+    /// A blank field counts as missing.
+    fn text(&self, key: &str) -> Option<String> {
+        let text = self.get(key)?.to_plain_text().trim().to_owned();
+        if text.is_empty() { None } else { Some(text) }
+    }
+
+    fn list(&self, key: &str) -> &[Json] {
+        match self.get(key) {
+            Some(Json::Array(items)) => items,
+            _ => &[],
+        }
+    }
+
+    fn counter(&self, key: &str) -> Result<Option<u64>> {
+        let Some(value) = self.get(key) else {
+            return Ok(None);
+        };
+
+        if let Some(number) = value.as_number()
+            && (0.0..COUNTER_LIMIT).contains(&number)
+            && number.fract() == 0.0
+        {
+            return Ok(Some(number as u64));
+        }
+        Err(Error::new(format!("\"{key}\" is not a count")))
+    }
+
+    /// A missing flag is false.
+    fn flag(&self, key: &str) -> Result<bool> {
+        let Some(text) = self.text(key) else {
+            return Ok(false);
+        };
+
+        match text.to_lowercase().as_str() {
+            "true" | "yes" | "1" => Ok(true),
+            "false" | "no" | "0" => Ok(false),
+            _ => Err(Error::new(format!("\"{key}\" is neither true nor false"))),
+        }
+    }
+
+    fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.0.set(key, Json::from(value.into()));
+    }
+
+    fn set_list(&mut self, key: &str, items: Vec<Json>) {
+        self.0.set(key, Json::Array(items));
+    }
+
+    fn set_if_changed<T: PartialEq + Into<Value>>(&mut self, key: &str, old: T, new: T) {
+        if new != old {
+            self.set(key, new);
+        }
+    }
+}
+
+fn last_run_key(pass: Pass) -> String {
+    format!("last_{}_run", pass.name())
+}
+
+/// An entry of the history is a name, or an object that has the name as its `type`.
+fn session_of(entry: &Json) -> Session {
+    let name = entry.field("type").unwrap_or(entry).to_plain_text();
+    Session::from_name(&name.trim().to_lowercase())
 }

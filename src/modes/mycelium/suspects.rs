@@ -1,173 +1,92 @@
-//! The suspects in the state: adding, removing, and telling which may be revived.
+//! Adds suspects to the state, and removes them.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use serde_json::Value;
-
+use super::bank::{self, BANK_FILE, Entry};
+use super::json::Json;
 use super::state::State;
-use super::{BANK_FILE, bank, json};
 use crate::error::{Error, Result};
-use crate::text::decode::Text;
-use crate::text::{count, some_of, time, yaml};
+use crate::text::{count, some_of};
 
-fn field<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
-    yaml::field(value.as_object()?, key)
+const NAMES_IN_HINT: usize = 10;
+
+/// A suspect is an object with a `name`, or just the name.
+pub fn name_of(suspect: &Json) -> String {
+    let name = suspect.field("name").unwrap_or(suspect);
+    name.to_plain_text().trim().to_owned()
 }
 
-/// A suspect is an object, or just its name.
-pub fn name_of(suspect: &Value) -> String {
-    json::plain(field(suspect, "name").unwrap_or(suspect))
-        .trim()
-        .to_owned()
-}
+/// Copies the root bank's new entries to the state, or only those of one name. Returns the lines
+/// that tell the user what was done.
+pub fn add(state: &mut State, bank_text: &str, only: Option<&str>) -> Result<Vec<String>> {
+    let entries = match only {
+        Some(name) => entries_named(bank_text, name)?,
+        None => bank::entries(bank_text),
+    };
 
-pub fn add(state: &mut State, bank: &Text, name: Option<&str>) -> Result<Vec<String>> {
-    let mut entries = bank::entries(&bank.raw);
-    entries.retain(|entry| name.is_none_or(|name| entry.is_for(name)));
-    if let Some(name) = name.filter(|_| entries.is_empty()) {
-        return Err(
-            Error::new(format!("{BANK_FILE} has no entry for `{name}`")).hint(format!(
-                "add a heading `## {name}` with its labelled bullets"
-            )),
-        );
-    }
-    let (mut suspects, mut messages) = (state.suspects().to_vec(), Vec::new());
-    let mut known: HashSet<String> = suspects
+    let mut suspects = state.suspects().to_vec();
+    let mut known_names: HashSet<String> = suspects
         .iter()
-        .map(|suspect| bank::comparable(&name_of(suspect)))
+        .map(|suspect| bank::normalize_name(&name_of(suspect)))
         .collect();
+
+    let mut messages = Vec::new();
     for entry in entries {
-        if !entry.names().any(|name| known.contains(&name)) {
-            suspects.push(entry.as_suspect());
-            messages.push(format!(
-                "SUSPECT archived: {}. {} in root bank.",
-                entry.name,
-                count(suspects.len(), "item")
-            ));
-            known.insert(bank::comparable(&entry.name));
+        if entry.names().iter().any(|name| known_names.contains(name)) {
+            continue;
         }
+
+        known_names.insert(bank::normalize_name(&entry.name));
+        suspects.push(Json::from(entry.to_suspect()));
+
+        let total = count(suspects.len(), "item");
+        messages.push(format!(
+            "SUSPECT archived: {}. {total} in root bank.",
+            entry.name
+        ));
     }
+
     if messages.is_empty() {
+        let total = count(suspects.len(), "item");
         return Ok(vec![format!(
-            "Nothing new to archive. {} in root bank.",
-            count(suspects.len(), "item")
+            "Nothing new to archive. {total} in root bank."
         )]);
     }
-    state.set("suspects", suspects);
+
+    state.set_suspects(suspects);
     Ok(messages)
 }
 
-pub fn remove(state: &mut State, name: &str) -> Result<()> {
-    let (promoted, rest): (Vec<Value>, Vec<Value>) = state
-        .suspects()
-        .iter()
-        .cloned()
-        .partition(|suspect| name_of(suspect) == name.trim());
-    if promoted.is_empty() {
-        let known = if rest.is_empty() {
-            "there are none".to_owned()
-        } else {
-            format!(
-                "name one of: {}",
-                some_of(&rest.iter().map(name_of).collect::<Vec<_>>(), 10)
-            )
-        };
-        return Err(Error::new(format!("`{name}` is not among the suspects")).hint(known));
+fn entries_named(bank_text: &str, name: &str) -> Result<Vec<Entry>> {
+    let mut entries = bank::entries(bank_text);
+    entries.retain(|entry| entry.has_name(name));
+
+    if entries.is_empty() {
+        let cause = format!("{BANK_FILE} has no entry for `{name}`");
+        let next_step = format!("add a heading `## {name}` with its labelled bullets");
+        return Err(Error::new(cause).hint(next_step));
     }
-    state.set("suspects", rest);
+    Ok(entries)
+}
+
+pub fn remove(state: &mut State, name: &str) -> Result<()> {
+    let mut remaining = state.suspects().to_vec();
+    remaining.retain(|suspect| name_of(suspect) != name.trim());
+
+    if remaining.len() == state.suspects().len() {
+        return Err(unknown_suspect(name, state.suspects()));
+    }
+
+    state.set_suspects(remaining);
     Ok(())
 }
 
-/// `None` for a condition that only a person can judge.
-fn holds(condition: &Value, state: &State) -> Option<bool> {
-    let mut path = field(condition, "key")?.as_str()?.split('.');
-    let top = state.get(path.next()?);
-    let actual = top
-        .and_then(|top| path.try_fold(top, field))
-        .filter(|value| !value.is_null());
-    let wanted = field(condition, "value").unwrap_or(&Value::Null);
-    let order = || {
-        let (actual, as_time) = (actual?, |value: &Value| time::parse(value.as_str()?));
-        let by_number = json::number(actual)
-            .zip(json::number(wanted))
-            .and_then(|(actual, wanted)| actual.partial_cmp(&wanted));
-        by_number.or_else(|| Some(as_time(actual)?.cmp(&as_time(wanted)?)))
-    };
-    Some(
-        match field(condition, "op")?
-            .as_str()?
-            .trim()
-            .to_lowercase()
-            .as_str()
-        {
-            "exists" => actual.is_some() == (*wanted != Value::Bool(false)),
-            "eq" => {
-                order() == Some(Ordering::Equal)
-                    || json::plain(actual.unwrap_or(&Value::Null))
-                        .eq_ignore_ascii_case(&json::plain(wanted))
-            }
-            "gte" => order().is_some_and(Ordering::is_ge),
-            "lte" => order().is_some_and(Ordering::is_le),
-            _ => return None,
-        },
-    )
-}
-
-/// Lists a suspect once all of its checkable conditions hold. Those in words are shown for a person to judge.
-pub fn revivals(state: &State) -> Vec<String> {
-    let (mut ready, mut in_words) = (Vec::new(), Vec::new());
-    for suspect in state.suspects() {
-        let Some(listed) = field(suspect, "revival_conditions").filter(|listed| !listed.is_null())
-        else {
-            continue;
-        };
-        let (checkable, words): (Vec<&Value>, Vec<&Value>) = listed
-            .as_array()
-            .map_or(std::slice::from_ref(listed), Vec::as_slice)
-            .iter()
-            .partition(|condition| holds(condition, state).is_some());
-        let describe = |condition: &&Value| {
-            ["key", "op", "value"]
-                .iter()
-                .filter_map(|key| field(condition, key))
-                .map(json::plain)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        if !checkable.is_empty()
-            && checkable
-                .iter()
-                .all(|condition| holds(condition, state) == Some(true))
-        {
-            ready.push(format!(
-                "  {}: {}",
-                name_of(suspect),
-                checkable
-                    .iter()
-                    .map(describe)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ));
-        }
-        in_words.extend(
-            words
-                .into_iter()
-                .map(|condition| format!("  {}: {}", name_of(suspect), json::plain(condition))),
-        );
+fn unknown_suspect(name: &str, suspects: &[Json]) -> Error {
+    let error = Error::new(format!("`{name}` is not among the suspects"));
+    if suspects.is_empty() {
+        return error.hint("there are none");
     }
-    let lead = if ready.is_empty() {
-        "No suspect's checkable conditions hold."
-    } else {
-        "Ready for revival:"
-    };
-    let judgment = in_words
-        .first()
-        .map(|_| "For a person to judge:".to_owned());
-    [lead.to_owned()]
-        .into_iter()
-        .chain(ready)
-        .chain(judgment)
-        .chain(in_words)
-        .collect()
+
+    let names: Vec<String> = suspects.iter().map(name_of).collect();
+    error.hint(format!("name one of: {}", some_of(&names, NAMES_IN_HINT)))
 }
