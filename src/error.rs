@@ -8,11 +8,13 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
+    /// Something went wrong. The user is shown the cause and, if there is one, the next step.
     #[error("{cause}")]
     Failed {
         cause: String,
         next_step: Option<String>,
     },
+    /// preflight was told to stop by the signal with this number.
     #[error("interrupted")]
     Interrupted(i32),
 }
@@ -55,6 +57,7 @@ impl Error {
     }
 }
 
+/// The next step when the disk is full.
 pub const FREE_SPACE: &str =
     "free some disk space; `preflight cache clean` empties preflight's share";
 
@@ -70,6 +73,7 @@ impl<T> IoContext<T> for io::Result<T> {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => FREE_SPACE,
                 _ => "check the path and its permissions",
             };
+
             Error::new(format!("cannot {action} {}: {error}", path.display())).hint(step)
         })
     }

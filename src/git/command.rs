@@ -5,42 +5,57 @@ use std::path::Path;
 use std::process::Output;
 
 use crate::error::{Error, FREE_SPACE, Result};
-use crate::sys::process::Process;
-use crate::sys::{self, unix};
+use crate::sys::process::{Exit, Process};
+use crate::sys::{env, unix};
+use crate::text;
 
-/// Tells preflight's own hooks that preflight started this git; hooks declared in config ignore `core.hooksPath`.
-pub const REENTRY_GUARD: &str = "PREFLIGHT_INSIDE_GIT";
+/// Tells preflight's own hooks that preflight started this git. Setting `core.hooksPath` is not
+/// enough, because hooks that are declared in git's configuration ignore it.
+pub const REENTRY_GUARD: &str = env::PREFLIGHT_INSIDE_GIT;
 
+/// Settings that keep git from leaving a process running in the background.
+const NO_BACKGROUND_WORK: [&str; 3] = [
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+];
+
+/// What git prints when the disk is full. Its exit code is the same for every failure.
+const DISK_FULL_MESSAGES: [&str; 4] = [
+    "No space left",
+    "quota exceeded",
+    "Out of diskspace",
+    "unable to write",
+];
+
+/// A git command that has not been run yet.
 pub struct Git {
     process: Process,
     args: Vec<OsString>,
-    settings: usize,
-    silences_hooks: bool,
+    /// How many settings the environment holds, counting those that preflight inherited.
+    setting_count: usize,
+    disables_hooks: bool,
 }
 
 impl Git {
     pub fn at(folder: &Path) -> Self {
-        let process = Process::new("git")
+        let mut process = Process::new("git")
             .cwd(folder)
             .env(REENTRY_GUARD, "1")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("LC_ALL", "C");
-        let settings = sys::variable("GIT_CONFIG_COUNT")
-            .and_then(|count| count.parse().ok())
-            .unwrap_or(0);
-        let no_daemons = [
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-        ];
+        for setting in NO_BACKGROUND_WORK {
+            process = process.unlogged_args(["-c", setting]);
+        }
+
+        let inherited_settings =
+            env::variable(env::GIT_CONFIG_COUNT).and_then(|count| count.parse().ok());
+
         Self {
-            process: process.args(no_daemons),
+            process,
             args: Vec::new(),
-            settings,
-            silences_hooks: true,
+            setting_count: inherited_settings.unwrap_or(0),
+            disables_hooks: true,
         }
     }
 
@@ -50,21 +65,20 @@ impl Git {
             .env("GIT_ALLOW_PROTOCOL", "none")
     }
 
-    /// For a question about where the hooks are.
-    pub fn with_users_hooks(self) -> Self {
-        Self {
-            silences_hooks: false,
-            ..self
-        }
+    /// Leaves `core.hooksPath` as the user set it, in order to ask git where the hooks are.
+    pub fn with_users_hooks(mut self) -> Self {
+        self.disables_hooks = false;
+        self
     }
 
-    /// Passed in the environment, so that a token is in no argument list.
+    /// Adds a setting. It goes into the environment, so that no argument list or log has a token.
     pub fn config(mut self, key: &str, value: &str) -> Self {
-        let at = self.settings;
-        self.settings += 1;
-        self.env(&format!("GIT_CONFIG_KEY_{at}"), key)
-            .env(&format!("GIT_CONFIG_VALUE_{at}"), value)
-            .env("GIT_CONFIG_COUNT", (at + 1).to_string())
+        let index = self.setting_count;
+        self.setting_count += 1;
+
+        self.env(&format!("GIT_CONFIG_KEY_{index}"), key)
+            .env(&format!("GIT_CONFIG_VALUE_{index}"), value)
+            .env(env::GIT_CONFIG_COUNT, (index + 1).to_string())
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -73,8 +87,9 @@ impl Git {
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.args
-            .extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        for arg in args {
+            self.args.push(arg.as_ref().to_owned());
+        }
         self
     }
 
@@ -83,77 +98,75 @@ impl Git {
         self
     }
 
-    /// Whatever the exit code.
+    /// Runs git, and leaves its exit code for the caller to judge.
     pub fn output(self) -> Result<Output> {
-        let no_hooks = self
-            .silences_hooks
-            .then(|| ["-c".to_owned(), format!("core.hooksPath={}", unix::NOWHERE)]);
-        self.process
-            .args(no_hooks.into_iter().flatten())
-            .args(self.args)
-            .output()
-    }
-
-    pub fn bytes(self) -> Result<Vec<u8>> {
-        let subcommand = self
-            .args
-            .first()
-            .map(|word| word.to_string_lossy().into_owned())
-            .unwrap_or_default();
-        let output = self.output()?;
-        if output.status.success() {
-            Ok(output.stdout)
-        } else {
-            Err(Self::failure(&subcommand, &output))
+        let mut process = self.process;
+        if self.disables_hooks {
+            let no_hooks = format!("core.hooksPath={}", unix::NOWHERE);
+            process = process.unlogged_args(["-c", &no_hooks]);
         }
+
+        process.args(self.args).output()
     }
 
+    /// Runs git and gives its stdout. A failing exit code is an error.
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let subcommand = self.args.first().cloned().unwrap_or_default();
+
+        let output = self.output()?;
+        if !output.status.success() {
+            return Err(Self::failure(&subcommand.to_string_lossy(), &output));
+        }
+        Ok(output.stdout)
+    }
+
+    /// Like [`Self::bytes`], as text without its final newline.
     pub fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes()?)
-            .trim_end()
-            .to_owned())
+        Ok(trimmed_text(&self.bytes()?))
     }
 
-    /// For a question that git answers with a failing exit code.
+    /// Like [`Self::text`], for a question to which git says "no" with a failing exit code.
     pub fn text_if_ok(self) -> Result<Option<String>> {
         let output = self.output()?;
-        Ok(output.status.success().then(|| {
-            String::from_utf8_lossy(&output.stdout)
-                .trim_end()
-                .to_owned()
-        }))
+        if !output.status.success() {
+            return Ok(None);
+        }
+        Ok(Some(trimmed_text(&output.stdout)))
     }
 
     /// The fields of `-z` output.
     pub fn fields(self) -> Result<Vec<String>> {
-        Ok(split_nul(&self.bytes()?)
-            .map(|field| String::from_utf8_lossy(field).into_owned())
-            .collect())
+        let stdout = self.bytes()?;
+        let fields = split_nul(&stdout).map(|field| String::from_utf8_lossy(field).into_owned());
+        Ok(fields.collect())
     }
 
+    /// The error for a git command that failed, with the last of what it printed.
     pub fn failure(subcommand: &str, output: &Output) -> Error {
-        let said = crate::text::last_lines(&String::from_utf8_lossy(&output.stderr), 6);
-        let said = if said.is_empty() {
-            format!("it {}", sys::process::Exit::from(output.status))
-        } else {
-            said
-        };
-        let is_full = [
-            "No space left",
-            "quota exceeded",
-            "Out of diskspace",
-            "unable to write",
-        ]
-        .iter()
-        .any(|sign| said.contains(sign));
-        Error::new(format!("git {subcommand} failed: {said}")).hint(if is_full {
+        let mut reason = text::last_lines(&String::from_utf8_lossy(&output.stderr), 6);
+        if reason.is_empty() {
+            reason = format!("it {}", Exit::from(output.status));
+        }
+
+        let next_step = if mentions_any(&reason, &DISK_FULL_MESSAGES) {
             FREE_SPACE
         } else {
             "mend what git reports, then try again"
-        })
+        };
+        Error::new(format!("git {subcommand} failed: {reason}")).hint(next_step)
     }
 }
 
+fn trimmed_text(stdout: &[u8]) -> String {
+    String::from_utf8_lossy(stdout).trim_end().to_owned()
+}
+
+/// Whether git printed one of the messages. They are in English, since git runs with `LC_ALL=C`.
+pub(super) fn mentions_any(stderr: &str, messages: &[&str]) -> bool {
+    messages.iter().any(|message| stderr.contains(message))
+}
+
+/// The non-empty fields of `-z` output.
 pub fn split_nul(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes
         .split(|byte| *byte == 0)

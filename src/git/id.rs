@@ -64,3 +64,13 @@ pub struct Commit {
     pub id: CommitId,
     pub tree: TreeId,
 }
+
+/// The first seven digits of an id, as git abbreviates it for people.
+pub fn short(id: &str) -> &str {
+    id.get(..7).unwrap_or(id)
+}
+
+/// Whether the text is a full SHA-1 or SHA-256 id.
+pub fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

@@ -1,20 +1,17 @@
-//! Git: gix reads refs and files; the git program merges, fetches and checks out.
+//! Git: gix reads refs and files where it can; the git program merges, fetches and checks out.
 
 mod command;
 mod id;
 pub mod landed;
+mod location;
+mod plumbing;
+mod reader;
 pub mod remote;
 mod repo;
+mod snapshot;
 pub mod store;
+mod worktree;
 
 pub use command::{Git, REENTRY_GUARD, split_nul};
-pub use id::{Commit, CommitId, TreeId};
+pub use id::{Commit, CommitId, TreeId, is_object_id, short};
 pub use repo::Repo;
-
-pub fn short(id: &str) -> &str {
-    id.get(..7).unwrap_or(id)
-}
-
-pub fn is_object_id(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}

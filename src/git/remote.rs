@@ -1,10 +1,38 @@
 //! The remote that holds the base branch: choosing it and fetching from it.
 
-use super::{Commit, Git, Repo};
+use std::time::Duration;
+
+use super::command::{Git, mentions_any};
+use super::id::{Commit, is_object_id};
+use super::repo::Repo;
 use crate::error::{Error, Result};
 
 const OFFLINE_HINT: &str =
     "check the network and your access, or pass --offline to use what was last seen";
+
+/// With these, a fetch changes nothing but the refs that it is asked to write.
+const FETCH_OPTIONS: [&str; 7] = [
+    "-q",
+    "--no-tags",
+    "--no-prune",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--refmap=",
+    "--stdin",
+];
+
+/// How often a fetch is repeated because another process was fetching at the same time.
+const FETCH_RETRIES: usize = 5;
+
+// Git's exit code is the same for every failed fetch, so only its messages tell the causes apart.
+const ALREADY_COMPLETE_MESSAGE: &str = "--unshallow on a complete repository";
+const MISSING_REF_MESSAGES: [&str; 2] = ["couldn't find remote ref", "not our ref"];
+const CONCURRENT_FETCH_MESSAGES: [&str; 4] = [
+    "cannot lock ref",
+    ".lock",
+    "shallow file has changed",
+    "incorrect old value",
+];
 
 pub struct Remote<'a> {
     repo: &'a Repo,
@@ -14,17 +42,7 @@ pub struct Remote<'a> {
 impl<'a> Remote<'a> {
     /// `upstream`, else `origin`, else the only one, else the one that the main branch tracks.
     pub fn of(repo: &'a Repo) -> Result<Option<Self>> {
-        let names = repo.remotes()?;
-        let usual = ["upstream", "origin"]
-            .into_iter()
-            .find_map(|wanted| names.iter().find(|name| *name == wanted));
-        let name = match usual.or(names.first().filter(|_| names.len() == 1)) {
-            None if !names.is_empty() => repo
-                .config("branch.main.remote")?
-                .or(repo.config("branch.master.remote")?)
-                .filter(|name| names.contains(name)),
-            name => name.cloned(),
-        };
+        let name = choose_remote(repo)?;
         Ok(name.map(|name| Self { repo, name }))
     }
 
@@ -32,15 +50,14 @@ impl<'a> Remote<'a> {
         self.repo.config(&format!("remote.{}.url", self.name))
     }
 
+    /// Whether the remote is a folder on this machine with a working tree of its own.
     pub fn is_a_checkout(&self) -> Result<bool> {
-        let has_work_tree = |url: String| {
-            self.repo
-                .root
-                .join(url.trim_start_matches("file://").trim_end_matches("/.git"))
-                .join(".git")
-                .exists()
+        let Some(url) = self.url()? else {
+            return Ok(false);
         };
-        Ok(self.url()?.is_some_and(has_work_tree))
+
+        let folder = url.trim_start_matches("file://").trim_end_matches("/.git");
+        Ok(self.repo.root.join(folder).join(".git").exists())
     }
 
     fn tracking_ref(&self, branch: &str) -> String {
@@ -52,11 +69,17 @@ impl<'a> Remote<'a> {
         self.repo.find(&self.tracking_ref(branch))
     }
 
+    /// The remote's default branch, as git noted it when cloning.
     pub fn recorded_default_branch(&self) -> Result<Option<String>> {
-        let target = self.repo.symbolic_target(&self.tracking_ref("HEAD"))?;
-        Ok(target.and_then(|name| Some(name.strip_prefix(&self.tracking_ref(""))?.to_owned())))
+        let Some(target) = self.repo.symbolic_target(&self.tracking_ref("HEAD"))? else {
+            return Ok(None);
+        };
+
+        let prefix = self.tracking_ref("");
+        Ok(target.strip_prefix(&prefix).map(str::to_owned))
     }
 
+    /// Git that gives up on a transfer that has stalled for a minute.
     fn git(&self) -> Git {
         self.repo
             .git()
@@ -72,97 +95,116 @@ impl<'a> Remote<'a> {
 
     /// Pairs of value and name, as `git ls-remote` prints them.
     pub fn list(&self, patterns: &[String]) -> Result<Vec<(String, String)>> {
-        let listed = self
+        let listing = self
             .git()
             .args(["ls-remote", "--symref", "--", &self.name])
             .args(patterns)
             .text()
             .map_err(|error| self.unreachable(error))?;
-        Ok(listed
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .map(|(value, name)| (value.to_owned(), name.to_owned()))
-            .collect())
+
+        let mut refs = Vec::new();
+        for line in listing.lines() {
+            if let Some((value, name)) = line.split_once('\t') {
+                refs.push((value.to_owned(), name.to_owned()));
+            }
+        }
+        Ok(refs)
     }
 
+    /// The remote's default branch, as the remote gives it now.
     pub fn ask_default_branch(&self) -> Result<Option<String>> {
-        Ok(self
-            .list(&["HEAD".into()])?
-            .iter()
-            .find_map(|(value, _)| Some(value.strip_prefix("ref: refs/heads/")?.to_owned())))
+        for (value, _) in self.list(&["HEAD".to_owned()])? {
+            if let Some(branch) = value.strip_prefix("ref: refs/heads/") {
+                return Ok(Some(branch.to_owned()));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the remote had all of the refs. Only the refs that a refspec names are written.
     pub fn fetch(&self, options: &[&str], refspecs: &[String]) -> Result<bool> {
-        let quiet = [
-            "fetch",
-            "-q",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--refmap=",
-            "--stdin",
-        ];
-        let mut tries_left = 5;
+        let mut retries_left = FETCH_RETRIES;
+
         loop {
             let output = self
                 .git()
-                .args(quiet)
+                .args(["fetch"])
+                .args(FETCH_OPTIONS)
                 .args(options)
                 .args(["--", &self.name])
                 .input(refspecs.join("\n") + "\n")
                 .output()?;
-            let said = String::from_utf8_lossy(&output.stderr);
-            // Another preflight may be fetching the same branch.
-            let lost_a_race = [
-                "cannot lock ref",
-                ".lock",
-                "shallow file has changed",
-                "incorrect old value",
-            ]
-            .iter()
-            .any(|sign| said.contains(sign));
-            if output.status.success() || said.contains("--unshallow on a complete repository") {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+
+            if output.status.success() || stderr.contains(ALREADY_COMPLETE_MESSAGE) {
                 return Ok(true);
-            } else if said.contains("couldn't find remote ref") || said.contains("not our ref") {
+            }
+            if mentions_any(&stderr, &MISSING_REF_MESSAGES) {
+                log::debug!("the remote lacks one of {}", refspecs.join(", "));
                 return Ok(false);
-            } else if !lost_a_race || tries_left == 0 {
+            }
+            if retries_left == 0 || !mentions_any(&stderr, &CONCURRENT_FETCH_MESSAGES) {
                 return Err(self.unreachable(Git::failure("fetch", &output)));
             }
-            tries_left -= 1;
-            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(50..400)));
+
+            // The pause is random, so that the two processes do not collide again.
+            log::debug!("another process is fetching too, so the fetch is repeated");
+            retries_left -= 1;
+            std::thread::sleep(Duration::from_millis(fastrand::u64(50..400)));
         }
     }
 
     /// The branch's current tip, or `None` if the remote has no such branch.
     pub fn fetch_branch(&self, branch: &str) -> Result<Option<Commit>> {
         let refspec = format!("+refs/heads/{branch}:{}", self.tracking_ref(branch));
-        if self.fetch(&[], &[refspec])? {
-            self.last_seen(branch)
-        } else {
-            Ok(None)
+
+        let exists = self.fetch(&[], &[refspec])?;
+        if !exists {
+            return Ok(None);
         }
+        self.last_seen(branch)
     }
 
-    /// Fetches all history: a partly deepened clone can give a wrong merge base without saying so.
+    /// Fetches all history, since a partly deepened clone can silently give a wrong merge base.
     pub fn unshallow(&self, branch: Option<&str>) -> Result<()> {
-        let wanted = branch.map(|branch| format!("refs/heads/{branch}"));
-        for refspec in wanted.into_iter().chain(["HEAD".to_owned()]) {
-            if self.fetch(&["--unshallow"], &[refspec])? {
-                break;
+        if let Some(branch) = branch {
+            let exists = self.fetch(&["--unshallow"], &[format!("refs/heads/{branch}")])?;
+            if exists {
+                return Ok(());
             }
+            log::debug!("fetching the history of the remote's HEAD in place of `{branch}`");
         }
+
+        self.fetch(&["--unshallow"], &["HEAD".to_owned()])?;
         Ok(())
     }
 }
 
+fn choose_remote(repo: &Repo) -> Result<Option<String>> {
+    let mut names = repo.remotes()?;
+    if names.len() <= 1 {
+        return Ok(names.pop());
+    }
+
+    for usual in ["upstream", "origin"] {
+        if names.iter().any(|name| name == usual) {
+            return Ok(Some(usual.to_owned()));
+        }
+    }
+
+    let tracked = match repo.config("branch.main.remote")? {
+        Some(name) => Some(name),
+        None => repo.config("branch.master.remote")?,
+    };
+    Ok(tracked.filter(|name| names.contains(name)))
+}
+
 /// Whether a remote could have a branch of this name, unlike `HEAD~1` or a commit id.
 pub fn could_be_branch(name: &str) -> bool {
-    let full = format!("refs/heads/{name}");
-    name != "HEAD"
-        && name != "@"
-        && !name.starts_with("refs/")
-        && !super::is_object_id(name)
-        && gix::validate::reference::name(full.as_str().into()).is_ok()
+    if name == "HEAD" || name == "@" || name.starts_with("refs/") || is_object_id(name) {
+        return false;
+    }
+
+    let full_name = format!("refs/heads/{name}");
+    gix::validate::reference::name(full_name.as_str().into()).is_ok()
 }

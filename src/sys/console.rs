@@ -13,16 +13,18 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints text that is already safe to show. Colour is dropped unless stdout is a terminal.
 pub fn print(rendered: &str) -> Result<()> {
-    let mut out = anstream::stdout().lock();
-    match out
-        .write_all(rendered.as_bytes())
-        .and_then(|()| out.flush())
-    {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot write to stdout: {error}")))
-        }
-        _ => Ok(()),
+    match write_to_stdout(rendered) {
+        Ok(()) => Ok(()),
+        // The reader has seen enough, as in `preflight | head`.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) => Err(Error::new(format!("cannot write to stdout: {error}"))),
     }
+}
+
+fn write_to_stdout(rendered: &str) -> std::io::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(rendered.as_bytes())?;
+    stdout.flush()
 }
 
 /// Prints text that is already safe to show, on stderr.
@@ -30,7 +32,7 @@ pub fn print_aside(rendered: &str) {
     let _ = BARS.suspend(|| anstream::stderr().write_all(rendered.as_bytes()));
 }
 
-/// One diagnostic, of any origin.
+/// Prints one diagnostic on stderr. It is escaped here, so the text may come from anywhere.
 pub fn say(text: impl AsRef<str>) {
     print_aside(&format!("{}\n", escape::terminal(text.as_ref())));
 }
@@ -41,18 +43,22 @@ pub fn warn(text: impl AsRef<str>) {
 
 /// Asks on a terminal; elsewhere the answer is no.
 pub fn confirm(question: &str) -> bool {
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() {
-        print_aside(&format!("{question} [y/N] "));
-        let _ = std::io::stdin().read_line(&mut answer);
+    if !std::io::stdin().is_terminal() {
+        return false;
     }
+
+    print_aside(&format!("{question} [y/N] "));
+    let mut answer = String::new();
+    let _ = std::io::stdin().read_line(&mut answer);
+
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
-/// A live line on a terminal. Elsewhere, an announced step is one plain line.
+/// A spinner with a label, shown on a terminal until it is dropped.
 pub struct Progress(ProgressBar);
 
 impl Progress {
+    /// Where stderr is no terminal, `announce` prints the label once as a plain line.
     pub fn start(label: &str, announce: bool) -> Self {
         if !std::io::stderr().is_terminal() {
             if announce {
@@ -60,15 +66,16 @@ impl Progress {
             }
             return Self(ProgressBar::hidden());
         }
+
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let bar = BARS.add(
-            ProgressBar::new_spinner()
-                .with_style(style)
-                .with_message(escape::terminal(label)),
-        );
-        bar.enable_steady_tick(Duration::from_millis(120));
-        Self(bar)
+            .expect("the built-in template is valid");
+        let spinner = ProgressBar::new_spinner()
+            .with_style(style)
+            .with_message(escape::terminal(label));
+
+        let spinner = BARS.add(spinner);
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        Self(spinner)
     }
 
     pub fn is_live(&self) -> bool {

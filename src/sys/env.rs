@@ -4,9 +4,21 @@
 //! and the console `NO_COLOR`. The standard library finds the home and temporary folders through
 //! `HOME` and `TMPDIR`. The variables that are withheld from children are in `child_env.rs`.
 
+use std::path::{Path, PathBuf};
+
 /// The value of a variable. An empty one counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Replaces a leading `~` with the home folder.
+pub fn expand_home(path: &Path) -> PathBuf {
+    if let Ok(rest) = path.strip_prefix("~")
+        && let Some(home) = std::env::home_dir()
+    {
+        return home.join(rest);
+    }
+    path.to_owned()
 }
 
 // preflight's own settings.

@@ -14,44 +14,56 @@ pub const TEXT_LIMIT: u64 = 16 << 20;
 
 const TEMPORARY_PREFIX: &str = ".preflight-tmp-";
 
-/// The content of a regular file, or `None` if there is no such file.
+/// How long a writer may take between creating its temporary file and locking it.
+const TIME_TO_LOCK: Duration = Duration::from_millis(200);
+
+/// Linux gives up on a chain of symlinks at the same length.
+const MOST_SYMLINKS: usize = 40;
+
+/// The content of a file of at most `limit` bytes, or `None` if there is no such file.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let meta = match fs::metadata(path) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            return Ok(None);
-        }
-        other => other.at("read", path)?,
+    let metadata = match fs::metadata(path) {
+        Ok(metadata) => metadata,
+        Err(error) if is_missing(&error) => return Ok(None),
+        Err(error) => return Err(error).at("read", path),
     };
-    if meta.is_dir() {
-        return Err(Error::new(format!(
-            "{} is a folder, not a file",
-            path.display()
-        )));
+    if metadata.is_dir() {
+        let cause = format!("{} is a folder, not a file", path.display());
+        return Err(Error::new(cause));
     }
+
+    // A pipe has no size to look up, so one byte more than the limit is read.
+    let file = File::open(path).at("read", path)?;
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+    file.take(limit + 1)
+        .read_to_end(&mut bytes)
         .at("read", path)?;
+
     if bytes.len() as u64 > limit {
-        return Err(Error::new(format!(
+        let cause = format!(
             "{} is over the limit of {} MiB",
             path.display(),
             limit >> 20
-        ))
-        .hint("make the file smaller"));
+        );
+        return Err(Error::new(cause).hint("make the file smaller"));
     }
     Ok(Some(bytes))
 }
 
+fn is_missing(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
+}
+
 pub fn read_text(path: &Path) -> Result<Option<Text>> {
-    read(path, TEXT_LIMIT)?
-        .map(|bytes| Text::decode(&bytes).map_err(|error| error.within(path.display())))
-        .transpose()
+    let Some(bytes) = read(path, TEXT_LIMIT)? else {
+        return Ok(None);
+    };
+
+    let text = Text::decode(&bytes).map_err(|error| error.within(path.display()))?;
+    Ok(Some(text))
 }
 
 /// Like [`read_text`], for a file that the user named.
@@ -66,9 +78,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
 }
 
 pub fn open_to_append(path: &Path) -> Result<File> {
@@ -81,9 +94,8 @@ pub fn open_to_append(path: &Path) -> Result<File> {
 }
 
 pub fn append(path: &Path, text: &str) -> Result<()> {
-    open_to_append(path)?
-        .write_all(text.as_bytes())
-        .at("write", path)
+    let mut file = open_to_append(path)?;
+    file.write_all(text.as_bytes()).at("write", path)
 }
 
 /// Writes a scratch file in place.
@@ -98,8 +110,10 @@ pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         // A device or a pipe, such as /dev/stdout, cannot be replaced.
         return fs::write(path, bytes).at("write", path);
     }
+
     let target = follow_links(path);
     remove_abandoned(folder_of(&target));
+
     replace(&target, false, |file| {
         if let Ok(old) = fs::metadata(&target) {
             file.get_ref().set_permissions(old.permissions())?;
@@ -110,6 +124,7 @@ pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     })
 }
 
+/// Replaces a file in one step with an executable one.
 pub fn save_script(path: &Path, script: &[u8]) -> Result<()> {
     remove_abandoned(folder_of(path));
     replace(path, true, |file| file.write_all(script))
@@ -121,47 +136,67 @@ pub fn replace(
     executable: bool,
     fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<()> {
-    let folder = folder_of(path);
-    create_folder(folder)?;
-    let written = || {
-        let draft = tempfile::Builder::new()
-            .prefix(TEMPORARY_PREFIX)
-            .permissions(unix::new_file_mode(executable))
-            .tempfile_in(folder)?;
-        // The lock tells `remove_abandoned` that the writer is alive; not every file system has locks.
-        let _ = draft.as_file().lock();
-        let mut buffered = BufWriter::new(draft.as_file());
-        fill(&mut buffered)?;
-        buffered.flush()?;
-        drop(buffered);
-        draft.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    written().at("write", path)
+    create_folder(folder_of(path))?;
+    write_and_rename(path, unix::new_file_mode(executable), fill).at("write", path)
 }
 
-/// Removes the drafts of writers that were killed.
+fn write_and_rename(
+    path: &Path,
+    permissions: fs::Permissions,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let temporary = tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .permissions(permissions)
+        .tempfile_in(folder_of(path))?;
+
+    // The lock tells `remove_abandoned` that the writer is alive. Not every file system has locks.
+    if let Err(error) = temporary.as_file().lock() {
+        log::debug!("writing {} without a lock: {error}", path.display());
+    }
+
+    let mut writer = BufWriter::new(temporary.as_file());
+    fill(&mut writer)?;
+    writer.flush()?;
+    drop(writer);
+
+    temporary.persist(path)?;
+    Ok(())
+}
+
+/// Removes the temporary files of writers that were killed.
 fn remove_abandoned(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let path = entry.path();
-        let is_draft = entry
-            .file_name()
-            .to_string_lossy()
-            .starts_with(TEMPORARY_PREFIX);
-        // A live writer's draft is empty for the moment before it takes its lock.
-        let is_settled = || {
-            entry.metadata().is_ok_and(|meta| meta.len() > 0)
-                || age(&path) > Some(Duration::from_millis(200))
-        };
-        if is_draft && is_settled() && File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
-            let _ = fs::remove_file(path);
+    for entry in entries(folder) {
+        if is_abandoned(&entry) {
+            let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+fn is_abandoned(entry: &fs::DirEntry) -> bool {
+    if !entry
+        .file_name()
+        .to_string_lossy()
+        .starts_with(TEMPORARY_PREFIX)
+    {
+        return false;
+    }
+
+    // A file that is new and empty may belong to a writer that is about to lock it.
+    let path = entry.path();
+    let has_content = entry.metadata().is_ok_and(|metadata| metadata.len() > 0);
+    let is_old = age(&path).is_some_and(|age| age > TIME_TO_LOCK);
+    if !has_content && !is_old {
+        return false;
+    }
+
+    File::open(&path).is_ok_and(|file| file.try_lock().is_ok())
 }
 
 /// The file behind a chain of symlinks, whether or not it exists yet.
 pub fn follow_links(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
-    for _ in 0..40 {
+    for _ in 0..MOST_SYMLINKS {
         let Ok(target) = fs::read_link(&path) else {
             break;
         };
@@ -172,84 +207,93 @@ pub fn follow_links(path: &Path) -> PathBuf {
 
 /// Removes a file or a whole folder, even one that a test made read-only.
 pub fn remove(path: &Path) -> Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(_) => Ok(()),
-        // Another process may be removing it too.
-        Ok(meta) if !meta.is_dir() => fs::remove_file(path)
-            .or_else(|error| {
-                if error.kind() == io::ErrorKind::NotFound {
-                    Ok(())
-                } else {
-                    Err(error)
-                }
-            })
-            .at("remove", path),
-        Ok(_) => fs::remove_dir_all(path)
-            .or_else(|_| {
-                unlock_folders(path);
-                fs::remove_dir_all(path)
-            })
-            .at("remove", path),
+    let Ok(metadata) = fs::symlink_metadata(path) else {
+        return Ok(());
+    };
+    if metadata.is_dir() {
+        return remove_folder(path);
+    }
+
+    match fs::remove_file(path) {
+        // Another process was removing it too.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome.at("remove", path),
     }
 }
 
-fn unlock_folders(folder: &Path) {
+fn remove_folder(folder: &Path) -> Result<()> {
+    let Err(error) = fs::remove_dir_all(folder) else {
+        return Ok(());
+    };
+
+    log::debug!(
+        "making {} writable in order to remove it: {error}",
+        folder.display()
+    );
+    make_folders_writable(folder);
+    fs::remove_dir_all(folder).at("remove", folder)
+}
+
+fn make_folders_writable(folder: &Path) {
     let _ = fs::set_permissions(folder, unix::owner_only());
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+
+    for entry in entries(folder) {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            unlock_folders(&entry.path());
+            make_folders_writable(&entry.path());
         }
     }
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
-    fs::copy(from, to).map(drop).at("copy to", to)
+    fs::copy(from, to).at("copy to", to)?;
+    Ok(())
+}
+
+/// The entries of a folder that can be read, in any order.
+fn entries(folder: &Path) -> Vec<fs::DirEntry> {
+    match fs::read_dir(folder) {
+        Ok(listing) => listing.flatten().collect(),
+        Err(_) => Vec::new(),
+    }
 }
 
 /// The entries of a folder in name order; none if it cannot be listed.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let mut paths: Vec<PathBuf> = entries(folder).iter().map(fs::DirEntry::path).collect();
     paths.sort();
     paths
 }
 
+/// The last component of a path.
 pub fn name_of(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }
 
+fn modification_time(path: &Path) -> Option<SystemTime> {
+    let metadata = fs::symlink_metadata(path).ok()?;
+    metadata.modified().ok()
+}
+
+/// The time since the last modification. It is zero for a file that is dated in the future.
 pub fn age(path: &Path) -> Option<Duration> {
-    Some(
-        SystemTime::now()
-            .duration_since(fs::symlink_metadata(path).ok()?.modified().ok()?)
-            .unwrap_or_default(),
-    )
+    let modified = modification_time(path)?;
+    Some(modified.elapsed().unwrap_or_default())
 }
 
-/// In seconds since the epoch.
+/// The time of the last modification, in seconds since the epoch.
 pub fn modified(path: &Path) -> Option<i64> {
-    Some(
-        jiff::Timestamp::try_from(fs::symlink_metadata(path).ok()?.modified().ok()?)
-            .ok()?
-            .as_second(),
-    )
+    let timestamp = jiff::Timestamp::try_from(modification_time(path)?).ok()?;
+    Some(timestamp.as_second())
 }
 
 /// Size and modification time, which change when the content does.
 pub fn stamp(path: &Path) -> Option<(u64, Duration)> {
-    let meta = fs::metadata(path).ok()?;
-    Some((
-        meta.len(),
-        meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?,
-    ))
+    let metadata = fs::metadata(path).ok()?;
+    let modified = metadata.modified().ok()?;
+    let since_epoch = modified.duration_since(UNIX_EPOCH).ok()?;
+    Some((metadata.len(), since_epoch))
 }
 
 /// An advisory lock, released on drop or when the process dies.
@@ -262,15 +306,16 @@ impl Lock {
         Ok(Self(file))
     }
 
-    /// Waits for the right to update a user's file. It locks the folder, which leaves no lock file behind
-    /// and stays the same when the file is replaced.
+    /// Waits for the right to update a user's file. The lock is on its folder, which leaves no lock
+    /// file behind and still holds when the file is replaced.
     pub fn beside(path: &Path) -> Result<Self> {
         let target = follow_links(path);
         let folder = folder_of(&target);
         create_folder(folder)?;
-        File::open(folder)
-            .and_then(|held| held.lock().map(|()| Self(held)))
-            .at("lock", folder)
+
+        let handle = File::open(folder).at("lock", folder)?;
+        handle.lock().at("lock", folder)?;
+        Ok(Self(handle))
     }
 
     /// `None` if somebody else holds it.

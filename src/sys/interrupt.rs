@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
-use super::{process, unix};
+use super::{children, unix};
 use crate::error::{Error, Result};
 
 /// The signal that was received, or 0 while there is none.
@@ -30,7 +30,7 @@ pub fn stop_self() {
 
 fn stop(signal: i32) {
     RECEIVED.store(signal, Ordering::SeqCst);
-    process::stop_all();
+    children::stop_all();
 
     std::thread::sleep(TIME_TO_UNWIND);
 

@@ -2,68 +2,28 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::capture::Capture;
-use super::{interrupt, unix};
+use super::capture::{Capture, Stream};
+use super::children::{self, Registration, Watchdog};
+use super::{child_env, command_line, env, interrupt, unix};
 use crate::error::{Error, Result};
+use crate::text;
 
-/// Set by git for its hooks. They beat `git -C`, so a child would work on the user's repository.
-const REPOSITORY_VARIABLES: &[&str] = &[
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_CONFIG",
-    "GIT_GRAFT_FILE",
-    "GIT_SHALLOW_FILE",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_REPLACE_REF_BASE",
-];
-
-/// Kept from the project's code: the rest of a hook's environment, tokens, and Actions' command files.
-const PRIVATE_VARIABLES: &[&str] = &[
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_CONFIG_COUNT",
-    "GIT_AUTHOR_DATE",
-    "GIT_EDITOR",
-    "GIT_EXEC_PATH",
-    "GIT_REFLOG_ACTION",
-    "GITHUB_TOKEN",
-    "GH_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "INPUT_TOKEN",
-    "GITHUB_ENV",
-    "GITHUB_OUTPUT",
-    "GITHUB_PATH",
-    "GITHUB_STATE",
-    "GITHUB_STEP_SUMMARY",
-];
-const PRIVATE_PREFIXES: &[&str] = &["ACTIONS_", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"];
-
+/// How often a supervised child's time limit is checked, and its caller may show progress.
 const TICK: Duration = Duration::from_millis(100);
-const GRACE: Duration = Duration::from_millis(300);
 
-static RUNNING: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-fn running() -> MutexGuard<'static, Vec<u32>> {
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
+/// How a child process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Code(i32),
     Signal(i32),
+    /// It was stopped after this many seconds.
     TimedOut(u64),
 }
 
@@ -79,10 +39,10 @@ impl Exit {
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(
-            || Self::Signal(unix::ending_signal(status).unwrap_or(0)),
-            Self::Code,
-        )
+        match status.code() {
+            Some(code) => Self::Code(code),
+            None => Self::Signal(unix::ending_signal(status).unwrap_or(0)),
+        }
     }
 }
 
@@ -106,62 +66,64 @@ pub struct Ended {
 impl Ended {
     /// The last lines of both streams, for a message.
     pub fn last_words(&self) -> String {
-        crate::text::last_lines(&format!("{}\n{}", self.stdout.trim_end(), self.stderr), 20)
+        let both = format!("{}\n{}", self.stdout.trim_end(), self.stderr);
+        text::last_lines(&both, 20)
     }
 }
 
+/// A child process that has not been started yet.
 pub struct Process {
     command: Command,
     input: Option<Vec<u8>>,
+    /// The program and the arguments that `-vv` shows. The environment is never shown.
+    logged_words: Vec<String>,
 }
 
 impl Process {
     /// A child that does not inherit the repository of a calling hook.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        REPOSITORY_VARIABLES
-            .iter()
-            .fold(Self::inheriting(program), Self::without)
+        let mut process = Self::inheriting(program);
+        for name in child_env::REPOSITORY_VARIABLES {
+            process = process.without(name);
+        }
+        process
     }
 
     /// A child with preflight's whole environment.
     pub fn inheriting(program: impl AsRef<OsStr>) -> Self {
+        let program = program.as_ref();
         Self {
             command: Command::new(program),
             input: None,
+            logged_words: vec![program.to_string_lossy().into_owned()],
         }
     }
 
     /// A child that runs the project's code, and so gets no token.
     pub fn untrusted(program: impl AsRef<OsStr>) -> Self {
-        let secrets: Vec<_> = ["GITHUB_TOKEN", "GH_TOKEN"]
-            .into_iter()
-            .filter_map(super::variable)
-            .collect();
-        // A commit hook exports the author with a date; without the date, the user set the author.
-        let in_commit_hook = super::variable("GIT_AUTHOR_DATE").is_some();
-        let is_private = |name: &str, value: &OsStr| {
-            PRIVATE_VARIABLES.contains(&name)
-                || PRIVATE_PREFIXES
-                    .iter()
-                    .any(|prefix| name.starts_with(prefix))
-                || (in_commit_hook && name.starts_with("GIT_AUTHOR_"))
-                || secrets
-                    .iter()
-                    .any(|secret| secret.len() >= 16 && value == secret.as_str())
-        };
-        std::env::vars_os()
-            .filter(|(name, value)| is_private(&name.to_string_lossy(), value))
-            .fold(Self::new(program), |process, (name, _)| {
-                process.without(name)
-            })
+        let mut process = Self::new(program);
+        for name in child_env::private_variables() {
+            process = process.without(name);
+        }
+        process
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        let arg = arg.as_ref();
         self.command.arg(arg);
+        self.logged_words.push(arg.to_string_lossy().into_owned());
         self
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        for arg in args {
+            self = self.arg(arg);
+        }
+        self
+    }
+
+    /// Arguments that are the same on every call, and would only clutter the log.
+    pub fn unlogged_args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
     }
@@ -186,58 +148,27 @@ impl Process {
         self
     }
 
-    fn failure(&self, error: &io::Error) -> Error {
-        let program = self.command.get_program().to_string_lossy();
-        Error::new(format!("cannot run {program}: {error}"))
-            .hint(format!("check that {program} is installed and executable"))
-    }
-
-    fn start(&mut self) -> Result<(Child, Tracked)> {
-        let stdin = if self.input.is_some() {
-            Stdio::piped()
-        } else {
-            Stdio::null()
-        };
-        self.command
-            .stdin(stdin)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        // Checked under the lock, so that `stop_all` cannot miss a child that is just starting.
-        let mut children = running();
-        interrupt::check()?;
-        let mut child = self.command.spawn().map_err(|error| self.failure(&error))?;
-        children.push(child.id());
-        drop(children);
-        if let (Some(mut pipe), Some(bytes)) = (child.stdin.take(), self.input.take()) {
-            // A child may exit without reading its input.
-            thread::spawn(move || pipe.write_all(&bytes));
-        }
-        let tracked = Tracked(child.id());
-        Ok((child, tracked))
-    }
-
     /// Runs a trusted tool to its end, in preflight's process group so that it can prompt.
     pub fn output(mut self) -> Result<Output> {
-        let (child, _tracked) = self.start()?;
-        let output = child
-            .wait_with_output()
-            .map_err(|error| self.failure(&error));
+        let (child, _registration) = self.start()?;
+        let output = child.wait_with_output();
+
         interrupt::check()?;
-        output
+        output.map_err(|error| self.cannot_run(&error))
     }
 
     /// Hands the terminal to a command, such as an editor, until it ends.
     pub fn attach(mut self) -> Result<()> {
-        self.command
-            .stdout(if io::IsTerminal::is_terminal(&io::stdout()) {
-                Stdio::inherit()
-            } else {
-                io::stderr().into()
-            });
+        // A redirected stdout is meant for preflight's own result.
+        if !io::stdout().is_terminal() {
+            self.command.stdout(io::stderr());
+        }
+
+        self.log_start();
         self.command
             .status()
-            .map(drop)
-            .map_err(|error| self.failure(&error))
+            .map_err(|error| self.cannot_run(&error))?;
+        Ok(())
     }
 
     /// Starts a command that outlives preflight, and holds none of its streams.
@@ -246,146 +177,131 @@ impl Process {
         self.command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(Stdio::null())
+            .stderr(Stdio::null());
+
+        self.log_start();
+        self.command
             .spawn()
-            .map(drop)
-            .map_err(|error| self.failure(&error))
+            .map_err(|error| self.cannot_run(&error))?;
+        Ok(())
     }
 
-    /// Runs a command in a group of its own, appends its output to `log`, and leaves none of it running.
-    pub fn supervise(mut self, seconds: u64, log: &Path, mut tick: impl FnMut()) -> Result<Ended> {
+    /// Runs a command for at most `seconds`, and appends its output to `log`. It runs in a process
+    /// group of its own, of which nothing is left afterwards. `tick` is called while it runs.
+    pub fn supervise(mut self, seconds: u64, log: &Path, tick: impl FnMut()) -> Result<Ended> {
         let capture = Capture::open(log)?;
         unix::own_process_group(&mut self.command);
-        let (mut child, _tracked) = self.start()?;
-        let leader = child.id();
-        let watchdog = Watchdog::over(leader);
-        let streams = (
-            child.stdout.take().map(|pipe| capture.drain(pipe)),
-            child.stderr.take().map(|pipe| capture.drain(pipe)),
-        );
-        let (done, waiting) = mpsc::channel();
-        thread::spawn(move || done.send(child.wait()));
+
+        let (mut child, _registration) = self.start()?;
+        let group_leader = child.id();
+        let watchdog = Watchdog::start(group_leader);
+        let stdout = child.stdout.take().map(|pipe| capture.drain(pipe));
+        let stderr = child.stderr.take().map(|pipe| capture.drain(pipe));
+
         let started = Instant::now();
-        let exit = loop {
-            match waiting.recv_timeout(TICK) {
-                Ok(status) => break status.map(Exit::from),
-                Err(_) if started.elapsed().as_secs() < seconds => tick(),
-                Err(_) => {
-                    stop_trees(&[leader]);
-                    let _ = waiting.recv();
-                    break Ok(Exit::TimedOut(seconds));
-                }
-            }
-        };
+        let exit = wait_at_most(child, seconds, tick);
+
+        // After an interrupt, the signal handler is ending the descendants that left the group.
         if interrupt::check().is_err() {
-            // Waits for `stop_all`, which also knows the descendants that left the group.
-            drop(running());
+            children::wait_for_stop_all();
         }
-        unix::kill_group(leader);
+        unix::kill_group(group_leader);
         drop(watchdog);
-        let [stdout, stderr] = [streams.0, streams.1]
-            .map(|stream| stream.map(|stream| stream.finish()).unwrap_or_default());
+
+        let stdout = stdout.map(Stream::finish).unwrap_or_default();
+        let stderr = stderr.map(Stream::finish).unwrap_or_default();
         interrupt::check()?;
         capture.close()?;
+
+        let exit = exit.map_err(|error| self.cannot_run(&error))?;
+        log::debug!(
+            "{} {exit} ({:.1?}); its output is in {}",
+            self.command.get_program().display(),
+            started.elapsed(),
+            log.display()
+        );
         Ok(Ended {
-            exit: exit.map_err(|error| self.failure(&error))?,
+            exit,
             stdout,
             stderr,
         })
     }
-}
 
-struct Tracked(u32);
+    fn start(&mut self) -> Result<(Child, Registration)> {
+        let stdin = match self.input {
+            Some(_) => Stdio::piped(),
+            None => Stdio::null(),
+        };
+        self.command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
 
-impl Drop for Tracked {
-    fn drop(&mut self) {
-        running().retain(|id| *id != self.0);
-    }
-}
-
-struct Watchdog(Option<Child>);
-
-impl Watchdog {
-    fn over(leader: u32) -> Self {
-        let mut command = Command::new(unix::SHELL);
-        command
-            .args([
-                "-c",
-                unix::WATCHDOG,
-                "preflight-watchdog",
-                &leader.to_string(),
-            ])
-            .env_clear();
-        unix::own_process_group(&mut command);
-        Self(
-            command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
+        self.log_start();
+        let (mut child, registration) = children::register(|| {
+            interrupt::check()?;
+            self.command
                 .spawn()
-                .ok(),
-        )
-    }
-}
+                .map_err(|error| self.cannot_run(&error))
+        })?;
 
-impl Drop for Watchdog {
-    fn drop(&mut self) {
-        if let Some(child) = &mut self.0 {
-            let _ = child.kill();
-            let _ = child.wait();
+        if let Some(mut pipe) = child.stdin.take()
+            && let Some(bytes) = self.input.take()
+        {
+            // The result is ignored, because a child may exit without reading its input.
+            thread::spawn(move || pipe.write_all(&bytes));
         }
-    }
-}
 
-/// Ends every running child with its descendants.
-pub fn stop_all() {
-    stop_trees(&running());
-}
-
-/// Walks the process tree, since a test's child may have moved to a session of its own.
-fn stop_trees(roots: &[u32]) {
-    if roots.is_empty() {
-        return;
+        Ok((child, registration))
     }
-    let parents = unix::parents_from_proc().unwrap_or_else(parents_from_ps);
-    let mut family = roots.to_vec();
-    let mut next = 0;
-    while let Some(&member) = family.get(next) {
-        family.extend(
-            parents
-                .iter()
-                .filter(|(_, parent)| *parent == member)
-                .map(|(id, _)| *id),
+
+    fn log_start(&self) {
+        let folder = self.command.get_current_dir().unwrap_or(Path::new("."));
+        log::debug!(
+            "running {} in {}",
+            command_line::describe(&self.logged_words, &child_env::tokens()),
+            folder.display()
         );
-        next += 1;
     }
-    family.iter().for_each(|id| unix::stop(*id, false));
-    thread::sleep(GRACE);
-    family.iter().for_each(|id| unix::stop(*id, true));
+
+    fn cannot_run(&self, error: &io::Error) -> Error {
+        let program = self.command.get_program().to_string_lossy();
+        Error::new(format!("cannot run {program}: {error}"))
+            .hint(format!("check that {program} is installed and executable"))
+    }
 }
 
-fn parents_from_ps() -> Vec<(u32, u32)> {
-    let table = Command::new("ps")
-        .args(["-A", "-o", "pid=", "-o", "ppid="])
-        .output()
-        .map(|out| out.stdout)
-        .unwrap_or_default();
-    let row = |line: &str| {
-        let mut ids = line.split_whitespace().map(|id| id.parse().ok());
-        Some((ids.next()??, ids.next()??))
-    };
-    String::from_utf8_lossy(&table)
-        .lines()
-        .filter_map(row)
-        .collect()
+/// Waits for a child, and stops it with its descendants when its time is up.
+fn wait_at_most(mut child: Child, seconds: u64, mut tick: impl FnMut()) -> io::Result<Exit> {
+    let pid = child.id();
+    let (report_exit, exited) = mpsc::channel();
+    thread::spawn(move || report_exit.send(child.wait()));
+
+    let started = Instant::now();
+    loop {
+        if let Ok(status) = exited.recv_timeout(TICK) {
+            return status.map(Exit::from);
+        }
+
+        if started.elapsed().as_secs() >= seconds {
+            children::stop_with_descendants(&[pid]);
+            let _ = exited.recv();
+            return Ok(Exit::TimedOut(seconds));
+        }
+
+        tick();
+    }
 }
 
-/// The first program of that name on `PATH`.
+/// The first program of that name on `PATH`. A name with a slash is taken as a path.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(|path| unix::is_executable(path));
+        let path = PathBuf::from(name);
+        return unix::is_executable(&path).then_some(path);
     }
-    std::env::split_paths(&std::env::var_os("PATH")?)
+
+    let search_path = std::env::var_os(env::PATH)?;
+    std::env::split_paths(&search_path)
         .map(|folder| folder.join(name))
         .find(|path| unix::is_executable(path))
 }

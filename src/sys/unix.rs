@@ -25,18 +25,20 @@ pub const WATCHDOG: &str = r#"read -r done || kill -s KILL -- "-$1""#;
 pub fn on_stop_signal(handle: fn(i32)) -> io::Result<()> {
     // Catching SIGXFSZ turns a file size limit into an ordinary write error.
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+
     std::thread::Builder::new().spawn(move || {
-        signals
-            .forever()
-            .filter(|signal| *signal != SIGXFSZ)
-            .for_each(handle)
+        for signal in signals.forever() {
+            if signal != SIGXFSZ {
+                handle(signal);
+            }
+        }
     })?;
     Ok(())
 }
 
 pub const STOP_SIGNAL: i32 = SIGTERM;
 
-/// Inherited by the threads and children that the caller starts afterwards.
+/// The lower priority is inherited by the threads and children that the caller starts afterwards.
 pub fn lower_priority() {
     let _ = rustix::process::nice(15);
 }
@@ -49,14 +51,24 @@ pub fn ending_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
 }
 
-fn pid(id: u32) -> Option<Pid> {
-    Pid::from_raw(i32::try_from(id).ok()?)
+fn to_pid(id: u32) -> Option<Pid> {
+    let raw = i32::try_from(id).ok()?;
+    Pid::from_raw(raw)
 }
 
-/// Signals a process and the group that it leads, if any. One that is already gone is no error.
-pub fn stop(id: u32, force: bool) {
-    let signal = if force { Signal::KILL } else { Signal::TERM };
-    if let Some(pid) = pid(id) {
+/// Asks a process, and the group that it leads, to end.
+pub fn terminate(id: u32) {
+    signal_with_group(id, Signal::TERM);
+}
+
+/// Kills a process and the group that it leads.
+pub fn kill(id: u32) {
+    signal_with_group(id, Signal::KILL);
+}
+
+/// Errors are ignored, because the process may lead no group or may be gone already.
+fn signal_with_group(id: u32, signal: Signal) {
+    if let Some(pid) = to_pid(id) {
         let _ = kill_process_group(pid, signal);
         let _ = kill_process(pid, signal);
     }
@@ -64,45 +76,44 @@ pub fn stop(id: u32, force: bool) {
 
 /// Kills what is left of a group whose leader has ended.
 pub fn kill_group(leader: u32) {
-    if let Some(pid) = pid(leader) {
+    if let Some(pid) = to_pid(leader) {
         let _ = kill_process_group(pid, Signal::KILL);
     }
 }
 
-/// Every process with its parent, where the system has `/proc`.
-pub fn parents_from_proc() -> Option<Vec<(u32, u32)>> {
-    let parent_of = |entry: fs::DirEntry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        Some((
-            id,
-            stat.rsplit_once(')')?
-                .1
-                .split_whitespace()
-                .nth(1)?
-                .parse()
-                .ok()?,
-        ))
-    };
-    Some(
-        fs::read_dir("/proc")
-            .ok()?
-            .flatten()
-            .filter_map(parent_of)
-            .collect(),
-    )
+/// One row of the system's table of processes.
+pub struct ProcessEntry {
+    pub pid: u32,
+    pub parent: u32,
+}
+
+/// Every process, or `None` if the system has no `/proc`.
+pub fn processes_from_proc() -> Option<Vec<ProcessEntry>> {
+    let entries = fs::read_dir("/proc").ok()?;
+    Some(entries.flatten().filter_map(read_process).collect())
+}
+
+fn read_process(entry: fs::DirEntry) -> Option<ProcessEntry> {
+    let pid = entry.file_name().to_str()?.parse().ok()?;
+    let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+
+    // The line reads `pid (name) state parent ...`, and the name may hold spaces and brackets.
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let parent = after_name.split_whitespace().nth(1)?.parse().ok()?;
+
+    Some(ProcessEntry { pid, parent })
 }
 
 pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.mode() & 0o111 != 0)
 }
 
-/// The owner's, which is the one that git records.
+/// Whether the owner may execute the file. That is the only permission that git records.
 pub fn has_execute_bit(meta: &fs::Metadata) -> bool {
     meta.mode() & 0o100 != 0
 }
 
-/// Seconds and nanoseconds.
+/// The file's ctime, in seconds and nanoseconds.
 pub fn status_changed(meta: &fs::Metadata) -> (i64, i64) {
     (meta.ctime(), meta.ctime_nsec())
 }

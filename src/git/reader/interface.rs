@@ -1,0 +1,35 @@
+//! The questions that preflight asks about a repository's refs, settings and files.
+
+use crate::error::Result;
+use crate::git::id::{Commit, CommitId};
+
+pub trait Reader: Send + Sync {
+    /// The commit that a revision names. Never fetches.
+    fn find(&self, revision: &str) -> Result<Option<Commit>>;
+
+    /// Whether the repository holds the commit. Never fetches.
+    fn has_commit(&self, id: &CommitId) -> Result<bool>;
+
+    /// The full name and the object of each ref under `prefix`, leaving out symbolic refs.
+    fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+
+    /// The full name of the ref that a symbolic ref points to.
+    fn symbolic_target(&self, name: &str) -> Result<Option<String>>;
+
+    fn config(&self, key: &str) -> Result<Option<String>>;
+
+    fn remotes(&self) -> Result<Vec<String>>;
+
+    /// Looks for a file of a commit without starting a process.
+    fn file(&self, commit: &Commit, path: &str) -> FileLookup;
+
+    /// The repository as gix sees it, if gix is the reader.
+    fn gix(&self) -> Option<gix::Repository>;
+}
+
+pub enum FileLookup {
+    Found(Vec<u8>),
+    Absent,
+    /// Only the git program can tell.
+    Unknown,
+}
