@@ -5,22 +5,25 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{DEMO, KEPT, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES};
+use super::layout::{self, DEMO, KEPT, LAST_USE, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES};
 use crate::error::Result;
 use crate::sys::files::{self, Lock};
 
-pub(super) const LAST_USE: &str = "last-use";
+const LAST_TIDY: &str = "tidied";
 
-const DAY: Duration = Duration::from_secs(86_400);
-const TIDY_EVERY: Duration = Duration::from_secs(3600);
+const HOUR: Duration = Duration::from_secs(3600);
+const DAY: Duration = HOUR.saturating_mul(24);
+const TIDY_EVERY: Duration = HOUR;
 const LONGEST_IDLE: Duration = DAY.saturating_mul(30);
 const KEPT_TREE_LIFE: Duration = DAY.saturating_mul(7);
 const MOST_KEPT_TREES: usize = 5;
-/// For the results, for the logs, and for one repository's merge objects.
-const SHELF_BYTES: u64 = 512 << 20;
-/// For all repositories' scratch trees; the least recently used go first.
-const REPOSITORY_BYTES: u64 = 8 << 30;
 
+/// The budget for the results, for the logs, and for one repository's merge objects.
+const FOLDER_BUDGET: u64 = 512 << 20;
+/// The budget for all repositories together. The least recently used lose their scratch trees.
+const REPOSITORIES_BUDGET: u64 = 8 << 30;
+
+/// The size of one part of the cache.
 #[derive(Serialize)]
 pub struct Usage {
     pub part: &'static str,
@@ -28,34 +31,35 @@ pub struct Usage {
     pub bytes: u64,
 }
 
-fn size(path: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
-    files
-        .filter_map(|entry| entry.metadata().ok())
-        .map(|meta| meta.len())
-        .sum()
+impl Usage {
+    fn of(part: &'static str, folder: &Path) -> Self {
+        Self {
+            part,
+            entries: files::children(folder).len(),
+            bytes: size(folder),
+        }
+    }
 }
 
 pub fn usage(root: &Path) -> Vec<Usage> {
-    let parts = [
-        ("results", RESULTS),
-        ("logs", LOGS),
-        ("repositories", REPOSITORIES),
-    ];
-    parts
-        .map(|(part, folder)| Usage {
-            part,
-            entries: files::children(&root.join(folder)).len(),
-            bytes: size(&root.join(folder)),
-        })
-        .into()
+    vec![
+        Usage::of("results", &root.join(RESULTS)),
+        Usage::of("logs", &root.join(LOGS)),
+        Usage::of("repositories", &root.join(REPOSITORIES)),
+    ]
 }
 
-fn lock_if_idle(root: &Path, repository: &Path) -> Result<Option<Lock>> {
-    Lock::try_exclusive(&root.join(LOCKS).join(files::name_of(repository)))
+/// The bytes of all files at or below a path.
+fn size(path: &Path) -> u64 {
+    let mut bytes = 0;
+    for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
+        if entry.file_type().is_file()
+            && let Ok(metadata) = entry.metadata()
+        {
+            bytes += metadata.len();
+        }
+    }
+    bytes
 }
 
 /// Empties the cache, and gives the number of repositories that were in use and so were spared.
@@ -67,90 +71,125 @@ pub fn clean(root: &Path) -> Result<usize> {
             None => in_use += 1,
         }
     }
-    for entry in [RESULTS, LOGS]
-        .iter()
-        .flat_map(|shelf| files::children(&root.join(shelf)))
-    {
-        // A running check may be writing its newest files.
-        if in_use == 0 || files::age(&entry) > Some(TIDY_EVERY) {
-            files::remove(&entry)?;
-        }
-    }
-    if Lock::try_exclusive(&root.join(DEMO).join("lock"))?.is_some() {
-        files::remove(&root.join(DEMO))?;
-    }
-    Ok(in_use)
-}
 
-fn newest_first(folder: &Path, dated_by: &str) -> Vec<(Duration, PathBuf)> {
-    let age = |path: &Path| {
-        files::age(&path.join(dated_by))
-            .or_else(|| files::age(path))
-            .unwrap_or_default()
-    };
-    let mut entries: Vec<_> = files::children(folder)
-        .into_iter()
-        .map(|path| (age(&path), path))
-        .collect();
-    entries.sort();
-    entries
-}
-
-/// To be called before a repository's share is opened. A cache that is not usable fails then, with a better message.
-pub fn tidy_quietly() {
-    let _ = super::root().and_then(|root| tidy(&root));
-}
-
-/// Drops what is old or over budget, at most once an hour.
-fn tidy(root: &Path) -> Result<()> {
-    let stamp = root.join("tidied");
-    let last = files::age(&stamp);
-    if !root.join(REPOSITORIES).exists() || last.is_some_and(|age| age < TIDY_EVERY) {
-        return Ok(());
-    }
-    files::write(
-        &stamp,
-        "The age of this file says when the cache was last tidied.\n",
-    )?;
-    if last.is_none() {
-        return Ok(());
-    }
-    for shelf in [RESULTS, LOGS] {
-        let mut total = 0;
-        for (age, path) in newest_first(&root.join(shelf), LAST_USE) {
-            total += size(&path);
-            if age > LONGEST_IDLE || total > SHELF_BYTES {
+    for folder in [RESULTS, LOGS] {
+        for path in files::children(&root.join(folder)) {
+            // A running check may still be writing the recent files.
+            let is_old = files::age(&path).is_some_and(|age| age > HOUR);
+            if in_use == 0 || is_old {
                 files::remove(&path)?;
             }
         }
     }
+
+    let demo = root.join(DEMO);
+    let demo_is_idle = Lock::try_exclusive(&demo.join("lock"))?.is_some();
+    if demo_is_idle {
+        files::remove(&demo)?;
+    }
+
+    Ok(in_use)
+}
+
+fn lock_if_idle(root: &Path, repository: &Path) -> Result<Option<Lock>> {
+    Lock::try_exclusive(&root.join(LOCKS).join(files::name_of(repository)))
+}
+
+/// Drops what is old or over budget, at most once an hour. Call it before opening a repository's
+/// share, which is spared while it is open.
+pub fn tidy_quietly() {
+    // If the cache is not usable, opening it will say so with a better message.
+    if let Err(error) = layout::root().and_then(|root| tidy_if_due(&root)) {
+        log::debug!("the cache was not tidied: {error}");
+    }
+}
+
+fn tidy_if_due(root: &Path) -> Result<()> {
+    let stamp = root.join(LAST_TIDY);
+    let since_last_tidy = files::age(&stamp);
+
+    let is_unused = !root.join(REPOSITORIES).exists();
+    if is_unused || since_last_tidy.is_some_and(|age| age < TIDY_EVERY) {
+        return Ok(());
+    }
+
+    files::write(
+        &stamp,
+        "The age of this file says when the cache was last tidied.\n",
+    )?;
+
+    // A cache without a stamp is new, and has nothing to drop yet.
+    if since_last_tidy.is_none() {
+        return Ok(());
+    }
+
+    trim_folder(&root.join(RESULTS))?;
+    trim_folder(&root.join(LOGS))?;
+    trim_repositories(root)
+}
+
+fn trim_folder(folder: &Path) -> Result<()> {
     let mut total = 0;
-    for (age, repository) in newest_first(&root.join(REPOSITORIES), LAST_USE) {
-        let Some(_lock) = lock_if_idle(root, &repository)? else {
-            continue;
-        };
-        let was_over_budget = total > REPOSITORY_BYTES;
-        total += size(&repository);
-        tidy_repository(&repository, age, was_over_budget)?;
+    for entry in newest_first(folder) {
+        total += size(&entry.path);
+        if entry.idle > LONGEST_IDLE || total > FOLDER_BUDGET {
+            files::remove(&entry.path)?;
+        }
     }
     Ok(())
 }
 
-fn tidy_repository(repository: &Path, idle: Duration, over_budget: bool) -> Result<()> {
-    if idle > LONGEST_IDLE {
-        return files::remove(repository);
+fn trim_repositories(root: &Path) -> Result<()> {
+    let mut total = 0;
+    for repository in newest_first(&root.join(REPOSITORIES)) {
+        let folder = &repository.path;
+        let Some(_lock) = lock_if_idle(root, folder)? else {
+            continue;
+        };
+
+        // Only the newer ones count, so the newest repository keeps its trees however large.
+        let is_budget_spent = total > REPOSITORIES_BUDGET;
+        total += size(folder);
+
+        if repository.idle > LONGEST_IDLE {
+            files::remove(folder)?;
+            continue;
+        }
+
+        // The scratch trees refer to objects in the store, so both go together.
+        if is_budget_spent || size(&folder.join(STORE)) > FOLDER_BUDGET {
+            files::remove(&folder.join(STORE))?;
+            files::remove(&folder.join(TREES))?;
+        }
+        trim_kept_trees(&folder.join(KEPT))?;
     }
-    if over_budget || size(&repository.join(STORE)) > SHELF_BYTES {
-        files::remove(&repository.join(STORE))?;
-        files::remove(&repository.join(TREES))?;
-    }
-    for (rank, (age, kept)) in newest_first(&repository.join(KEPT), LAST_USE)
-        .into_iter()
-        .enumerate()
-    {
-        if age > KEPT_TREE_LIFE || rank >= MOST_KEPT_TREES {
-            files::remove(&kept)?;
+    Ok(())
+}
+
+fn trim_kept_trees(folder: &Path) -> Result<()> {
+    for (rank, tree) in newest_first(folder).iter().enumerate() {
+        if tree.idle > KEPT_TREE_LIFE || rank >= MOST_KEPT_TREES {
+            files::remove(&tree.path)?;
         }
     }
     Ok(())
+}
+
+/// A file or folder in the cache, and the time since it was last used.
+struct Entry {
+    path: PathBuf,
+    idle: Duration,
+}
+
+fn newest_first(folder: &Path) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for path in files::children(folder) {
+        let idle = files::age(&path.join(LAST_USE))
+            .or_else(|| files::age(&path))
+            .unwrap_or_default();
+        entries.push(Entry { path, idle });
+    }
+
+    entries.sort_by_key(|entry| entry.idle);
+    entries
 }

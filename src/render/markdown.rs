@@ -1,112 +1,59 @@
 //! A document as GitHub-flavoured markdown.
 
-use super::{Block, Document, Edge, Line, Span, Tone};
+use super::document::{Block, Document};
+use super::line::{Line, Span, Tone};
+use super::mermaid;
 use crate::text::{self, escape};
 
-/// GitHub drops a step summary of over 1 MiB whole.
+/// GitHub drops the whole of a step summary that is over 1 MiB.
 pub const SUMMARY_LIMIT: usize = 1_000_000;
 /// Room for the sentence that says how much was cut.
-const CUT_NOTICE: usize = 120;
-/// Mermaid refuses to draw more than 500.
-const MOST_EDGES: usize = 200;
+const CUT_NOTICE_BYTES: usize = 120;
 
-fn inline(line: &Line) -> String {
-    let span = |span: &Span| match span {
-        Span::Text(text) => escape::markdown(text),
-        Span::Code(text) => escape::markdown_code(text),
-        Span::Toned(_, text) => format!("**{}**", escape::markdown(text.trim())),
+/// At most `limit` bytes. Lines that do not fit are counted, and no construct is cut in two.
+pub fn render(document: &Document, limit: usize) -> String {
+    // Headings are one level below the title or the headline.
+    let heading_marks = match document.blocks.first() {
+        Some(Block::Title(_)) => "##",
+        _ => "###",
     };
-    line.0.iter().map(span).collect()
-}
 
-/// A pipe ends a cell even inside code.
-fn cell(line: &Line) -> String {
-    let span = |span: &Span| match span {
-        Span::Code(text) if text.contains("\\|") => escape::markdown(text),
-        Span::Code(text) => escape::markdown_code(text).replace('|', "\\|"),
-        other => inline(&Line(vec![other.clone()])),
-    };
-    line.0.iter().map(span).collect()
-}
+    let mut out = String::new();
+    let mut lines_left_out = 0;
+    for block in &document.blocks {
+        let pieces = pieces(block, heading_marks);
+        if pieces.is_empty() {
+            continue;
+        }
 
-pub fn table(header: &[&str], rows: &[Vec<Line>]) -> Vec<String> {
-    let head = format!(
-        "| {} |\n|{}",
-        header.join(" | "),
-        "---|".repeat(header.len())
-    );
-    [head]
-        .into_iter()
-        .chain(rows.iter().map(|row| {
-            format!(
-                "| {} |",
-                row.iter().map(cell).collect::<Vec<_>>().join(" | ")
-            )
-        }))
-        .collect()
-}
+        for piece in pieces {
+            let fits = out.len() + piece.len() + CUT_NOTICE_BYTES <= limit;
+            if fits && lines_left_out == 0 {
+                out += &piece;
+                out.push('\n');
+            } else {
+                lines_left_out += piece.lines().count();
+            }
+        }
 
-fn graph(edges: &[Edge]) -> String {
-    let mut names: Vec<&str> = Vec::new();
-    let mut links = String::new();
-    for edge in edges.iter().take(MOST_EDGES) {
-        let [from, to] = [&edge.from, &edge.to].map(|name| {
-            names
-                .iter()
-                .position(|known| known == name)
-                .unwrap_or_else(|| {
-                    names.push(name);
-                    names.len() - 1
-                })
-        });
-        links += &format!(
-            "  n{from} {}|{}| n{to}\n",
-            if edge.is_dotted { "-.-" } else { "===" },
-            edge.label
-        );
+        if !out.ends_with("\n\n") {
+            out.push('\n');
+        }
     }
-    // Mermaid reads `#35;` as the character 35; anything else could be its syntax.
-    let safe = |c: char| {
-        if c.is_alphanumeric() || " /-.".contains(c) {
-            c.to_string()
-        } else {
-            format!("#{};", u32::from(c))
-        }
-    };
-    let nodes: String = names
-        .iter()
-        .enumerate()
-        .map(|(at, name)| {
-            format!(
-                "  n{at}[\"{}\"]\n",
-                name.chars().map(safe).collect::<String>()
-            )
-        })
-        .collect();
-    let cut = if edges.len() > MOST_EDGES {
-        format!(
-            "\n\nThe graph leaves out {}.",
-            text::count(edges.len() - MOST_EDGES, "link")
-        )
-    } else {
-        String::new()
-    };
-    escape::markdown_block("mermaid", &format!("graph LR\n{nodes}{links}")) + &cut
+
+    if lines_left_out > 0 {
+        let lines = text::count(lines_left_out, "line");
+        out += &format!("*Cut to fit: {lines} left out. The JSON report has everything.*\n");
+    }
+    out
 }
 
-/// The lines of a block. The document may be cut between any two of them.
-fn pieces(block: &Block, heading: &str) -> Vec<String> {
+/// The markdown of a block, in pieces between which the document may be cut.
+fn pieces(block: &Block, heading_marks: &str) -> Vec<String> {
     match block {
-        Block::Headline(tone, line) => {
-            let mark = match tone {
-                Tone::Good => "✅",
-                Tone::Caution => "⚠️",
-                Tone::Bad => "❌",
-            };
-            vec![format!("## {mark} {}", inline(line))]
-        }
         Block::Title(title) => vec![format!("# {}", escape::markdown(title))],
-        Block::Heading(line) => vec![format!("{heading} {}", inline(line))],
+        Block::Headline(tone, line) => vec![format!("## {} {}", emoji(*tone), inline(line))],
+        Block::Heading(line) => vec![format!("{heading_marks} {}", inline(line))],
         Block::Paragraph(line) => vec![inline(line).trim_start().to_owned()],
         Block::List(lines) => lines
             .iter()
@@ -118,69 +65,73 @@ fn pieces(block: &Block, heading: &str) -> Vec<String> {
             .collect(),
         Block::Table { header, rows } => table(header, rows),
         Block::Quote(text) | Block::Snippet(text) => vec![escape::markdown_block("text", text)],
-        Block::Folded(title, blocks) => {
-            let title = escape::one_line(&title.plain())
-                .replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;");
-            let body: Vec<String> = blocks
-                .iter()
-                .map(|block| pieces(block, heading).join("\n"))
-                .collect();
-            vec![format!(
-                "<details><summary>{title}</summary>\n\n{}\n\n</details>",
-                body.join("\n\n")
-            )]
-        }
+        Block::Folded(title, blocks) => vec![folded(title, blocks, heading_marks)],
         Block::Chart { values, .. } if values.len() < 2 => Vec::new(),
-        Block::Chart { title, values } => {
-            let steps: Vec<_> = (0..values.len()).map(|step| step.to_string()).collect();
-            let line: Vec<_> = values.iter().map(f64::to_string).collect();
-            vec![escape::markdown_block(
-                "mermaid",
-                &format!(
-                    "xychart-beta\n  title \"{title}\"\n  x-axis [{}]\n  line [{}]",
-                    steps.join(", "),
-                    line.join(", ")
-                ),
-            )]
-        }
+        Block::Chart { title, values } => vec![mermaid::chart(title, values)],
         Block::Graph(edges) if edges.is_empty() => Vec::new(),
-        Block::Graph(edges) => vec![graph(edges)],
+        Block::Graph(edges) => vec![mermaid::graph(edges)],
     }
 }
 
-/// At most `limit` bytes. What does not fit is counted, and never cut in the middle of a construct.
-pub fn render(document: &Document, limit: usize) -> String {
-    let (mut out, mut left_out) = (String::new(), 0);
-    let heading = if matches!(document.blocks.first(), Some(Block::Title(_))) {
-        "##"
-    } else {
-        "###"
-    };
-    for block in document
-        .blocks
-        .iter()
-        .map(|block| pieces(block, heading))
-        .filter(|pieces| !pieces.is_empty())
-    {
-        for piece in block {
-            if left_out > 0 || out.len() + piece.len() + CUT_NOTICE > limit {
-                left_out += piece.lines().count();
-            } else {
-                out += &piece;
-                out.push('\n');
-            }
-        }
-        if !out.ends_with("\n\n") {
-            out.push('\n');
-        }
+fn emoji(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Good => "✅",
+        Tone::Caution => "⚠️",
+        Tone::Bad => "❌",
     }
-    if left_out > 0 {
-        out += &format!(
-            "*Cut to fit: {} left out. The JSON report has everything.*\n",
-            text::count(left_out, "line")
-        );
+}
+
+fn folded(title: &Line, blocks: &[Block], heading_marks: &str) -> String {
+    // The summary is HTML, where markdown's escapes do not work.
+    let summary = escape::one_line(&title.plain())
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+
+    let mut paragraphs = Vec::new();
+    for block in blocks {
+        paragraphs.push(pieces(block, heading_marks).join("\n"));
     }
-    out
+
+    let body = paragraphs.join("\n\n");
+    format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
+}
+
+/// The head of a table as one piece, and then each of its rows.
+pub fn table(header: &[&str], rows: &[Vec<Line>]) -> Vec<String> {
+    let titles = header.join(" | ");
+    let rule = "---|".repeat(header.len());
+
+    let mut pieces = vec![format!("| {titles} |\n|{rule}")];
+    for row in rows {
+        let cells: Vec<String> = row.iter().map(cell).collect();
+        pieces.push(format!("| {} |", cells.join(" | ")));
+    }
+    pieces
+}
+
+fn cell(line: &Line) -> String {
+    line.0.iter().map(span_in_cell).collect()
+}
+
+/// A pipe ends a cell even inside code, so it is escaped there too.
+fn span_in_cell(span: &Span) -> String {
+    match span {
+        // Code in a cell has no way to show a backslash before a pipe.
+        Span::Code(code) if code.contains("\\|") => escape::markdown(code),
+        Span::Code(code) => escape::markdown_code(code).replace('|', "\\|"),
+        other => span_in_text(other),
+    }
+}
+
+fn inline(line: &Line) -> String {
+    line.0.iter().map(span_in_text).collect()
+}
+
+fn span_in_text(span: &Span) -> String {
+    match span {
+        Span::Text(text) => escape::markdown(text),
+        Span::Code(code) => escape::markdown_code(code),
+        Span::Toned(_, text) => format!("**{}**", escape::markdown(text.trim())),
+    }
 }

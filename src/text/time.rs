@@ -14,17 +14,11 @@ pub fn iso(seconds: i64) -> String {
 /// An ISO 8601 time or date, in seconds since the epoch. One without an offset is taken as UTC.
 pub fn parse(text: &str) -> Option<i64> {
     let text = text.trim().to_uppercase();
-    let without_offset = || {
-        Some(
-            text.parse::<DateTime>()
-                .ok()?
-                .to_zoned(TimeZone::UTC)
-                .ok()?
-                .timestamp(),
-        )
-    };
-    text.parse::<Timestamp>()
-        .ok()
-        .or_else(without_offset)
-        .map(Timestamp::as_second)
+    if let Ok(timestamp) = text.parse::<Timestamp>() {
+        return Some(timestamp.as_second());
+    }
+
+    let without_offset: DateTime = text.parse().ok()?;
+    let in_utc = without_offset.to_zoned(TimeZone::UTC).ok()?;
+    Some(in_utc.timestamp().as_second())
 }

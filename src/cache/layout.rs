@@ -1,0 +1,54 @@
+//! Where the cache is, and the names of its parts.
+
+use std::path::PathBuf;
+
+use crate::error::{Error, IoContext, Result};
+use crate::sys::env;
+
+// At the top of the cache.
+
+/// The results of runs, which all repositories share.
+pub const RESULTS: &str = "results";
+/// The output of runs.
+pub const LOGS: &str = "logs";
+/// One folder for each repository.
+pub const REPOSITORIES: &str = "repos";
+/// One lock file for each repository. It is outside that folder, so that it outlives its removal.
+pub const LOCKS: &str = "locks";
+/// What `preflight demo` builds.
+pub const DEMO: &str = "demo";
+
+// In the folder of a repository.
+
+/// The git objects of merges.
+pub const STORE: &str = "store";
+/// The scratch checkouts in which tests run.
+pub const TREES: &str = "trees";
+/// The checkouts that the user asked to keep.
+pub const KEPT: &str = "kept";
+/// Small values that are remembered between runs.
+pub const FACTS: &str = "notes";
+/// A file that is rewritten whenever the folder is opened.
+pub const LAST_USE: &str = "last-use";
+
+/// The absolute path of the cache folder, which may not exist yet.
+pub fn root() -> Result<PathBuf> {
+    let Some(root) = configured_root() else {
+        return Err(Error::new("there is no home folder to keep the cache in")
+            .hint("set PREFLIGHT_CACHE_DIR"));
+    };
+    std::path::absolute(&root).at("use", &root)
+}
+
+fn configured_root() -> Option<PathBuf> {
+    if let Some(folder) = env::variable(env::PREFLIGHT_CACHE_DIR) {
+        return Some(PathBuf::from(folder));
+    }
+
+    let all_caches = match env::variable(env::XDG_CACHE_HOME) {
+        Some(folder) => PathBuf::from(folder),
+        None if cfg!(target_os = "macos") => std::env::home_dir()?.join("Library/Caches"),
+        None => std::env::home_dir()?.join(".cache"),
+    };
+    Some(all_caches.join("preflight"))
+}

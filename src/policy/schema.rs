@@ -1,0 +1,228 @@
+//! The keys of a policy and their defaults. docs/policy.md says what each one does.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::{NonZeroU64, NonZeroUsize};
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::values;
+use crate::text;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Policy {
+    pub python: Option<String>,
+    #[serde(deserialize_with = "pytest_or_flag")]
+    pub pytest: Pytest,
+    #[serde(deserialize_with = "values::optional_text")]
+    pub setup: Option<String>,
+    #[serde(deserialize_with = "values::list")]
+    pub carry: Vec<String>,
+    #[serde(deserialize_with = "values::list")]
+    pub cache_env: Vec<String>,
+    #[serde(deserialize_with = "values::positive")]
+    pub jobs: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "values::flag")]
+    pub strict: bool,
+    pub siblings: Siblings,
+    #[serde(deserialize_with = "values::list")]
+    pub disciplines: Vec<Discipline>,
+    #[serde(deserialize_with = "values::keyword")]
+    pub silenced: Silenced,
+    pub hooks: Hooks,
+    pub dream: Dream,
+    pub research: Research,
+    /// These two modes have no settings; their keys may be present and empty.
+    sweep: NoSettings,
+    mycelium: NoSettings,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "keys below it")]
+struct NoSettings {}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Pytest {
+    /// Set by `pytest: false`.
+    #[serde(skip)]
+    pub is_off: bool,
+    #[serde(deserialize_with = "values::text_list")]
+    pub args: Vec<String>,
+    #[serde(deserialize_with = "values::positive")]
+    pub timeout: Option<NonZeroU64>,
+    #[serde(deserialize_with = "values::optional_text")]
+    pub directory: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Siblings {
+    #[serde(deserialize_with = "values::keyword")]
+    pub source: Source,
+    #[serde(deserialize_with = "values::flag")]
+    pub drafts: bool,
+    #[serde(deserialize_with = "values::count")]
+    pub limit: usize,
+    #[serde(deserialize_with = "values::flag")]
+    pub forks: bool,
+    #[serde(deserialize_with = "values::keyword")]
+    pub blocking: Blocking,
+}
+
+impl Default for Siblings {
+    fn default() -> Self {
+        Self {
+            source: Source::Auto,
+            drafts: true,
+            limit: 100,
+            forks: false,
+            blocking: Blocking::All,
+        }
+    }
+}
+
+/// Where the open changes are looked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Auto,
+    Github,
+    Worktrees,
+    None,
+}
+
+/// Which of two changes that break each other is blocked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Blocking {
+    #[serde(alias = "both")]
+    All,
+    Older,
+}
+
+/// What happens when a change removes or skips a failing test.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Silenced {
+    #[default]
+    Note,
+    Block,
+}
+
+/// A command that has to pass beside pytest, such as a linter or another test suite.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "keys below it")]
+pub struct Discipline {
+    #[serde(deserialize_with = "values::text")]
+    pub name: String,
+    #[serde(deserialize_with = "values::text")]
+    pub run: String,
+    pub junit: Option<String>,
+    #[serde(default, deserialize_with = "values::flag")]
+    pub allow_debt: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Hooks {
+    #[serde(deserialize_with = "values::list")]
+    pub ignore: Vec<String>,
+    #[serde(deserialize_with = "values::flag")]
+    pub warm: bool,
+    #[serde(deserialize_with = "values::flag")]
+    pub dream: bool,
+    #[serde(deserialize_with = "values::flag")]
+    pub sweep: bool,
+}
+
+impl Hooks {
+    pub fn ignores(&self, branch: &str) -> bool {
+        self.ignore
+            .iter()
+            .any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Dream {
+    #[serde(deserialize_with = "values::list")]
+    pub roots: Vec<String>,
+    pub renames: BTreeMap<String, String>,
+    pub brand: Brand,
+    #[serde(deserialize_with = "values::list")]
+    pub versions: Vec<VersionSource>,
+    pub memory_dir: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Brand {
+    #[serde(deserialize_with = "values::text_list")]
+    pub forbidden: Vec<String>,
+    #[serde(deserialize_with = "values::list")]
+    pub paths: Vec<String>,
+    #[serde(deserialize_with = "values::list")]
+    pub except: Vec<String>,
+}
+
+/// A place where the project states its version.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "keys below it")]
+pub struct VersionSource {
+    pub file: String,
+    pub key: Option<String>,
+    pub pattern: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "keys below it")]
+pub struct Research {
+    #[serde(deserialize_with = "values::optional_text")]
+    pub proposer: Option<String>,
+    pub codex: Option<String>,
+    pub image: Option<String>,
+    pub colab: Option<String>,
+}
+
+/// The key `pytest` holds either settings or a flag.
+fn pytest_or_flag<'de, D: Deserializer<'de>>(input: D) -> Result<Pytest, D::Error> {
+    input.deserialize_any(PytestVisitor)
+}
+
+struct PytestVisitor;
+
+impl<'de> Visitor<'de> for PytestVisitor {
+    type Value = Pytest;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("keys below it, or false")
+    }
+
+    fn visit_bool<E: de::Error>(self, is_on: bool) -> Result<Pytest, E> {
+        Ok(Pytest {
+            is_off: !is_on,
+            ..Pytest::default()
+        })
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Pytest, E> {
+        match values::parse_flag(word) {
+            Some(is_on) => self.visit_bool(is_on),
+            None => Err(E::invalid_value(Unexpected::Str(word), &self)),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Pytest, A::Error> {
+        Pytest::deserialize(MapAccessDeserializer::new(keys))
+    }
+
+    /// `pytest: []` is accepted, as an empty list is for every other group of keys.
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Pytest, A::Error> {
+        Pytest::deserialize(SeqAccessDeserializer::new(items))
+    }
+}
