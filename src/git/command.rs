@@ -9,10 +9,6 @@ use crate::sys::process::{Exit, Process};
 use crate::sys::{env, unix};
 use crate::text;
 
-/// Tells preflight's own hooks that preflight started this git. Setting `core.hooksPath` is not
-/// enough, because hooks that are declared in git's configuration ignore it.
-pub const REENTRY_GUARD: &str = env::PREFLIGHT_INSIDE_GIT;
-
 /// Settings that keep git from leaving a process running in the background.
 const NO_BACKGROUND_WORK: [&str; 3] = [
     "core.fsmonitor=false",
@@ -41,7 +37,7 @@ impl Git {
     pub fn at(folder: &Path) -> Self {
         let mut process = Process::new("git")
             .cwd(folder)
-            .env(REENTRY_GUARD, "1")
+            .env(env::PREFLIGHT_INSIDE_GIT, "1")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("LC_ALL", "C");
         for setting in NO_BACKGROUND_WORK {

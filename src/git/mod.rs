@@ -12,6 +12,6 @@ mod snapshot;
 pub mod store;
 mod worktree;
 
-pub use command::{Git, REENTRY_GUARD, split_nul};
+pub use command::{Git, split_nul};
 pub use id::{Commit, CommitId, TreeId, is_object_id, short};
 pub use repo::Repo;

@@ -30,6 +30,7 @@ pub const PREFLIGHT_HTTP_TIMEOUT: &str = "PREFLIGHT_HTTP_TIMEOUT";
 /// Set by action.yml, so that preflight tells the Action whether it may keep the cache.
 pub const PREFLIGHT_ACTION_MODE: &str = "PREFLIGHT_ACTION_MODE";
 /// Set on every git that preflight starts, so that preflight's own hooks do nothing there.
+/// Setting `core.hooksPath` is not enough, as hooks that git's configuration declares ignore it.
 pub const PREFLIGHT_INSIDE_GIT: &str = "PREFLIGHT_INSIDE_GIT";
 /// The folder that `sweep` searches by default.
 pub const BONFIRE_ROOT: &str = "BONFIRE_ROOT";

@@ -108,16 +108,6 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.mode() & 0o111 != 0)
 }
 
-/// Whether the owner may execute the file. That is the only permission that git records.
-pub fn has_execute_bit(meta: &fs::Metadata) -> bool {
-    meta.mode() & 0o100 != 0
-}
-
-/// The file's ctime, in seconds and nanoseconds.
-pub fn status_changed(meta: &fs::Metadata) -> (i64, i64) {
-    (meta.ctime(), meta.ctime_nsec())
-}
-
 /// The mode of a new file, before the umask.
 pub fn new_file_mode(executable: bool) -> Permissions {
     Permissions::from_mode(if executable { 0o777 } else { 0o666 })
