@@ -6,6 +6,7 @@
 mod blame;
 mod cache;
 mod cli;
+mod commands;
 mod demo;
 mod doctor;
 mod environment;

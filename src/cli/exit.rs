@@ -2,46 +2,42 @@
 
 use std::process::ExitCode;
 
+pub use crate::commands::Status;
 use crate::error::{Error, Result};
 use crate::sys::console;
 
-/// How a command that reached a result ended.
-#[derive(Debug)]
-pub enum Status {
-    Passed,
-    Blocked,
-    /// The reports are written, but part of the answer is unknown.
-    Undecided(Error),
-}
+const PASSED: u8 = 0;
+const BLOCKED: u8 = 1;
+const NO_VERDICT: u8 = 2;
 
-impl Status {
-    pub fn blocked_if(is_blocked: bool) -> Self {
-        if is_blocked {
-            Self::Blocked
-        } else {
-            Self::Passed
-        }
-    }
-}
+/// As in a shell, the number of the signal is added to this.
+const SIGNALLED: i32 = 128;
 
 pub fn code_of(error: &Error) -> u8 {
     match error {
-        Error::Failed { .. } => 2,
-        Error::Interrupted(signal) => u8::try_from(128 + signal).unwrap_or(u8::MAX),
+        Error::Failed { .. } => NO_VERDICT,
+        Error::Interrupted(signal) => u8::try_from(SIGNALLED + signal).unwrap_or(u8::MAX),
     }
 }
 
+/// Gives the exit code, after printing the cause and the next step if there is no verdict.
 pub fn conclude(outcome: Result<Status>) -> ExitCode {
-    ExitCode::from(match outcome {
-        Ok(Status::Passed) => 0,
-        Ok(Status::Blocked) => 1,
+    let code = match outcome {
+        Ok(Status::Passed) => PASSED,
+        Ok(Status::Blocked) => BLOCKED,
         Ok(Status::Undecided(error)) | Err(error) => {
-            console::say(format!("preflight: {error}"));
-            error
-                .next_step()
-                .into_iter()
-                .for_each(|step| console::say(format!("  next: {step}")));
+            explain(&error);
             code_of(&error)
         }
-    })
+    };
+
+    ExitCode::from(code)
+}
+
+fn explain(error: &Error) {
+    console::say(format!("preflight: {error}"));
+
+    if let Some(step) = error.next_step() {
+        console::say(format!("  next: {step}"));
+    }
 }

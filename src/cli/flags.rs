@@ -3,10 +3,64 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
+use crate::commands::GateRequest;
 use crate::gate::options::Options;
 use crate::policy::Source;
+use crate::publish::Channel;
 use crate::render::output::Output;
 use crate::render::workflow;
+
+// The structs have no doc comments, because clap would show one as the summary of the command.
+
+#[derive(clap::Args)]
+pub struct GateArgs {
+    #[command(flatten)]
+    options: OptionsArgs,
+    /// Put the verdict on GitHub: a list such as status,comment [default: status for ci, else none]
+    #[arg(
+        long,
+        value_name = "CHANNELS",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    pub publish: Vec<ChannelArg>,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+impl GateArgs {
+    pub fn to_request(&self) -> GateRequest {
+        GateRequest {
+            options: self.options.to_options(),
+            channels: to_channels(&self.publish),
+            output: self.output.to_output(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ChannelArg {
+    Status,
+    Check,
+    Comment,
+    None,
+}
+
+/// `none` anywhere in the list turns publishing off.
+pub fn to_channels(args: &[ChannelArg]) -> Vec<Channel> {
+    let mut channels = Vec::new();
+
+    for arg in args {
+        match arg {
+            ChannelArg::Status => channels.push(Channel::Status),
+            ChannelArg::Check => channels.push(Channel::Check),
+            ChannelArg::Comment => channels.push(Channel::Comment),
+            ChannelArg::None => return Vec::new(),
+        }
+    }
+
+    channels
+}
 
 #[derive(clap::Args)]
 pub struct OptionsArgs {

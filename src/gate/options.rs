@@ -1,4 +1,4 @@
-//! The flags that `check`, `wave` and `ci` share.
+//! What the user asked of the gate. Where a value is missing, the policy or a default applies.
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
@@ -7,58 +7,67 @@ use crate::policy::Source;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// The branch to merge into [default: the remote's default branch, else main or master]
+    /// The branch to merge into.
     pub base: Option<String>,
-    /// A sibling: a branch, a revision, a glob of branches or '#N'. Replaces discovery
+    /// Siblings by name, glob or `#N`. If there are any, no others are looked for.
     pub sibling: Vec<String>,
-    /// Where to find siblings [default: auto]
+    /// Where to look for siblings.
     pub siblings: Option<Source>,
-    /// Block on everything but debt
+    /// Block on everything but debt.
     pub strict: bool,
-    /// The project's interpreter
+    /// The project's interpreter.
     pub python: Option<PathBuf>,
-    /// Test runs at once [default: 1]
+    /// How many test runs may go on at once.
     pub jobs: Option<NonZeroUsize>,
-    /// The limit for each test run [default: 1800]
+    /// The limit for each test run, in seconds.
     pub timeout: Option<NonZeroU64>,
-    /// Stop at the first tree that blocks
+    /// Stop at the first tree that blocks.
     pub fail_fast: bool,
-    /// Fetch nothing and call no API; use what was last seen
+    /// Fetch nothing and call no API.
     pub offline: bool,
-    /// Use no result of an earlier run
+    /// Use no result of an earlier run.
     pub no_cache: bool,
-    /// Keep the failing tree, and say where it is
+    /// Leave the failing tree on disk.
     pub keep: bool,
-    /// Use this policy, not the base's .preflight.yml
+    /// A policy file that replaces the base's.
     pub config: Option<PathBuf>,
     /// Somebody is waiting for a push, so losing GitHub is only worth a warning.
     pub in_hook: bool,
-    /// The open pull requests are candidates, even where they are not to be each other's siblings.
+    /// The open pull requests are candidates, even where they are not each other's siblings.
     pub judges_every_pull: bool,
-    /// Passed on to pytest
     pub pytest_args: Vec<String>,
 }
 
 impl Options {
-    /// The flags that decide what a run does, for a command that repeats it.
+    /// The flags that decide what a run does, for a command line that repeats it.
     pub fn repeatable(&self) -> Vec<String> {
-        let paths = [("--python", &self.python), ("--config", &self.config)]
-            .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
-        let values = paths
-            .into_iter()
-            .chain([("--timeout", self.timeout.map(|seconds| seconds.to_string()))]);
-        let mut words: Vec<String> = values
-            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-            .flatten()
-            .collect();
-        words.extend(
-            [("--strict", self.strict), ("--offline", self.offline)]
-                .into_iter()
-                .filter(|(_, is_set)| *is_set)
-                .map(|(flag, _)| flag.to_owned()),
-        );
-        words.extend(self.pytest_args.first().map(|_| "--".to_owned()));
-        words.extend(self.pytest_args.iter().cloned());
+        let mut words = Vec::new();
+
+        if let Some(python) = &self.python {
+            words.push("--python".to_owned());
+            words.push(python.display().to_string());
+        }
+        if let Some(config) = &self.config {
+            words.push("--config".to_owned());
+            words.push(config.display().to_string());
+        }
+        if let Some(seconds) = self.timeout {
+            words.push("--timeout".to_owned());
+            words.push(seconds.to_string());
+        }
+
+        if self.strict {
+            words.push("--strict".to_owned());
+        }
+        if self.offline {
+            words.push("--offline".to_owned());
+        }
+
+        if !self.pytest_args.is_empty() {
+            words.push("--".to_owned());
+            words.extend_from_slice(&self.pytest_args);
+        }
+
         words
     }
 }

@@ -1,17 +1,17 @@
-//! Pull requests as changes: whose code may run, and getting their heads.
+//! Turns pull requests into changes, and decides whose code may run.
 
-use super::Gate;
+use std::cmp::Reverse;
+
 use super::change::{Change, Standing};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Repo;
-use crate::git::remote::Remote;
-use crate::github::pulls::{self, LastSeen, Pull};
+use crate::github::pulls::Pull;
 use crate::github::site::{Address, Site};
 use crate::policy;
-use crate::sys::console;
 
 const IGNORE_LABEL: &str = "preflight-ignore";
 
+/// A pull request that the user named, which may run whoever wrote it.
 pub fn change_of(pull: &Pull, site: &Site) -> Change {
     Change {
         name: format!("#{}", pull.number),
@@ -27,36 +27,50 @@ pub fn change_of(pull: &Pull, site: &Site) -> Change {
 
 /// Applies the policy to pull requests that nobody asked for by name.
 pub fn siblings_among(pulls: &[Pull], site: &Site, policy: &policy::Siblings) -> Vec<Change> {
-    let standing = |pull: &Pull| match () {
-        () if pull.is_from_fork(&site.repository) && !pull.is_by_insider() && !policy.forks => {
-            Standing::Untrusted(format!(
-                "from a fork; --sibling '#{}' would run its code",
-                pull.number
-            ))
+    let mut changes = Vec::new();
+    let mut open = Vec::new();
+
+    for (position, pull) in pulls.iter().enumerate() {
+        let mut change = change_of(pull, site);
+        change.standing = standing_of(pull, site, policy);
+
+        if change.standing == Standing::Open {
+            open.push((position, pull));
         }
-        () if pull.has_label(IGNORE_LABEL) => Standing::Ignored(format!("labelled {IGNORE_LABEL}")),
-        () if pull.draft == Some(true) && !policy.drafts => Standing::Ignored("a draft".into()),
-        () => Standing::Open,
-    };
-    let mut changes: Vec<Change> = pulls
-        .iter()
-        .map(|pull| Change {
-            standing: standing(pull),
-            ..change_of(pull, site)
-        })
-        .collect();
-    let mut open: Vec<usize> = (0..changes.len())
-        .filter(|at| changes[*at].standing == Standing::Open)
-        .collect();
-    open.sort_by_key(|at| std::cmp::Reverse((&pulls[*at].updated_at, pulls[*at].number)));
-    for at in open.into_iter().skip(policy.limit) {
-        changes[at].standing =
-            Standing::Ignored(format!("past the limit of {} siblings", policy.limit));
+        changes.push(change);
     }
+
+    // Where there are too many, those that were updated last are kept.
+    open.sort_by_key(|(_, pull)| Reverse((&pull.updated_at, pull.number)));
+    for (position, _) in open.into_iter().skip(policy.limit) {
+        let reason = format!("past the limit of {} siblings", policy.limit);
+        changes[position].standing = Standing::Ignored(reason);
+    }
+
     changes
 }
 
-/// The pull request that a local branch is the head of: same repository, same name.
+fn standing_of(pull: &Pull, site: &Site, policy: &policy::Siblings) -> Standing {
+    let is_from_stranger = pull.is_from_fork(&site.repository) && !pull.is_by_insider();
+    if is_from_stranger && !policy.forks {
+        let number = pull.number;
+        return Standing::Untrusted(format!(
+            "from a fork; --sibling '#{number}' would run its code"
+        ));
+    }
+
+    if pull.has_label(IGNORE_LABEL) {
+        return Standing::Ignored(format!("labelled {IGNORE_LABEL}"));
+    }
+    if pull.draft == Some(true) && !policy.drafts {
+        return Standing::Ignored("a draft".to_owned());
+    }
+
+    Standing::Open
+}
+
+/// The pull request whose head is a local branch. The name alone does not tell, because every fork
+/// may have a branch of that name. `pushed_to` is the remote of a push that is under way.
 pub fn of_branch<'a>(
     repo: &Repo,
     site: &Site,
@@ -64,174 +78,63 @@ pub fn of_branch<'a>(
     pushed_to: Option<&str>,
     pulls: &'a [Pull],
 ) -> Result<Option<&'a Pull>> {
-    let setting = |key: &str| repo.config(&format!("branch.{branch}.{key}"));
-    let merge = setting("merge")?.unwrap_or_default();
-    let tracked = setting("remote")?.filter(|_| merge == format!("refs/heads/{branch}"));
-    let remote = setting("pushRemote")?
-        .or(repo.config("remote.pushDefault")?)
-        .or(tracked)
-        .unwrap_or_else(|| "origin".into());
-    let home = Address::of(repo, &remote)?
-        .map_or_else(|| site.repository.clone(), |address| address.repository);
-    let destination = pushed_to
-        .map(|remote| Address::of(repo, remote))
-        .transpose()?
-        .flatten();
-    let is_pushed = |pull: &&Pull| {
-        let repositories = pull.head.repository().zip(destination.as_ref());
-        pull.head.branch == branch
-            && repositories
-                .is_some_and(|(head, address)| head.eq_ignore_ascii_case(&address.repository))
+    if let Some(remote) = pushed_to
+        && let Some(destination) = Address::of(repo, remote)?
+    {
+        for pull in pulls {
+            if pull.head.branch == branch && pull.head.is_in(&destination.repository) {
+                return Ok(Some(pull));
+            }
+        }
+    }
+
+    let tracked_ref = repo.config(&format!("branch.{branch}.merge"))?;
+    let remote = push_remote(repo, branch, tracked_ref.as_deref())?;
+    let push_repository = match Address::of(repo, &remote)? {
+        Some(address) => address.repository,
+        None => site.repository.clone(),
     };
-    let is_own = |pull: &&Pull| {
-        // A renamed repository keeps answering under the name that the remote has.
-        let is_home = pull
-            .head
-            .repository()
-            .is_some_and(|head| head.eq_ignore_ascii_case(&home))
-            || (home == site.repository && !pull.is_from_fork(&home));
-        (pull.head.branch == branch && is_home)
-            || merge == format!("refs/pull/{}/head", pull.number)
-    };
-    Ok(pulls
-        .iter()
-        .find(is_pushed)
-        .or_else(|| pulls.iter().find(is_own)))
+
+    for pull in pulls {
+        let is_head = pull.head.branch == branch && comes_from(pull, &push_repository, site);
+        let is_checked_out = tracked_ref == Some(head_ref(pull.number));
+
+        if is_head || is_checked_out {
+            return Ok(Some(pull));
+        }
+    }
+
+    Ok(None)
 }
 
-impl Gate {
-    /// The open pull requests to `base`, or to any branch.
-    pub fn open_pulls(&self, base: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
-        let shelf = self.cache.facts();
-        if let Some(pulls) = self
-            .has_listed_all_pulls
-            .get()
-            .then(|| LastSeen::load(&shelf).to(base))
-            .flatten()
-        {
-            return Ok(pulls);
-        }
-        let listed = if self.is_offline() {
-            Err(Error::new("none were listed before going offline")
-                .hint("run once without --offline"))
-        } else {
-            pulls::list(self.github()?, base)
-        };
-        match (listed, LastSeen::load(&shelf).to(base)) {
-            (Ok(pulls), _) => {
-                self.has_listed_all_pulls.set(base.is_none());
-                LastSeen::record(&shelf, base, &pulls).map(|()| pulls)
-            }
-            (Err(Error::Failed { .. }), Some(seen)) if self.is_offline() => Ok(seen),
-            (Err(error @ Error::Failed { .. }), seen) if self.options.in_hook => {
-                self.go_offline(&error);
-                notes.push(
-                    "GitHub was out of reach, so pull requests that were not seen before are untested.".to_owned(),
-                );
-                Ok(seen.unwrap_or_default())
-            }
-            (Err(error), _) => {
-                let next_step = format!(
-                    "{}, or pass `--siblings none` to judge the change alone",
-                    error.next_step().unwrap_or("try again")
-                );
-                Err(error
-                    .within("the sibling pull requests are unknown")
-                    .hint(next_step))
-            }
-        }
+/// The ref under which GitHub serves the head of a pull request.
+pub(super) fn head_ref(number: u64) -> String {
+    format!("refs/pull/{number}/head")
+}
+
+/// The remote that `git push` sends the branch to.
+fn push_remote(repo: &Repo, branch: &str, tracked_ref: Option<&str>) -> Result<String> {
+    if let Some(remote) = repo.config(&format!("branch.{branch}.pushRemote"))? {
+        return Ok(remote);
+    }
+    if let Some(remote) = repo.config("remote.pushDefault")? {
+        return Ok(remote);
     }
 
-    pub fn pull(&self, number: u64) -> Result<Pull> {
-        if !self.is_offline() {
-            return pulls::get(self.github()?, number)
-                .map_err(|error| error.within(format!("cannot read pull request #{number}")));
-        }
-        let seen = LastSeen::load(&self.cache.facts())
-            .to(None)
-            .into_iter()
-            .flatten()
-            .find(|pull| pull.number == number);
-        seen.ok_or_else(|| {
-            Error::new(format!(
-                "pull request #{number} was not seen before going offline"
-            ))
-            .hint("run once without --offline")
-        })
+    // A branch that tracks another name, such as upstream's main, is not pushed there.
+    let tracks_own_name = tracked_ref == Some(&format!("refs/heads/{branch}"));
+    if tracks_own_name && let Some(remote) = repo.config(&format!("branch.{branch}.remote"))? {
+        return Ok(remote);
     }
 
-    /// In a hook, losing GitHub is no reason to refuse a push.
-    pub fn go_offline(&self, error: &Error) {
-        if !self.lost_network.replace(true) {
-            console::warn(format!(
-                "{error}\n  going on with the base and the siblings as they were last seen"
-            ));
-        }
+    Ok("origin".to_owned())
+}
+
+fn comes_from(pull: &Pull, repository: &str, site: &Site) -> bool {
+    if pull.head.is_in(repository) {
+        return true;
     }
 
-    /// Gets all missing heads in one fetch, which writes no ref. The first change is the candidate, if `has_candidate`.
-    pub fn fetch_heads(&self, changes: &mut [Change], has_candidate: bool) -> Result<()> {
-        let repo = self.repo();
-        let head_ref =
-            |change: &Change| format!("refs/pull/{}/head", change.pull.unwrap_or_default());
-        let missing = |changes: &[Change]| -> Result<Vec<usize>> {
-            let wanted = (0..changes.len())
-                .filter(|at| changes[*at].pull.is_some() && changes[*at].may_run());
-            wanted
-                .filter_map(|at| {
-                    repo.has_commit(&changes[at].commit)
-                        .map(|has| (!has).then_some(at))
-                        .transpose()
-                })
-                .collect()
-        };
-        let refs: Vec<String> = missing(changes)?
-            .into_iter()
-            .map(|at| head_ref(&changes[at]))
-            .collect();
-        if refs.is_empty() {
-            return Ok(());
-        }
-        if let Some(remote) = Remote::of(repo)?.filter(|_| !self.is_offline()) {
-            match remote.fetch(&[], &refs) {
-                Err(error @ Error::Failed { .. }) if self.options.in_hook => {
-                    self.go_offline(&error)
-                }
-                fetched => drop(fetched?),
-            }
-            // A head that was force-pushed since the listing is gone; its successor stands in.
-            if !self.is_offline() && !missing(changes)?.is_empty() {
-                let tips = remote.list(&refs)?;
-                remote.fetch(
-                    &[],
-                    &tips
-                        .iter()
-                        .map(|(_, name)| name.clone())
-                        .collect::<Vec<_>>(),
-                )?;
-                for at in missing(changes)? {
-                    let name = head_ref(&changes[at]);
-                    tips.iter()
-                        .filter(|(_, found)| *found == name)
-                        .for_each(|(id, _)| changes[at].commit = crate::git::CommitId::new(id));
-                }
-            }
-        }
-        for at in missing(changes)? {
-            let is_needed = (has_candidate && at == 0)
-                || (!self.is_offline() && changes[at].standing == Standing::Open);
-            if is_needed {
-                let cause = format!(
-                    "cannot get the head of {} from the remote's {}",
-                    changes[at].name,
-                    head_ref(&changes[at])
-                );
-                return Err(Error::new(cause).hint(
-                    "check that the remote is the repository of the pull request, and is in reach",
-                ));
-            }
-            changes[at].standing = Standing::Untrusted("its head was never fetched".into());
-        }
-        Ok(())
-    }
+    // A renamed repository still answers under the remote's old name, but replies with its new one.
+    repository == site.repository && !pull.is_from_fork(repository)
 }

@@ -1,4 +1,4 @@
-//! The event that started a workflow.
+//! Reads the event that started a workflow.
 
 use std::path::Path;
 
@@ -6,100 +6,156 @@ use serde_json::Value;
 
 use super::pulls::Pull;
 use crate::error::{Error, Result};
-use crate::git;
-use crate::sys::{files, variable};
+use crate::git::{self, CommitId};
+use crate::sys::{env, files};
 
 const EVENT_LIMIT: u64 = 32 << 20;
 
 pub enum Event {
-    /// With `is_privileged`, the job has secrets and a write token even for a fork.
     PullRequest {
         pull: Box<Pull>,
+        /// The job has secrets and a token that can write, even for a fork.
         is_privileged: bool,
     },
-    MergeGroup {
-        head: String,
-        head_ref: String,
-        base: String,
-    },
-    /// Every open pull request to this branch is due; `None` for the default branch.
+    MergeGroup(MergeGroup),
+    /// Every open pull request to this branch is due. `None` stands for the default branch.
     Branch(Option<String>),
     Tag,
 }
 
-fn payload() -> Result<Value> {
-    let path =
-        variable("GITHUB_EVENT_PATH").ok_or_else(|| Error::new("GITHUB_EVENT_PATH is not set"))?;
-    let bytes = files::read(Path::new(&path), EVENT_LIMIT)?
-        .ok_or_else(|| Error::new(format!("the event file {path} does not exist")))?;
-    serde_json::from_slice(&bytes)
-        .map_err(|error| Error::new(format!("the event file {path} is not JSON: {error}")))
+/// An entry of a merge queue.
+pub struct MergeGroup {
+    pub head: CommitId,
+    /// The full name of the queue's temporary branch.
+    pub head_ref: String,
+    pub base: String,
 }
 
 impl Event {
     pub fn read() -> Result<Self> {
-        let outside = || {
-            Error::new(
-                "`preflight ci` reads a GitHub Actions event, and GITHUB_EVENT_NAME is not set",
-            )
-            .hint("use `preflight check` outside a workflow")
+        let Some(name) = env::variable(env::GITHUB_EVENT_NAME) else {
+            let cause =
+                "`preflight ci` reads a GitHub Actions event, and GITHUB_EVENT_NAME is not set";
+            return Err(Error::new(cause).hint("use `preflight check` outside a workflow"));
         };
-        let name = variable("GITHUB_EVENT_NAME").ok_or_else(outside)?;
-        let payload = payload()?;
-        let text = |pointer: &str| {
-            payload
-                .pointer(pointer)
-                .and_then(Value::as_str)
-                .map(str::to_owned)
-        };
-        let lacks = |what: &str| Error::new(format!("the {name} event has no usable {what}"));
-        let branch = |name: &str| name.strip_prefix("refs/heads/").unwrap_or(name).to_owned();
+        let payload = Payload::read(&name)?;
+
         match name.as_str() {
-            "pull_request" | "pull_request_target" => {
-                let mut pull = payload["pull_request"]
-                    .as_object()
-                    .ok_or_else(|| lacks("`pull_request`"))?
-                    .clone();
-                pull.entry("number")
-                    .or_insert_with(|| payload["number"].clone());
-                let pull: Pull = serde_json::from_value(pull.into())
-                    .map_err(|error| lacks(&format!("`pull_request`: {error}")))?;
-                Ok(Self::PullRequest {
-                    pull: Box::new(pull.checked()?),
-                    is_privileged: name == "pull_request_target",
-                })
-            }
-            "merge_group" => Ok(Self::MergeGroup {
-                head: text("/merge_group/head_sha")
-                    .filter(|id| git::is_object_id(id))
-                    .ok_or_else(|| lacks("`head_sha`"))?,
-                head_ref: text("/merge_group/head_ref")
-                    .filter(|name| name.starts_with("refs/") && !name.contains([':', '\n']))
-                    .ok_or_else(|| lacks("`head_ref`"))?,
-                base: branch(&text("/merge_group/base_ref").ok_or_else(|| lacks("`base_ref`"))?),
+            "pull_request" | "pull_request_target" => Ok(Self::PullRequest {
+                pull: Box::new(payload.pull_request()?),
+                is_privileged: name == "pull_request_target",
             }),
-            "push" | "schedule" | "workflow_dispatch" => {
-                Ok(match text("/ref").or_else(|| variable("GITHUB_REF")) {
-                    Some(name) if name.starts_with("refs/tags/") => Self::Tag,
-                    name => Self::Branch(name.as_deref().map(branch)),
-                })
+            "merge_group" => Ok(Self::MergeGroup(payload.merge_group()?)),
+            "push" | "schedule" | "workflow_dispatch" => Ok(payload.branch_or_tag()),
+            _ => {
+                let cause = format!("`preflight ci` has nothing to judge on a {name} event");
+                let step =
+                    "run it on pull_request, merge_group, push, schedule or workflow_dispatch";
+                Err(Error::new(cause).hint(step))
             }
-            _ => Err(Error::new(format!(
-                "`preflight ci` has nothing to judge on a {name} event"
-            ))
-            .hint("run it on pull_request, merge_group, push, schedule or workflow_dispatch")),
         }
     }
 }
 
-/// In a `workflow_run` job, the commit that the finished run was for. Its artifacts are not to be trusted about that.
-pub fn head_of_triggering_run() -> Result<Option<String>> {
-    if variable("GITHUB_EVENT_NAME").as_deref() != Some("workflow_run") {
+/// In a `workflow_run` job, the commit that the finished run was for. That run's artifacts cannot
+/// be trusted to tell, because a fork may have written them.
+pub fn head_of_triggering_run() -> Result<Option<CommitId>> {
+    if env::variable(env::GITHUB_EVENT_NAME).as_deref() != Some("workflow_run") {
         return Ok(None);
     }
-    let head = payload()?["workflow_run"]["head_sha"]
-        .as_str()
-        .map(str::to_owned);
-    head.map(Some)
-        .ok_or_else(|| Error::new("the workflow_run event has no usable `head_sha`"))
+
+    let payload = Payload::read("workflow_run")?;
+    match payload.text("/workflow_run/head_sha") {
+        Some(head) => Ok(Some(CommitId::new(head))),
+        None => Err(payload.lacks("`head_sha`")),
+    }
+}
+
+/// The JSON that GitHub wrote about an event.
+struct Payload<'a> {
+    event_name: &'a str,
+    json: Value,
+}
+
+impl<'a> Payload<'a> {
+    fn read(event_name: &'a str) -> Result<Self> {
+        let Some(path) = env::variable(env::GITHUB_EVENT_PATH) else {
+            return Err(Error::new("GITHUB_EVENT_PATH is not set"));
+        };
+        let Some(bytes) = files::read(Path::new(&path), EVENT_LIMIT)? else {
+            return Err(Error::new(format!("the event file {path} does not exist")));
+        };
+
+        let json = serde_json::from_slice(&bytes)
+            .map_err(|error| Error::new(format!("the event file {path} is not JSON: {error}")))?;
+        Ok(Self { event_name, json })
+    }
+
+    fn pull_request(&self) -> Result<Pull> {
+        let Some(fields) = self.json["pull_request"].as_object() else {
+            return Err(self.lacks("`pull_request`"));
+        };
+
+        // The number may stand beside the pull request instead of in it.
+        let mut fields = fields.clone();
+        if !fields.contains_key("number") {
+            fields.insert("number".to_owned(), self.json["number"].clone());
+        }
+
+        let pull: Pull = serde_json::from_value(fields.into())
+            .map_err(|error| self.lacks(&format!("`pull_request`: {error}")))?;
+        pull.validate()?;
+
+        Ok(pull)
+    }
+
+    /// The id and the ref go on git's command line, so their form is checked.
+    fn merge_group(&self) -> Result<MergeGroup> {
+        let head = self.text("/merge_group/head_sha").unwrap_or_default();
+        if !git::is_object_id(head) {
+            return Err(self.lacks("`head_sha`"));
+        }
+
+        let head_ref = self.text("/merge_group/head_ref").unwrap_or_default();
+        if !head_ref.starts_with("refs/") || head_ref.contains([':', '\n']) {
+            return Err(self.lacks("`head_ref`"));
+        }
+
+        let Some(base_ref) = self.text("/merge_group/base_ref") else {
+            return Err(self.lacks("`base_ref`"));
+        };
+
+        Ok(MergeGroup {
+            head: CommitId::new(head),
+            head_ref: head_ref.to_owned(),
+            base: branch_name(base_ref),
+        })
+    }
+
+    fn branch_or_tag(&self) -> Event {
+        // The payload of a schedule names no ref.
+        let from_environment = env::variable(env::GITHUB_REF);
+
+        match self.text("/ref").or(from_environment.as_deref()) {
+            Some(name) if name.starts_with("refs/tags/") => Event::Tag,
+            Some(name) => Event::Branch(Some(branch_name(name))),
+            None => Event::Branch(None),
+        }
+    }
+
+    fn text(&self, pointer: &str) -> Option<&str> {
+        self.json.pointer(pointer)?.as_str()
+    }
+
+    fn lacks(&self, field: &str) -> Error {
+        Error::new(format!(
+            "the {} event has no usable {field}",
+            self.event_name
+        ))
+    }
+}
+
+fn branch_name(full_name: &str) -> String {
+    let name = full_name.strip_prefix("refs/heads/").unwrap_or(full_name);
+    name.to_owned()
 }

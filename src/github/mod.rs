@@ -1,6 +1,16 @@
-//! GitHub: where the repository is, its pull requests, workflow events, and publishing a verdict.
+//! GitHub: which repository this is, the events of a workflow, and the parts of the REST API that
+//! preflight uses. What to say there is decided in `publish`.
 
+mod address;
+pub mod check_runs;
 pub mod client;
+pub mod comments;
+pub mod commits;
+pub mod error;
 pub mod event;
+pub mod git_auth;
 pub mod pulls;
+pub mod retry;
 pub mod site;
+pub mod statuses;
+mod transport;

@@ -1,77 +1,166 @@
-//! Whether a verdict still describes the pull request and its base.
+//! Finds out whether a verdict still describes the pull request and its base.
 
-use serde_json::Value;
+use std::fmt;
 
-use crate::error::Result;
-use crate::gate::report::Report;
-use crate::git::Repo;
+use super::statement::{has_stamp, partners_in};
+use crate::gate::report::{Report, stamp_of_base};
 use crate::git::remote::{Remote, could_be_branch};
-use crate::github::client::{Client, encode};
-use crate::github::pulls;
+use crate::git::{self, CommitId, Repo};
+use crate::github::client::Client;
+use crate::github::error::ApiResult;
+use crate::github::{commits, pulls, statuses};
 
-/// The tip of a branch; `None` if there is no such branch, so that it cannot have moved.
-pub fn tip_of(client: &Client, repo: Option<&Repo>, branch: &str) -> Result<Option<String>> {
-    if !could_be_branch(branch) {
-        return Ok(None);
-    }
-    let full = format!("refs/heads/{branch}");
-    let by_git = || {
-        let remote = Remote::of(repo?).ok()??;
-        let short = branch
-            .strip_prefix(&format!("{}/", remote.name))
-            .map_or(full.clone(), |short| format!("refs/heads/{short}"));
-        Some(
-            remote
-                .list(std::slice::from_ref(&short))
-                .ok()?
-                .into_iter()
-                .find(|(_, name)| *name == short)
-                .map(|(id, _)| id),
-        )
-    };
-    match by_git() {
-        Some(tip) => Ok(tip),
-        None => Ok(Some(
-            client.get::<Value>(&format!("/git/ref/heads/{}", encode(branch)))?["object"]["sha"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
-        )),
+/// What has changed since a report was made.
+#[derive(Debug, Clone, Copy)]
+pub enum Moved {
+    Head,
+    TargetBranch,
+    Base,
+}
+
+impl fmt::Display for Moved {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Head => "the head",
+            Self::TargetBranch => "the target branch",
+            Self::Base => "the base",
+        })
     }
 }
 
-/// What has moved since the report was made, if anything.
-pub fn what_moved(
-    client: &Client,
-    repo: Option<&Repo>,
-    report: &Report,
-    base_tip: Option<&str>,
-) -> Result<Option<&'static str>> {
-    let head = &report.candidate.commit;
-    if let Some(number) = report.candidate.pull_request {
-        let pull = pulls::get(client, number)?;
-        if pull.head.sha != *head {
-            return Ok(Some("the head"));
+/// The repository as it is now. Git is asked first where it can answer, to spare calls to the API.
+#[derive(Clone, Copy)]
+pub struct Upstream<'a> {
+    pub client: &'a Client,
+    pub repo: Option<&'a Repo>,
+}
+
+impl Upstream<'_> {
+    /// The tip of a branch. `None` if there is no such branch, which therefore cannot have moved.
+    pub fn tip_of(&self, branch: &str) -> ApiResult<Option<CommitId>> {
+        if !could_be_branch(branch) {
+            return Ok(None);
         }
-        if could_be_branch(&report.base.name) && !pull.targets(&report.base.name) {
-            return Ok(Some("the target branch"));
+
+        if let Some(repo) = self.repo
+            && let Ok(Some(remote)) = Remote::of(repo)
+        {
+            match tip_on_remote(&remote, branch) {
+                Ok(tip) => return Ok(tip),
+                Err(error) => log::debug!("asking GitHub for the tip of {branch}: {error}"),
+            }
+        }
+
+        let tip = commits::tip_of(self.client, branch)?;
+        Ok(Some(tip))
+    }
+
+    /// What has moved since the report was made, if anything.
+    pub fn what_moved(
+        &self,
+        report: &Report,
+        base_tip: Option<&CommitId>,
+    ) -> ApiResult<Option<Moved>> {
+        let candidate = &report.candidate;
+
+        if let Some(number) = candidate.pull_request {
+            let pull = pulls::get(self.client, number)?;
+            if pull.head.sha != candidate.commit {
+                return Ok(Some(Moved::Head));
+            }
+            if could_be_branch(&report.base.name) && !pull.targets(&report.base.name) {
+                return Ok(Some(Moved::TargetBranch));
+            }
+        }
+
+        let Some(tip) = newer_base(report, base_tip) else {
+            return Ok(None);
+        };
+
+        // In a merge queue the base moves as the entries ahead land, and this one holds them all.
+        if candidate.pull_request.is_none() && self.is_ancestor(tip, &candidate.commit) {
+            return Ok(None);
+        }
+        Ok(Some(Moved::Base))
+    }
+
+    /// Whether the commit's status comes from a run that knew a newer base or a newer sibling.
+    pub fn has_later_status(&self, report: &Report, base_tip: Option<&CommitId>) -> bool {
+        let newer_base = newer_base(report, base_tip);
+
+        // A sibling that this run did not know cannot undo a block.
+        if report.blocked && newer_base.is_none() {
+            return false;
+        }
+        let Some(status) = statuses::current(self.client, &report.candidate.commit) else {
+            return false;
+        };
+
+        if let Some(tip) = newer_base
+            && has_stamp(&status.description, &stamp_of_base(tip))
+        {
+            return true;
+        }
+        if report.blocked {
+            return false;
+        }
+
+        partners_in(&status.description)
+            .into_iter()
+            .any(|number| self.is_untested_sibling(report, number))
+    }
+
+    /// Whether that pull request is open to the report's base, with a head that the report lacks.
+    fn is_untested_sibling(&self, report: &Report, number: u64) -> bool {
+        let pull = match pulls::get(self.client, number) {
+            Ok(pull) => pull,
+            Err(error) => {
+                log::debug!("taking #{number} to be no sibling any more: {error}");
+                return false;
+            }
+        };
+
+        let was_tested = report
+            .siblings
+            .iter()
+            .any(|sibling| sibling.change.commit == pull.head.sha);
+        pull.is_open_to(&report.base.name) && !was_tested
+    }
+
+    /// False where neither git nor GitHub can tell.
+    fn is_ancestor(&self, ancestor: &CommitId, head: &CommitId) -> bool {
+        if !git::is_object_id(ancestor) {
+            return false;
+        }
+
+        if let Some(repo) = self.repo
+            && let Ok(Some(merge_base)) = repo.merge_base(ancestor, head)
+            && merge_base == *ancestor
+        {
+            return true;
+        }
+
+        log::debug!("asking GitHub whether {head} contains {ancestor}");
+        commits::is_ancestor(self.client, ancestor, head).unwrap_or(false)
+    }
+}
+
+/// The tip of the base, if that is no longer the commit that the report is about.
+fn newer_base<'a>(report: &Report, base_tip: Option<&'a CommitId>) -> Option<&'a CommitId> {
+    base_tip.filter(|tip| **tip != report.base.commit)
+}
+
+/// `branch` may have the remote's name in front.
+fn tip_on_remote(remote: &Remote<'_>, branch: &str) -> crate::error::Result<Option<CommitId>> {
+    let prefix = format!("{}/", remote.name);
+    let branch = branch.strip_prefix(&prefix).unwrap_or(branch);
+    let full_name = format!("refs/heads/{branch}");
+
+    for (id, name) in remote.list(std::slice::from_ref(&full_name))? {
+        if name == full_name {
+            return Ok(Some(CommitId::new(id)));
         }
     }
-    let Some(tip) = base_tip.filter(|tip| *tip != report.base.commit.as_str()) else {
-        return Ok(None);
-    };
-    // In a merge queue the base moves as the entries ahead land, and the group already holds those.
-    let by_git = || {
-        repo.and_then(|repo| repo.merge_base(tip, head).ok()?)
-            .is_some_and(|fork| fork.as_str() == tip)
-    };
-    let by_api = || {
-        client
-            .peek::<Value>(&format!("/compare/{tip}...{head}"))
-            .is_some_and(|answer| answer["behind_by"] == 0)
-    };
-    let is_contained = report.candidate.pull_request.is_none()
-        && crate::git::is_object_id(tip)
-        && (by_git() || by_api());
-    Ok((!is_contained).then_some("the base"))
+
+    Ok(None)
 }

@@ -1,0 +1,99 @@
+//! `preflight check`: judges one change, alone and with its siblings.
+
+use super::judge::{self, Candidate};
+use super::no_verdict::Subject;
+use super::request::GateRequest;
+use super::status::Status;
+use crate::error::Result;
+use crate::gate::check::local_candidate;
+use crate::gate::unjudged::Checked;
+use crate::gate::{Gate, pulls};
+use crate::publish::BestEffort;
+use crate::render::output::Output;
+use crate::sys::console;
+
+const MODE: &str = "check";
+
+const UNCOMMITTED_NOTE: &str =
+    "The checkout has uncommitted changes, which were not judged. `--dirty` includes them.";
+
+/// Which change to judge.
+pub enum Target {
+    Pull(u64),
+    Local {
+        /// `None` stands for `HEAD`.
+        revision: Option<String>,
+        /// Judge the checkout as it stands, with what is not committed.
+        dirty: bool,
+    },
+}
+
+pub fn run(request: &GateRequest, target: &Target) -> Result<Status> {
+    let output = &request.output;
+    let mut subject = Subject::default();
+
+    let checked = match judge_target(request, target, &mut subject) {
+        Ok(checked) => checked,
+        Err(error) => return subject.report_error(MODE, output, error),
+    };
+
+    deliver(output, &checked).or_else(|error| subject.record_error(MODE, output, error))
+}
+
+/// Prints and writes what a check found, whether or not it reached a verdict.
+pub(super) fn deliver(output: &Output, checked: &Checked) -> Result<Status> {
+    match checked {
+        Checked::Judged(report) => {
+            output.deliver(MODE, report.as_ref(), report.blocked)?;
+            Ok(Status::blocked_if(report.blocked))
+        }
+        Checked::Unjudged(unjudged) => {
+            let reason = unjudged.as_error();
+
+            // A report that cannot be written must not hide why there is no verdict.
+            if let Err(unwritten) = output.deliver(MODE, unjudged.as_ref(), true) {
+                console::warn(reason.to_string());
+                return Err(unwritten);
+            }
+            Ok(Status::Undecided(reason))
+        }
+    }
+}
+
+fn judge_target(request: &GateRequest, target: &Target, subject: &mut Subject) -> Result<Checked> {
+    let gate = Gate::discover(request.options.clone())?;
+
+    let candidate = match target {
+        Target::Pull(number) => from_pull_request(&gate, *number)?,
+        Target::Local { revision, dirty } => from_checkout(&gate, revision.as_deref(), *dirty)?,
+    };
+    subject.candidate = candidate.change.named();
+
+    let mut github = BestEffort::new(&gate, &request.channels)?;
+    judge::one(&gate, &mut github, candidate, request.test_list())
+}
+
+fn from_pull_request(gate: &Gate, number: u64) -> Result<Candidate> {
+    let pull = gate.pull(number)?;
+
+    Ok(Candidate {
+        change: pulls::change_of(&pull, &gate.site()?),
+        base: Some(pull.base.branch),
+        note: None,
+    })
+}
+
+fn from_checkout(gate: &Gate, revision: Option<&str>, dirty: bool) -> Result<Candidate> {
+    let change = local_candidate(gate, revision, dirty)?;
+
+    let mut note = None;
+    if !dirty && gate.repo().is_dirty(true)? {
+        note = Some(UNCOMMITTED_NOTE.to_owned());
+    }
+
+    Ok(Candidate {
+        change,
+        base: None,
+        note,
+    })
+}

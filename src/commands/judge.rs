@@ -1,0 +1,122 @@
+//! Runs the gate on one change or on a wave, and keeps GitHub informed while it does.
+
+use crate::error::Result;
+use crate::gate::Gate;
+use crate::gate::base::Base;
+use crate::gate::change::Change;
+use crate::gate::change_set::{ChangeSet, Landing};
+use crate::gate::report::TestList;
+use crate::gate::unjudged::Checked;
+use crate::gate::wave::Shard;
+use crate::gate::wave_report::WaveReport;
+use crate::publish::{BestEffort, Pending};
+use crate::render::workflow;
+use crate::sys::env;
+
+/// A change to be judged.
+pub struct Candidate {
+    pub change: Change,
+    /// The branch that it is headed for, if it says so itself. `--base` overrides this.
+    pub base: Option<String>,
+    /// A remark for the report.
+    pub note: Option<String>,
+}
+
+pub fn one(
+    gate: &Gate,
+    github: &mut BestEffort<'_>,
+    candidate: Candidate,
+    tests: TestList,
+) -> Result<Checked> {
+    let named = candidate.change.named();
+    github.attempt(|publisher| publisher.pending(&named.commit, Pending::Running));
+
+    let checked = check(gate, candidate, tests);
+
+    github.attempt(|publisher| match &checked {
+        Ok(Checked::Judged(report)) => publisher.verdict(report),
+        Ok(Checked::Unjudged(unjudged)) => publisher.no_verdict(&named, &unjudged.as_error()),
+        Err(error) => publisher.no_verdict(&named, error),
+    });
+    checked
+}
+
+/// With `each`, the changes of that shard also get verdicts of their own. Only those are published.
+pub fn wave(
+    gate: &Gate,
+    github: &mut BestEffort<'_>,
+    base: Option<&str>,
+    each: Option<Shard>,
+    tests: TestList,
+) -> Result<WaveReport> {
+    let base = resolve_base(gate, base)?;
+    let mut change_set = ChangeSet::prepare(gate, base, None, Landing::Merge)?;
+
+    let in_shard = match each {
+        Some(shard) => change_set.stamped(shard),
+        None => Vec::new(),
+    };
+
+    // A stale pass is withdrawn first, so that nobody merges on it while the tests run.
+    for (change, stamp) in &in_shard {
+        let reason = if change.may_run() {
+            Pending::CheckingAgain
+        } else {
+            Pending::ForkNotRun
+        };
+        github.attempt(|publisher| publisher.pending_if_stale(&change.commit, stamp, reason));
+    }
+
+    let judged = change_set.wave(each, tests);
+
+    match &judged {
+        Ok(report) => publish_wave(github, report),
+        Err(error) => {
+            for (change, _) in &in_shard {
+                if change.may_run() {
+                    github.attempt(|publisher| publisher.no_verdict(&change.named(), error));
+                }
+            }
+        }
+    }
+
+    set_cacheable_output(&change_set)?;
+    judged
+}
+
+fn check(gate: &Gate, candidate: Candidate, tests: TestList) -> Result<Checked> {
+    let base = resolve_base(gate, candidate.base.as_deref())?;
+    let mut change_set = ChangeSet::prepare(gate, base, Some(candidate.change), Landing::Merge)?;
+    if let Some(note) = candidate.note {
+        change_set.notes.push(note);
+    }
+
+    let checked = change_set.check_candidate(tests)?;
+    set_cacheable_output(&change_set)?;
+
+    Ok(checked)
+}
+
+fn resolve_base(gate: &Gate, implied: Option<&str>) -> Result<Base> {
+    let name = gate.options.base.as_deref().or(implied);
+    Base::resolve(gate.repo(), name, gate.is_offline())
+}
+
+fn publish_wave(github: &mut BestEffort<'_>, report: &WaveReport) {
+    for check in &report.checks {
+        github.attempt(|publisher| publisher.verdict(check));
+    }
+    for unjudged in &report.unjudged {
+        github.attempt(|publisher| publisher.no_verdict(&unjudged.candidate, &unjudged.as_error()));
+    }
+}
+
+/// Tells the Action whether it may keep the cache. A fork's code could have planted results in it.
+fn set_cacheable_output(change_set: &ChangeSet<'_>) -> Result<()> {
+    if env::variable(env::PREFLIGHT_ACTION_MODE).is_none() {
+        return Ok(());
+    }
+
+    let is_cacheable = !change_set.runs_forks();
+    workflow::set_outputs(&[("cacheable", is_cacheable.to_string())])
+}

@@ -1,0 +1,14 @@
+//! What the gate's commands do, from a plain request to a delivered result.
+
+pub mod cache;
+pub mod check;
+pub mod ci;
+mod judge;
+mod no_verdict;
+pub mod publish;
+mod request;
+mod status;
+pub mod wave;
+
+pub use request::GateRequest;
+pub use status::Status;

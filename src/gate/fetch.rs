@@ -1,0 +1,174 @@
+//! Gets pull requests and their heads over the network, or from the cache when there is none.
+
+use super::change::{Change, Standing};
+use super::context::Gate;
+use super::pulls::head_ref;
+use crate::error::{Error, Result};
+use crate::git::CommitId;
+use crate::git::remote::Remote;
+use crate::github::pulls::{self, LastSeen, Pull};
+
+const GO_ONLINE: &str = "run once without --offline";
+
+/// The head of a pull request that may run, but is not in the repository.
+struct MissingHead {
+    /// Its place among the changes.
+    position: usize,
+    head_ref: String,
+}
+
+impl Gate {
+    /// The open pull requests to `base`, or to any branch.
+    pub fn open_pulls(&self, base: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
+        if (self.has_listed_all_pulls.get() || self.is_offline())
+            && let Some(seen) = self.last_seen_pulls(base)
+        {
+            log::debug!("using the pull requests as they were last listed");
+            return Ok(seen);
+        }
+
+        let listed = if self.is_offline() {
+            Err(Error::new("none were listed before going offline").hint(GO_ONLINE))
+        } else {
+            pulls::list(self.github()?, base).map_err(Error::from)
+        };
+
+        match listed {
+            Ok(pulls) => {
+                LastSeen::record(&self.cache.facts(), base, &pulls)?;
+                self.has_listed_all_pulls.set(base.is_none());
+                Ok(pulls)
+            }
+            Err(error @ Error::Failed { .. }) if self.options.in_hook => {
+                self.go_offline(&error);
+                notes.push(
+                    "GitHub was out of reach, so pull requests that were not seen before are \
+                     untested."
+                        .to_owned(),
+                );
+                Ok(self.last_seen_pulls(base).unwrap_or_default())
+            }
+            Err(error) => Err(siblings_unknown(error)),
+        }
+    }
+
+    pub fn pull(&self, number: u64) -> Result<Pull> {
+        if !self.is_offline() {
+            return pulls::get(self.github()?, number).map_err(|error| {
+                Error::from(error).within(format!("cannot read pull request #{number}"))
+            });
+        }
+
+        let seen = self.last_seen_pulls(None).unwrap_or_default();
+        match seen.into_iter().find(|pull| pull.number == number) {
+            Some(pull) => Ok(pull),
+            None => {
+                let cause = format!("pull request #{number} was not seen before going offline");
+                Err(Error::new(cause).hint(GO_ONLINE))
+            }
+        }
+    }
+
+    /// Gets all missing heads in one fetch, which writes no ref. With `has_candidate`, the first
+    /// change is the candidate.
+    pub fn fetch_heads(&self, changes: &mut [Change], has_candidate: bool) -> Result<()> {
+        let missing = self.missing_heads(changes)?;
+        if missing.is_empty() {
+            return Ok(());
+        }
+
+        if !self.is_offline()
+            && let Some(remote) = Remote::of(self.repo())?
+        {
+            let refs: Vec<String> = missing.into_iter().map(|head| head.head_ref).collect();
+            match remote.fetch(&[], &refs) {
+                Ok(_) => self.follow_force_pushes(&remote, &refs, changes)?,
+                Err(error @ Error::Failed { .. }) if self.options.in_hook => {
+                    self.go_offline(&error)
+                }
+                Err(error) => return Err(error),
+            }
+        }
+
+        // With a network, a verdict must not leave out an open sibling. Without one, it may.
+        for head in self.missing_heads(changes)? {
+            let change = &mut changes[head.position];
+            let is_candidate = has_candidate && head.position == 0;
+            let is_required_sibling = change.standing == Standing::Open && !self.is_offline();
+
+            if is_candidate || is_required_sibling {
+                return Err(head_unavailable(change, &head.head_ref));
+            }
+            change.standing = Standing::Untrusted("its head was never fetched".to_owned());
+        }
+
+        Ok(())
+    }
+
+    fn last_seen_pulls(&self, base: Option<&str>) -> Option<Vec<Pull>> {
+        LastSeen::load(&self.cache.facts()).to(base)
+    }
+
+    fn missing_heads(&self, changes: &[Change]) -> Result<Vec<MissingHead>> {
+        let mut missing = Vec::new();
+
+        for (position, change) in changes.iter().enumerate() {
+            if let Some(number) = change.pull
+                && change.may_run()
+                && !self.repo().has_commit(&change.commit)?
+            {
+                missing.push(MissingHead {
+                    position,
+                    head_ref: head_ref(number),
+                });
+            }
+        }
+
+        Ok(missing)
+    }
+
+    /// A head that was force-pushed since the listing cannot be fetched any more. The commit that
+    /// replaced it is judged instead.
+    fn follow_force_pushes(
+        &self,
+        remote: &Remote<'_>,
+        refs: &[String],
+        changes: &mut [Change],
+    ) -> Result<()> {
+        if self.missing_heads(changes)?.is_empty() {
+            return Ok(());
+        }
+
+        // One ref that does not exist fails a whole fetch, so this one asks only for those that do.
+        let tips = remote.list(refs)?;
+        let existing: Vec<String> = tips.iter().map(|(_, name)| name.clone()).collect();
+        remote.fetch(&[], &existing)?;
+
+        for head in self.missing_heads(changes)? {
+            if let Some((id, _)) = tips.iter().find(|(_, name)| *name == head.head_ref) {
+                let change = &mut changes[head.position];
+                log::debug!("{} has moved from {} to {id}", change.name, change.commit);
+                change.commit = CommitId::new(id);
+            }
+        }
+
+        Ok(())
+    }
+}
+
+fn siblings_unknown(error: Error) -> Error {
+    let first_choice = error.next_step().unwrap_or("try again");
+    let step = format!("{first_choice}, or pass `--siblings none` to judge the change alone");
+
+    error
+        .within("the sibling pull requests are unknown")
+        .hint(step)
+}
+
+fn head_unavailable(change: &Change, head_ref: &str) -> Error {
+    let name = &change.name;
+    Error::new(format!(
+        "cannot get the head of {name} from the remote's {head_ref}"
+    ))
+    .hint("check that the remote is the repository of the pull request, and is in reach")
+}

@@ -1,0 +1,99 @@
+//! Reads and posts preflight's check run of a commit.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::client::{Client, Effect};
+use super::error::ApiResult;
+use crate::git::CommitId;
+
+const NAME: &str = "preflight";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Conclusion {
+    Success,
+    Failure,
+    Cancelled,
+    /// One that preflight never posts.
+    #[serde(other)]
+    Other,
+}
+
+/// A check run that is on GitHub.
+#[derive(Deserialize)]
+pub struct CheckRun {
+    pub conclusion: Option<Conclusion>,
+    output: Option<Output>,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    #[serde(default)]
+    check_runs: Vec<CheckRun>,
+}
+
+impl CheckRun {
+    pub fn title(&self) -> &str {
+        let title = self
+            .output
+            .as_ref()
+            .and_then(|output| output.title.as_deref());
+        title.unwrap_or_default()
+    }
+}
+
+/// A finished check run that is to be posted.
+pub struct NewCheckRun<'a> {
+    pub conclusion: Conclusion,
+    pub title: &'a str,
+    pub summary: String,
+    pub annotations: Value,
+}
+
+pub fn latest(client: &Client, commit: &CommitId) -> ApiResult<Option<CheckRun>> {
+    let path = format!("/commits/{commit}/check-runs?check_name={NAME}&filter=latest");
+    let listing: Listing = client.get_once(&path)?;
+
+    Ok(listing.check_runs.into_iter().next())
+}
+
+/// Posts the run, unless the latest one already says the same.
+///
+/// A run is posted once, when it is finished. Updating it would add its annotations again on every
+/// retry.
+pub fn post(client: &Client, commit: &CommitId, run: &NewCheckRun<'_>) -> ApiResult<()> {
+    if look_for(client, commit, run) == Effect::Applied {
+        return Ok(());
+    }
+
+    let body = json!({
+        "name": NAME,
+        "head_sha": commit,
+        "status": "completed",
+        "conclusion": run.conclusion,
+        "output": {
+            "title": run.title,
+            "summary": run.summary,
+            "annotations": run.annotations,
+        },
+    });
+    client.post("/check-runs", &body, || look_for(client, commit, run))
+}
+
+fn look_for(client: &Client, commit: &CommitId, run: &NewCheckRun<'_>) -> Effect {
+    match latest(client, commit) {
+        Ok(Some(found))
+            if found.conclusion == Some(run.conclusion) && found.title() == run.title =>
+        {
+            Effect::Applied
+        }
+        Ok(_) => Effect::NotApplied,
+        Err(_) => Effect::Unknown,
+    }
+}
