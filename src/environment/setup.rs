@@ -2,7 +2,7 @@
 //!
 //! A build is the tree's `.venv` and the other files that the command leaves, its products. A build
 //! that only installed things serves every tree with the same dependency files. Other products
-//! could have been generated from any source file, so a build that has them serves only its own tree.
+//! could have been generated from any source file, so a build with those serves only its own tree.
 
 use std::collections::HashSet;
 use std::fs;

@@ -12,7 +12,7 @@ use crate::text;
 
 const OLDEST_PYTEST: u32 = 7;
 
-/// How far one external folder is walked. `PYTHONPATH` may name something as large as a home folder.
+/// How far one external folder is walked. `PYTHONPATH` may name a whole home folder.
 const MAX_EXTERNAL_FILES: usize = 20_000;
 
 /// The answer of probe.py. Relative paths start at the top of the repository.
