@@ -38,39 +38,108 @@ fn read_markdown(source: &str) -> (String, usize) {
     (text.replace('\u{200B}', ""), elements)
 }
 
+fn document_of(block: Block) -> Document {
+    Document {
+        blocks: vec![block],
+    }
+}
+
+fn config() -> Config {
+    Config {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// Bytes from which byte order marks, surrogates and broken UTF-8 are easily formed.
+fn awkward_bytes() -> impl Strategy<Value = Vec<u8>> {
+    const BYTES: &[u8] = b"\0A\n\xEF\xBB\xBF\xFF\xFE\xD8\xC3\xA9";
+    prop::collection::vec(prop::sample::select(BYTES), 0..8)
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn markdown_shows_text_and_adds_no_element(text in awkward()) {
         let shown = escape::one_line(&text);
         prop_assume!(!shown.trim().is_empty());
+
         for line in [render::text(&text), render::code(&text)] {
             let table = Block::Table { header: vec!["h"], rows: vec![vec![line.clone()]] };
-            for (block, start, expected) in [(Block::Paragraph(line.clone()), "", 1), (Block::List(vec![line]), "", 2), (table, "h", 5)] {
-                let (read, elements) = read_markdown(&markdown::render(&Document { blocks: vec![block] }, usize::MAX));
-                prop_assert_eq!((read.strip_prefix(start).unwrap().trim(), elements), (shown.trim(), expected));
+            let cases = [
+                (Block::Paragraph(line.clone()), "", 1),
+                (Block::List(vec![line]), "", 2),
+                (table, "h", 5),
+            ];
+
+            for (block, header, expected_elements) in cases {
+                let source = markdown::render(&document_of(block), usize::MAX);
+                let (read, elements) = read_markdown(&source);
+
+                prop_assert_eq!(read.strip_prefix(header).unwrap().trim(), shown.trim());
+                prop_assert_eq!(elements, expected_elements);
             }
         }
-        prop_assert_eq!(read_markdown(&escape::markdown_block("text", &text)).1, 1);
+
+        let (_, elements) = read_markdown(&escape::markdown_block("text", &text));
+        prop_assert_eq!(elements, 1);
     }
 
     #[test]
     fn markdown_keeps_to_its_limit(text in awkward(), limit in 200..600usize) {
-        let document = Document { blocks: vec![Block::List(vec![render::text(text); 40])] };
-        let (whole, cut) = (markdown::render(&document, usize::MAX), markdown::render(&document, limit));
-        prop_assert!(cut.len() <= limit && (cut == whole || cut.contains("left out")));
+        let document = document_of(Block::List(vec![render::text(text); 40]));
+
+        let whole = markdown::render(&document, usize::MAX);
+        let cut = markdown::render(&document, limit);
+
+        prop_assert!(cut.len() <= limit);
+        prop_assert!(cut == whole || cut.contains("left out"));
     }
 
     #[test]
-    fn no_text_becomes_a_command(one in awkward(), other in awkward()) {
-        let blocks = vec![Block::Paragraph(render::text(&one).code(&other)), Block::Quote(one.clone()), Block::Snippet(other.clone())];
-        let shown = anstream::adapter::strip_str(&terminal::render(&Document { blocks })).to_string();
-        prop_assert!(!shown.contains("##[") && !shown.contains(['\x1b', '\r']) && shown.lines().all(|line| !line.trim_start().starts_with("::")), "{}", shown);
-        let command = annotations::commands(&[Annotation { blocks: true, file: Some(one.clone()), line: None, title: one.clone(), message: other }]);
-        prop_assert!(command.lines().count() == 1 && command[2..].split_once("::").unwrap().0.matches(',').count() == 1);
-        let json = escape::json(&serde_json::to_string(&one).unwrap());
-        prop_assert!(!json.contains("##[") && serde_json::from_str::<String>(&json).unwrap() == one);
+    fn terminal_text_holds_no_command(one in awkward(), other in awkward()) {
+        let blocks = vec![
+            Block::Paragraph(render::text(&one).code(&other)),
+            Block::Quote(one),
+            Block::Snippet(other),
+        ];
+
+        let coloured = terminal::render(&Document { blocks });
+        let shown = anstream::adapter::strip_str(&coloured).to_string();
+
+        prop_assert!(!shown.contains("##["), "{}", shown);
+        prop_assert!(!shown.contains(['\x1b', '\r']), "{}", shown);
+        for line in shown.lines() {
+            prop_assert!(!line.trim_start().starts_with("::"), "{}", shown);
+        }
+    }
+
+    #[test]
+    fn an_annotation_stays_one_command(name in awkward(), message in awkward()) {
+        let annotation = Annotation {
+            blocks: true,
+            file: Some(name.clone()),
+            line: None,
+            title: name,
+            message,
+        };
+
+        let command = annotations::commands(&[annotation]);
+        let (properties, _) = command[2..].split_once("::").unwrap();
+
+        prop_assert_eq!(command.lines().count(), 1);
+        prop_assert_eq!(properties.matches(',').count(), 1);
+    }
+
+    #[test]
+    fn json_holds_no_command_and_keeps_its_value(text in awkward()) {
+        let json = escape::json(&serde_json::to_string(&text).unwrap());
+
+        prop_assert!(!json.contains("##["));
+        prop_assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
     }
 
     #[test]
@@ -88,18 +157,23 @@ proptest! {
     }
 
     #[test]
-    fn what_is_decoded_is_encoded_as_it_was(bytes in prop::collection::vec(prop::sample::select(&[0u8, 0x41, 0x0A, 0xEF, 0xBB, 0xBF, 0xFF, 0xFE, 0xD8, 0xC3, 0xA9][..]), 0..8)) {
-        prop_assert!(Text::decode(&bytes).ok().is_none_or(|text| text.encode(&text.raw) == bytes));
+    fn what_is_decoded_is_encoded_as_it_was(bytes in awkward_bytes()) {
+        if let Ok(text) = Text::decode(&bytes) {
+            prop_assert_eq!(text.encode(&text.raw), bytes);
+        }
     }
 
     #[test]
     fn a_planned_command_is_read_as_it_was_written(text in awkward()) {
         let command = escape::visible(&text);
         prop_assume!(!command.trim().is_empty());
+
         let mut program = Program::default();
         program.metric.set("command", command.as_str());
         let read = Program::parse(&program.render());
-        prop_assert_eq!((read.metric.text("command"), read.faults), (Some(command.trim().to_owned()), Vec::new()));
+
+        prop_assert_eq!(read.metric.text("command"), Some(command.trim().to_owned()));
+        prop_assert_eq!(read.faults, Vec::new());
     }
 
     #[test]
