@@ -13,12 +13,14 @@ static URL_CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"://[^
 static URL_TOKEN: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)([?&]\w*token=)[^&\s]+"));
 static AUTHORIZATION: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)(authorization:).*"));
 
+/// Each word is masked before it is quoted or cut, either of which could hide a credential's form.
 pub fn describe(words: &[String], tokens: &[String]) -> String {
     let masked: Vec<String> = words.iter().map(|word| mask(word, tokens)).collect();
     text::shorten(&escape::shell_line(&masked), LONGEST_LINE)
 }
 
-fn mask(word: &str, tokens: &[String]) -> String {
+/// Replaces the tokens, the credentials in URLs and authorization headers with `***`.
+pub fn mask(word: &str, tokens: &[String]) -> String {
     let mut word = word.to_owned();
     for token in tokens {
         word = word.replace(token, "***");

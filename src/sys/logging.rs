@@ -2,7 +2,7 @@
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use super::console;
+use super::{child_env, command_line, console};
 use crate::text::escape;
 
 /// Shows nothing at verbosity 0, `log::info!` at 1, and also `log::debug!` at 2 or more.
@@ -38,7 +38,8 @@ impl Log for StderrLogger {
         }
 
         let level = record.level().as_str().to_lowercase();
-        let message = escape::one_line(&record.args().to_string());
+        let masked = command_line::mask(&record.args().to_string(), &child_env::tokens());
+        let message = escape::one_line(&masked);
         console::say(format!("preflight: {level}: {message}"));
     }
 
