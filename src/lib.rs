@@ -23,6 +23,7 @@ mod properties;
 mod publish;
 mod python;
 mod render;
+mod runner;
 mod scratch;
 mod sys;
 mod text;

@@ -152,7 +152,7 @@ proptest! {
         let xml = junit::render("s", vec![Case::new("c", &name, CaseResult::Failure { kind: "k".into(), message })]).unwrap();
         let xml = String::from_utf8(xml).unwrap();
         prop_assert!(!xml.contains(['\0', '\x1b', '\u{FFFE}']), "{}", xml);
-        let cases = crate::lab::junit_input::parse(&xml).unwrap();
+        let cases = crate::runner::discipline::junit::parse(&xml).unwrap();
         prop_assert!(cases.len() == 1 && cases[0].name == escape::one_line(&name).trim() && matches!(cases[0].outcome, Outcome::Failed(_)));
     }
 
@@ -192,6 +192,6 @@ proptest! {
         let program = Program::parse(&format!("{start}\n## Config\n{end}").replace('\r', "\n"));
         prop_assert!(program.faults.iter().all(|(line, _)| *line > 0));
         let _ = (command_line::expand(&text, &program.config), command_line::last_number(&text), hypothesis::in_answer(&text));
-        let _ = (crate::policy::Policy::parse(start.as_bytes(), ""), crate::lab::junit_input::parse(&start), crate::hooks::pushed::from_stdin(&start), crate::github::site::Address::parse(&start));
+        let _ = (crate::policy::Policy::parse(start.as_bytes(), ""), crate::runner::discipline::junit::parse(&start), crate::hooks::pushed::from_stdin(&start), crate::github::site::Address::parse(&start));
     }
 }

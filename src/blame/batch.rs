@@ -1,132 +1,184 @@
 //! Finds the changes that can land together, taking them in order.
 
-use serde::{Deserialize, Serialize};
-
-use super::check::{accept_arguments, doubt_about, doubt_about_debt, silenced_finding};
-use super::explain::Ledger;
+use super::change::{ChangeId, Combination};
+use super::doubt::Doubt;
+use super::explain::explain;
 use super::finding::Finding;
-use super::{Lab, Step, Subset, contains_all, silenced, subset, with_retry, without};
+use super::investigation::RedRun;
+use super::lab::{Attempt, FullRun, Lab};
+use super::ledger::Ledger;
+use super::silenced;
+use super::stale::{self, Step};
 use crate::error::Result;
 
+#[derive(Debug, Clone, Default)]
+pub struct Question {
+    /// Each of these merges with the base by itself.
+    pub changes: Combination,
+    /// Changes that count as broken if they silence a test.
+    pub must_not_silence: Vec<ChangeId>,
+    /// Full runs that the caller will want afterwards. The lab may make them along with the first.
+    pub wanted_later: Vec<Combination>,
+}
+
 /// Why a change is not in the batch.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Exclusion {
+    /// It is red by itself.
     Broken,
-    /// Red together with these earlier members.
-    Interacts(Subset),
+    /// It is red together with these earlier members.
+    Interacts(Combination),
+    /// It does not merge with the earlier members.
     Conflicts,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Batch {
-    /// Proven green together by one full run, debt aside.
-    pub landable: Subset,
-    pub excluded: Vec<(usize, Exclusion)>,
+    /// One full run proved these green together, apart from debt. That holds only without a doubt.
+    pub landable: Combination,
+    pub excluded: Vec<(ChangeId, Exclusion)>,
     pub findings: Vec<Finding>,
+    pub doubt: Option<Doubt>,
     pub suite_size: usize,
 }
 
-/// `changes` must each merge with the base, and be in ascending order. Those in `must_not_silence` are
-/// broken if they silence a test. `also_due` are trees that the caller will want run afterwards.
-pub fn assemble(
-    lab: &mut dyn Lab,
-    changes: &[usize],
-    must_not_silence: &[usize],
-    also_due: Vec<Subset>,
-) -> Result<Batch> {
-    let first = fill(lab, changes, &[])?.landable;
-    lab.anticipate(&[vec![first], also_due].concat())?;
-    with_retry(lab, |lab| attempt(lab, changes, must_not_silence))
+pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
+    let mut expected = vec![fill(lab, &question.changes, &[])?.landable];
+    expected.extend_from_slice(&question.wanted_later);
+    lab.anticipate(&expected)?;
+
+    stale::retry_without_cache(lab, |lab| {
+        let mut ledger = Ledger::default();
+        let mut batch = find_green_batch(lab, &mut ledger, question)?;
+        if batch.doubt.is_none() {
+            try_rivals(lab, &mut ledger, &batch)?;
+        }
+
+        batch.findings = ledger.into_findings();
+        Ok(batch)
+    })
 }
 
-fn attempt(lab: &mut dyn Lab, changes: &[usize], must_not_silence: &[usize]) -> Step<Batch> {
-    let (mut ledger, mut culprit_sets) = (Ledger::default(), Vec::new());
-    for &change in must_not_silence {
-        let (base, solo) = (lab.full(&[], 0)?, lab.full(&[change], 0)?);
-        let ids = silenced::by_candidate(lab, &base, &solo)?;
-        ids.iter()
-            .for_each(|id| ledger.add(silenced_finding(id, change, &base, &solo)));
-        culprit_sets.extend(ids.first().map(|_| vec![change]));
+/// Runs the fullest batch that is not known to be red, until a run blames nobody.
+fn find_green_batch(lab: &mut dyn Lab, ledger: &mut Ledger, question: &Question) -> Step<Batch> {
+    let mut culprit_sets = Vec::new();
+    for &change in &question.must_not_silence {
+        let findings = silenced::findings_against(lab, change)?;
+        if !findings.is_empty() {
+            culprit_sets.push(Combination::only(change));
+        }
+        for finding in findings {
+            ledger.add(finding);
+        }
     }
+
     loop {
-        let mut batch = fill(lab, changes, &culprit_sets)?;
-        if !batch.landable.is_empty() {
-            let run = lab.full(&batch.landable, 0)?;
-            if run.refusal.is_some() && run.ran_no_test() {
-                accept_arguments(&*lab.full(&[], 0)?)?;
-            }
-            let accused = ledger.explain(lab, None, &batch.landable, &run)?;
-            if !accused.is_empty() {
-                culprit_sets.extend(accused);
+        let mut batch = fill(lab, &question.changes, &culprit_sets)?;
+        if batch.landable.is_base() {
+            return Ok(batch);
+        }
+
+        let run = lab.full(&batch.landable, Attempt::FIRST)?;
+        batch.suite_size = run.size();
+        batch.doubt = arguments_refused_on_base_too(lab, &run)?;
+        if batch.doubt.is_some() {
+            return Ok(batch);
+        }
+
+        let red = RedRun {
+            candidate: None,
+            combination: &batch.landable,
+            run: &run,
+        };
+        let blamed = explain(lab, ledger, red)?;
+        if blamed.is_empty() {
+            batch.doubt = Doubt::about_arguments(&run)
+                .or_else(|| Doubt::about_run(&run))
+                .or_else(|| Doubt::about_debt(ledger.findings()));
+            return Ok(batch);
+        }
+
+        culprit_sets.extend(blamed);
+    }
+}
+
+/// If the base accepts the user's arguments, it is one of the changes that broke them.
+fn arguments_refused_on_base_too(lab: &mut dyn Lab, run: &FullRun) -> Result<Option<Doubt>> {
+    if run.refused_arguments.is_none() || !run.ran_no_test() {
+        return Ok(None);
+    }
+
+    let base = lab.full(&Combination::BASE, Attempt::FIRST)?;
+    Ok(Doubt::about_arguments(&base))
+}
+
+/// Takes each change in turn. It stays out only while the rest of one of its culprit sets is in.
+fn fill(lab: &mut dyn Lab, changes: &Combination, culprit_sets: &[Combination]) -> Result<Batch> {
+    let mut batch = Batch::default();
+
+    for change in changes.iter() {
+        let wider = batch.landable.with(change);
+        let smallest_red_set = culprit_sets
+            .iter()
+            .filter(|set| wider.contains_all(set))
+            .min_by_key(|set| set.size());
+
+        let exclusion = match smallest_red_set {
+            Some(set) if set.size() == 1 => Exclusion::Broken,
+            Some(set) => Exclusion::Interacts(set.without(change)),
+            None if lab.merges(&wider)? => {
+                batch.landable = wider;
                 continue;
             }
-            accept_arguments(&run)?;
-            if let Some(doubt) = doubt_about(&run).or_else(|| doubt_about_debt(&ledger.findings)) {
-                return Err(doubt.into());
-            }
-            batch.suite_size = run.tests.len();
-        }
-        for tree in stand_ins(lab, &batch)? {
-            let run = lab.full(&tree, 0)?;
-            ledger.explain(lab, None, &tree, &run)?;
-        }
-        batch.findings = ledger.close();
-        return Ok(batch);
+            None => Exclusion::Conflicts,
+        };
+        batch.excluded.push((change, exclusion));
     }
+
+    Ok(batch)
 }
 
-/// Where a change interacts with a member that kept a rival out, the rival takes the member's place:
-/// a maintainer who could land the rival instead needs to know whether that would help.
-fn stand_ins(lab: &mut dyn Lab, batch: &Batch) -> Result<Vec<Subset>> {
-    let rivals = || {
-        batch
-            .excluded
-            .iter()
-            .filter(|(_, why)| *why == Exclusion::Conflicts)
-            .map(|(rival, _)| *rival)
-    };
-    let mut trees = Vec::new();
-    for (change, why) in &batch.excluded {
-        let Exclusion::Interacts(partners) = why else {
+/// A change may interact with a member that kept a conflicting rival out of the batch. A maintainer
+/// could land the rival in that member's place, and needs to know whether that would help.
+fn try_rivals(lab: &mut dyn Lab, ledger: &mut Ledger, batch: &Batch) -> Step<()> {
+    for combination in combinations_with_rivals(lab, batch)? {
+        let run = lab.full(&combination, Attempt::FIRST)?;
+        let red = RedRun {
+            candidate: None,
+            combination: &combination,
+            run: &run,
+        };
+        explain(lab, ledger, red)?;
+    }
+
+    Ok(())
+}
+
+fn combinations_with_rivals(lab: &mut dyn Lab, batch: &Batch) -> Result<Vec<Combination>> {
+    let conflicting: Vec<ChangeId> = batch
+        .excluded
+        .iter()
+        .filter(|(_, exclusion)| *exclusion == Exclusion::Conflicts)
+        .map(|(change, _)| *change)
+        .collect();
+
+    let mut combinations = Vec::new();
+    for (change, exclusion) in &batch.excluded {
+        let Exclusion::Interacts(partners) = exclusion else {
             continue;
         };
-        for (partner, rival) in partners
-            .iter()
-            .flat_map(|partner| rivals().map(move |rival| (*partner, rival)))
-        {
-            let tree = subset(
-                without(partners, partner)
-                    .into_iter()
-                    .chain([*change, rival]),
-            );
-            if !lab.merges(&subset([partner, rival]))?
-                && lab.merges(&tree)?
-                && !trees.contains(&tree)
-            {
-                trees.push(tree);
+
+        for partner in partners.iter() {
+            for &rival in &conflicting {
+                let is_rival_of_partner = !lab.merges(&Combination::only(partner).with(rival))?;
+                let swapped = partners.without(partner).with_all(&[*change, rival]);
+                if is_rival_of_partner && lab.merges(&swapped)? && !combinations.contains(&swapped)
+                {
+                    combinations.push(swapped);
+                }
             }
         }
     }
-    Ok(trees)
-}
 
-/// A change stays out only while the rest of one of its culprit sets is in.
-fn fill(lab: &mut dyn Lab, changes: &[usize], culprit_sets: &[Subset]) -> Result<Batch> {
-    let mut batch = Batch::default();
-    for &change in changes {
-        let wider: Subset = batch.landable.iter().copied().chain([change]).collect();
-        match culprit_sets
-            .iter()
-            .filter(|set| contains_all(&wider, set))
-            .min_by_key(|set| set.len())
-        {
-            Some(set) if set.len() == 1 => batch.excluded.push((change, Exclusion::Broken)),
-            Some(set) => batch
-                .excluded
-                .push((change, Exclusion::Interacts(without(set, change)))),
-            None if lab.merges(&wider)? => batch.landable = wider,
-            None => batch.excluded.push((change, Exclusion::Conflicts)),
-        }
-    }
-    Ok(batch)
+    Ok(combinations)
 }

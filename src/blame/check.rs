@@ -1,239 +1,235 @@
-//! Judges one candidate: alone, then with every sibling.
+//! Judges one candidate: first alone on the base, then together with its siblings.
 
 use serde::{Deserialize, Serialize};
 
-use super::explain::Ledger;
-use super::finding::{Class, Finding, Rules};
-use super::run::{Fault, FaultKind, FullRun, Run, SUITE, Seen};
-use super::waves::Planner;
-use super::{Lab, Step, Subset, silenced, with_retry, without};
-use crate::error::{Error, Result};
-use crate::text;
+use super::change::{ChangeId, Combination};
+use super::doubt::Doubt;
+use super::explain::explain;
+use super::fault::{Fault, FaultKind};
+use super::finding::{Class, Evidence, Finding, Remark, Rules};
+use super::investigation::RedRun;
+use super::lab::{Attempt, FullRun, Lab};
+use super::ledger::Ledger;
+use super::planner::{Planner, Trouble};
+use super::run::{Run, Seen};
+use super::silenced;
+use super::stale::{self, Step};
+use super::test_id::{RunnerId, TestId};
+use crate::error::Result;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Question {
-    pub candidate: usize,
-    /// Those that merge with the candidate.
-    pub siblings: Vec<usize>,
+    pub candidate: ChangeId,
+    /// The siblings that merge with the candidate.
+    pub siblings: Vec<ChangeId>,
     pub rules: Rules,
     /// The candidate edits tests or their settings, so the base is run to see what it silences.
-    pub edits_tests: bool,
+    pub may_silence: bool,
+    /// Stop as soon as the candidate is blocked. That changes no pass, so it is in no cache key.
     #[serde(skip)]
-    pub fail_fast: bool,
+    pub stop_when_blocked: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Judgement {
     pub findings: Vec<Finding>,
-    /// The trees that were run in full to reach the verdict.
-    pub trees: Vec<Subset>,
-    pub silenced: Vec<String>,
+    /// Set if nothing blocks, and yet the candidate cannot be passed.
+    pub doubt: Option<Doubt>,
+    /// The combinations that were run in full, starting with the candidate alone.
+    pub tested: Vec<Combination>,
+    pub silenced: Vec<TestId>,
     pub suite_size: usize,
 }
 
 pub fn judge(lab: &mut dyn Lab, question: &Question) -> Result<Judgement> {
-    with_retry(lab, |lab| attempt(lab, question))
-}
-
-fn attempt(lab: &mut dyn Lab, question: &Question) -> Step<Judgement> {
-    let (candidate, solo_tree) = (question.candidate, vec![question.candidate]);
-    let mut planner = Planner::new(candidate, &question.siblings);
-    if !question.fail_fast {
-        let base = question.edits_tests.then(Subset::new);
-        let trees: Vec<Subset> = [solo_tree.clone()]
-            .into_iter()
-            .chain(planner.forecast(lab)?)
-            .chain(base)
-            .collect();
-        lab.anticipate(&trees)?;
-    }
-    let solo = lab.full(&solo_tree, 0)?;
-    accept_arguments(&solo)?;
-    let mut ledger = Ledger::default();
-    let mut judgement = Judgement {
-        trees: vec![solo_tree.clone()],
-        suite_size: solo.tests.len(),
-        ..Judgement::default()
-    };
-    ledger.explain(lab, Some(candidate), &solo_tree, &solo)?;
-    if solo.ran_no_test() {
-        judgement.findings = accuse_of_running_nothing(ledger.close(), candidate, &solo);
-        return Ok(judgement);
-    }
-    let is_blocked = |ledger: &Ledger| question.rules.verdict(&ledger.findings).blocks();
-    let mut doubt = doubt_about(&solo);
-    if !question.edits_tests
-        && solo.failures().next().is_some()
-        && let Some(base) = lab.full_if_known(&[])?
-    {
-        doubt = doubt.or_else(|| doubt_about_disciplines(&solo, &base));
-    }
-    if question.edits_tests && !(question.fail_fast && is_blocked(&ledger)) {
-        let base = lab.full(&[], 0)?;
-        judgement.silenced = silenced::by_candidate(lab, &base, &solo)?;
-        for id in judgement
-            .silenced
-            .iter()
-            .filter(|_| question.rules.silenced_blocks)
-        {
-            ledger.add(silenced_finding(id, candidate, &base, &solo));
-        }
-    }
-    while !(question.fail_fast && is_blocked(&ledger))
-        && let Some(tree) = planner.next_tree(lab)?
-    {
-        let run = lab.full(&tree, 0)?;
-        let accused = ledger.explain(lab, Some(candidate), &tree, &run)?;
-        let mut troublemakers: Vec<Subset> = accused
-            .iter()
-            .map(|culprits| without(culprits, candidate))
-            .filter(|group| !group.is_empty())
-            .collect();
-        let tests_went_missing =
-            !troublemakers.is_empty() && solo.exercised_ids().any(|id| !run.exercised(id));
-        if troublemakers.is_empty() {
-            troublemakers = silenced::silencing_siblings(lab, candidate, &tree, &solo, &run)?;
-        }
-        let is_empty_unaccountably =
-            run.ran_no_test() && run.failures().all(|(id, _)| solo.fault(id).is_some());
-        if troublemakers.is_empty() && (run.not_run() > 0 || is_empty_unaccountably) {
-            doubt = doubt.or(doubt_about(&run));
-        }
-        planner.record(&tree, &troublemakers, tests_went_missing);
-        judgement.trees.push(tree);
-    }
-    if !is_blocked(&ledger)
-        && let Some(doubt) = doubt.or_else(|| doubt_about_debt(&ledger.findings))
-    {
-        return Err(doubt.into());
-    }
-    judgement.findings = ledger.close();
-    Ok(judgement)
-}
-
-pub(super) fn accept_arguments(run: &Run) -> Result<()> {
-    let refused = |said: &String| {
-        Error::new(format!("pytest refused the arguments after `--`:\n{said}"))
-            .hint("correct them; `pytest --help` lists the options")
-    };
-    run.refusal.as_ref().map(refused).map_or(Ok(()), Err)
-}
-
-fn see_log(log: Option<&String>) -> String {
-    log.map(|path| format!("; the log is {path}"))
-        .unwrap_or_default()
-}
-
-/// Why a run in which nothing blocks still proves nothing.
-pub(super) fn doubt_about(run: &FullRun) -> Option<Error> {
-    let log = see_log(run.log.as_ref());
-    if run.nothing_passed() {
-        let example = run
-            .failures()
-            .next()
-            .map(|(id, fault)| format!(" ({id}: {})", fault.message))
-            .unwrap_or_default();
-        let cause = format!("no test passes, with or without the change{example}");
-        return Some(Error::new(cause).hint(format!(
-            "check that the services and packages that the tests need are there{log}"
-        )));
-    }
-    let stopped = || {
-        Error::new(format!(
-            "{} never ran, because the suite kept crashing or timing out",
-            text::count(run.not_run(), "test")
-        ))
-    };
-    (run.not_run() > 0).then(|| {
-        stopped().hint(format!(
-            "mend the tests that crash, or raise --timeout{log}"
-        ))
+    stale::retry_without_cache(lab, |lab| {
+        let check = Check {
+            lab,
+            question,
+            ledger: Ledger::default(),
+            judgement: Judgement::default(),
+        };
+        check.run()
     })
 }
 
-/// One old failure gives the same exit code as a runner that stops half-way.
-fn doubt_about_disciplines(solo: &Run, base: &Run) -> Option<Error> {
-    let cause = format!(
-        "the report of `{}` ends before the base's does, so its runner may have stopped early",
-        solo.discipline_cut_short(base)?
-    );
-    Some(Error::new(cause).hint(format!(
-        "mend the cases that fail on the base, so that its exit code tells{}",
-        see_log(solo.log.as_ref())
-    )))
+struct Check<'a> {
+    lab: &'a mut dyn Lab,
+    question: &'a Question,
+    ledger: Ledger,
+    judgement: Judgement,
 }
 
-pub(super) fn doubt_about_debt(findings: &[Finding]) -> Option<Error> {
-    let finding = findings.iter().find(|finding| finding.is_inconclusive())?;
-    let remedy = match finding.fault.kind {
-        FaultKind::Timeout => "mend the base first, or raise --timeout",
-        _ if super::run::needs_whole_suite(&finding.id) => "mend the base first",
-        _ => {
-            "mend the base first, have the discipline write a whole `junit` report, or give it `allow_debt: true`"
+impl Check<'_> {
+    fn run(mut self) -> Step<Judgement> {
+        let alone = Combination::only(self.question.candidate);
+        let mut planner = Planner::new(self.question.candidate, &self.question.siblings);
+        self.anticipate(&planner)?;
+
+        let solo = self.lab.full(&alone, Attempt::FIRST)?;
+        self.judgement.suite_size = solo.size();
+        if let Some(doubt) = Doubt::about_arguments(&solo) {
+            self.judgement.doubt = Some(doubt);
+            return Ok(self.judgement);
         }
-    };
-    let cause = format!(
-        "{} fails on the base too, in a way that could hide a new fault: {}",
-        finding.id, finding.fault.message
-    );
-    Some(Error::new(cause).hint(format!("{remedy}{}", see_log(finding.log.as_ref()))))
+
+        self.explain(&alone, &solo)?;
+        if solo.ran_no_test() {
+            let findings = self.ledger.into_findings();
+            self.judgement.findings = blocked_for_running_nothing(findings, &alone, &solo);
+            return Ok(self.judgement);
+        }
+
+        self.raise(Doubt::about_run(&solo));
+        self.compare_with_base(&solo)?;
+
+        while !self.can_stop()
+            && let Some(combination) = planner.next(self.lab)?
+        {
+            let trouble = self.test_with_siblings(&combination, &solo)?;
+            planner.record(&combination, &trouble);
+        }
+
+        Ok(self.conclude())
+    }
+
+    fn anticipate(&mut self, planner: &Planner) -> Result<()> {
+        if self.question.stop_when_blocked {
+            return Ok(());
+        }
+
+        let mut combinations = vec![Combination::only(self.question.candidate)];
+        combinations.extend(planner.forecast(self.lab)?);
+        if self.question.may_silence {
+            combinations.push(Combination::BASE);
+        }
+
+        self.lab.anticipate(&combinations)
+    }
+
+    /// Gives the sets of culprits that it found.
+    fn explain(&mut self, combination: &Combination, run: &FullRun) -> Step<Vec<Combination>> {
+        self.judgement.tested.push(combination.clone());
+
+        let red = RedRun {
+            candidate: Some(self.question.candidate),
+            combination,
+            run,
+        };
+        explain(self.lab, &mut self.ledger, red)
+    }
+
+    /// Looks for tests that the base runs and the candidate does not.
+    fn compare_with_base(&mut self, solo: &Run) -> Step<()> {
+        if !self.question.may_silence {
+            if solo.has_failures()
+                && let Some(base) = self.lab.full_if_known(&Combination::BASE)?
+            {
+                self.raise(Doubt::about_reports(solo, &base));
+            }
+            return Ok(());
+        }
+        if self.can_stop() {
+            return Ok(());
+        }
+
+        for finding in silenced::findings_against(self.lab, self.question.candidate)? {
+            self.judgement.silenced.push(finding.id.clone());
+            if self.question.rules.silencing_blocks {
+                self.ledger.add(finding);
+            }
+        }
+
+        Ok(())
+    }
+
+    /// A sibling that breaks or silences a test could hide what another sibling does to the
+    /// candidate, so the planner is told to test the others without it.
+    fn test_with_siblings(&mut self, combination: &Combination, solo: &Run) -> Step<Trouble> {
+        let candidate = self.question.candidate;
+        let run = self.lab.full(combination, Attempt::FIRST)?;
+
+        let mut trouble = Trouble::default();
+        for culprits in self.explain(combination, &run)? {
+            let siblings = culprits.without(candidate);
+            if !siblings.is_base() {
+                trouble.groups.push(siblings);
+            }
+        }
+        if !trouble.groups.is_empty() {
+            trouble.tests_went_missing = solo.counted_tests().any(|id| !run.counts(id));
+            return Ok(trouble);
+        }
+
+        trouble.groups =
+            silenced::silencing_siblings(self.lab, candidate, combination, solo, &run)?;
+
+        let has_new_failure = run.failures().any(|(id, _)| solo.fault(id).is_none());
+        let is_incomplete = run.not_run() > 0 || (run.ran_no_test() && !has_new_failure);
+        if is_incomplete && trouble.groups.is_empty() {
+            self.raise(Doubt::about_run(&run));
+        }
+
+        Ok(trouble)
+    }
+
+    /// The first doubt is the one that is reported.
+    fn raise(&mut self, doubt: Option<Doubt>) {
+        if self.judgement.doubt.is_none() {
+            self.judgement.doubt = doubt;
+        }
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.question.rules.verdict(self.ledger.findings()).blocks()
+    }
+
+    fn can_stop(&self) -> bool {
+        self.question.stop_when_blocked && self.is_blocked()
+    }
+
+    fn conclude(mut self) -> Judgement {
+        if self.is_blocked() {
+            self.judgement.doubt = None;
+        } else {
+            self.raise(Doubt::about_debt(self.ledger.findings()));
+        }
+
+        self.judgement.findings = self.ledger.into_findings();
+        self.judgement
+    }
 }
 
-/// A tree that runs no test is blocked, even if the base runs none either.
-fn accuse_of_running_nothing(
+/// A candidate on which no test runs is blocked, even if the base runs none either.
+fn blocked_for_running_nothing(
     mut findings: Vec<Finding>,
-    candidate: usize,
+    alone: &Combination,
     solo: &Run,
 ) -> Vec<Finding> {
     if findings
         .iter()
-        .all(|finding| finding.class != Class::PytestCollectionError)
+        .any(|finding| finding.class == Class::PytestCollectionError)
     {
-        findings.retain(|finding| finding.id != SUITE);
-        let why = solo
-            .failures()
-            .next()
-            .map(|(_, fault)| fault.message.as_str())
-            .unwrap_or_default();
-        findings.push(Finding {
-            id: SUITE.to_owned(),
-            class: Class::PytestCollectionError,
-            culprits: vec![candidate],
-            fault: Fault::new(
-                FaultKind::NothingRan,
-                format!("no test runs, with or without this change\n{why}"),
-            ),
-            log: solo.log.clone(),
-            evidence: vec![
-                (Subset::new(), Seen::NotRun),
-                (vec![candidate], Seen::NotRun),
-            ],
-        });
+        return findings;
     }
-    findings
-}
 
-pub(super) fn silenced_finding(id: &str, candidate: usize, base: &Run, solo: &Run) -> Finding {
-    let file = id
-        .split("::")
-        .next()
-        .filter(|file| file.ends_with(".py"))
-        .map(str::to_owned);
-    Finding {
-        id: id.to_owned(),
-        class: Class::PureWarriorBug,
-        culprits: vec![candidate],
-        fault: Fault {
-            file,
-            ..Fault::new(
-                FaultKind::Test,
-                "silenced: this test runs on the base and no longer counts, and the policy says `silenced: block`",
-            )
-        },
+    let id = TestId::suite(RunnerId::Suite(0));
+    findings.retain(|finding| finding.id != id);
+
+    let first_failure = solo.failures().next();
+    let message = first_failure.map_or("", |(_, fault)| &fault.message);
+    findings.push(Finding {
+        id,
+        class: Class::PytestCollectionError,
+        culprits: alone.clone(),
+        fault: Fault::new(FaultKind::NothingRan, message),
         log: solo.log.clone(),
         evidence: vec![
-            (Subset::new(), base.seen(id)),
-            (vec![candidate], solo.seen(id)),
+            Evidence::new(&Combination::BASE, Seen::NotRun),
+            Evidence::new(alone, Seen::NotRun),
         ],
-    }
+        remarks: vec![Remark::NothingRuns],
+    });
+
+    findings
 }

@@ -2,21 +2,53 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Subset;
-use super::run::{Fault, FaultKind, Seen};
+use super::change::{ChangeId, Combination};
+use super::fault::{Fault, FaultKind};
+use super::run::Seen;
+use super::test_id::TestId;
 
+/// Whose a failure is, gravest first. The names are those of the JSON report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
+    /// One change keeps tests from loading.
     PytestCollectionError,
+    /// One change breaks the test by itself.
     PureWarriorBug,
+    /// Several changes break the test together.
     CrossWaveInteraction,
+    /// Siblings break the test without the candidate.
     SiblingBug,
+    /// The test passed when it was run again on the same tree.
     Flaky,
+    /// The base fails the test too.
     PreExistingDebt,
 }
 
-/// In order of precedence.
+impl Class {
+    /// The class of a failure that exactly these changes cause. Where there is no candidate, as in
+    /// a batch, every change answers for itself.
+    pub fn of(culprits: &Combination, kind: FaultKind, candidate: Option<ChangeId>) -> Self {
+        if culprits.is_base() {
+            Self::PreExistingDebt
+        } else if candidate.is_some_and(|candidate| !culprits.contains(candidate)) {
+            Self::SiblingBug
+        } else if culprits.size() > 1 {
+            Self::CrossWaveInteraction
+        } else if kind.is_of_collection() {
+            Self::PytestCollectionError
+        } else {
+            Self::PureWarriorBug
+        }
+    }
+
+    /// Whether the class says that the failure happens without the change that is being judged.
+    pub fn is_inherited(self) -> bool {
+        matches!(self, Self::PreExistingDebt | Self::SiblingBug)
+    }
+}
+
+/// Gravest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -34,70 +66,85 @@ impl Verdict {
     }
 }
 
+/// What a test did on one combination.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub combination: Combination,
+    pub seen: Seen,
+}
+
+impl Evidence {
+    pub fn new(combination: &Combination, seen: Seen) -> Self {
+        Self {
+            combination: combination.clone(),
+            seen,
+        }
+    }
+}
+
+/// What a reader must be told about a finding, beyond the runner's own message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Remark {
+    /// No test runs, with or without the change.
+    NothingRuns,
+    /// The test did not fail. The change stops it from running, and the policy forbids that.
+    Silenced,
+    /// The culprits added the test, and it passes only sometimes.
+    NewAndUnsteady,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
-    pub id: String,
+    pub id: TestId,
     pub class: Class,
-    pub culprits: Subset,
+    /// The changes that make the test fail together, and stop doing so if any one is left out.
+    pub culprits: Combination,
     pub fault: Fault,
     pub log: Option<String>,
-    /// The trees that the blame rests on, and what the test did on each.
-    pub evidence: Vec<(Subset, Seen)>,
-}
-
-impl Finding {
-    /// Fails on the base too, but in a way that could hide any new fault.
-    pub fn is_inconclusive(&self) -> bool {
-        self.class == Class::PreExistingDebt && self.fault.kind.is_coarse()
-    }
-}
-
-/// The class of a failure that exactly these changes cause. Without a candidate, each change answers for itself.
-pub fn classify(culprits: &[usize], kind: FaultKind, candidate: Option<usize>) -> Class {
-    match culprits {
-        [] => Class::PreExistingDebt,
-        _ if candidate.is_some_and(|candidate| !culprits.contains(&candidate)) => Class::SiblingBug,
-        [_] if matches!(kind, FaultKind::Collection | FaultKind::NothingRan) => {
-            Class::PytestCollectionError
-        }
-        [_] => Class::PureWarriorBug,
-        _ => Class::CrossWaveInteraction,
-    }
+    /// The experiments that the blame rests on.
+    pub evidence: Vec<Evidence>,
+    pub remarks: Vec<Remark>,
 }
 
 /// What the policy makes of the findings.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Rules {
+    /// Everything but debt blocks.
     pub strict: bool,
-    /// Siblings that are newer than the candidate, where only the newest culprit is blocked.
-    pub takes_the_blame: Vec<usize>,
-    pub silenced_blocks: bool,
+    /// An interaction with one of these siblings blocks that sibling, and not the candidate.
+    pub newer_siblings: Vec<ChangeId>,
+    /// Stopping a test from running counts as breaking it.
+    pub silencing_blocks: bool,
 }
 
 impl Rules {
     /// The verdict that this finding alone would give.
     pub fn verdict_of(&self, finding: &Finding) -> Verdict {
-        let is_deferred = !self.strict
-            && finding
-                .culprits
-                .iter()
-                .any(|culprit| self.takes_the_blame.contains(culprit));
         match finding.class {
             Class::PytestCollectionError => Verdict::PytestCollectionError,
             Class::PureWarriorBug => Verdict::PureWarriorBug,
-            Class::CrossWaveInteraction if !is_deferred => Verdict::CrossWaveInteraction,
+            Class::CrossWaveInteraction if self.blocks_a_sibling_instead(finding) => Verdict::Green,
+            Class::CrossWaveInteraction => Verdict::CrossWaveInteraction,
             Class::SiblingBug if self.strict => Verdict::CrossWaveInteraction,
             Class::Flaky if self.strict => Verdict::PureWarriorBug,
+            Class::SiblingBug | Class::Flaky => Verdict::Green,
             Class::PreExistingDebt => Verdict::PreExistingDebt,
-            Class::CrossWaveInteraction | Class::SiblingBug | Class::Flaky => Verdict::Green,
         }
     }
 
+    fn blocks_a_sibling_instead(&self, finding: &Finding) -> bool {
+        !self.strict
+            && finding
+                .culprits
+                .iter()
+                .any(|culprit| self.newer_siblings.contains(&culprit))
+    }
+
     pub fn verdict(&self, findings: &[Finding]) -> Verdict {
-        findings
+        let gravest = findings
             .iter()
             .map(|finding| self.verdict_of(finding))
-            .min()
-            .unwrap_or(Verdict::Green)
+            .min();
+        gravest.unwrap_or(Verdict::Green)
     }
 }

@@ -1,283 +1,76 @@
-//! What a test run showed. Full and targeted runs are different types, because only a full one can excuse.
+//! What one test run showed.
 
-use std::collections::BTreeSet;
-use std::ops::Deref;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::fault::{Fault, FaultKind};
+use super::test_id::{RunnerId, TestId};
 use crate::text;
-
-/// The id of a bad exit that no test explains.
-pub const SUITE: &str = "<suite>";
-/// The id of a failure of the policy's `setup` command.
-pub const SETUP: &str = "<setup>";
-const SUBTEST: &str = "::subtest ";
-/// Stands for all parameters of a test whose ids differ from run to run.
-const ANY_PARAMETERS: &str = "[<any>]";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FaultKind {
-    Test,
-    Collection,
-    Timeout,
-    /// A bad exit that no test explains.
-    Unexplained,
-    /// The same, from a discipline that has `allow_debt`.
-    Tolerated,
-    NothingRan,
-}
-
-impl FaultKind {
-    /// Too coarse to be debt: an old cause would excuse every new one.
-    pub fn is_coarse(self) -> bool {
-        matches!(self, Self::Timeout | Self::Unexplained | Self::NothingRan)
-    }
-
-    /// A hang is not the failure that a plain assertion is, so an old assertion cannot excuse it.
-    pub fn accounts_for(self, other: Self) -> bool {
-        other != Self::Timeout || self == Self::Timeout
-    }
-
-    pub fn is_of_a_test(self) -> bool {
-        matches!(self, Self::Test | Self::Timeout)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub message: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-}
-
-impl Fault {
-    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            file: None,
-            line: None,
-        }
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Passed,
     Skipped,
     ExpectedFailure,
+    /// The test was due, but the runner gave up before its turn.
     NotRun,
     Failed(Box<Fault>),
 }
 
-/// What one run says about one test id.
+impl Outcome {
+    pub fn failed(fault: Fault) -> Self {
+        Self::Failed(Box::new(fault))
+    }
+}
+
+/// What a run says about one id, including one that it has no result for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Seen {
     Passed,
     Failed,
     Skipped,
+    /// The tree has no such test.
     Absent,
+    /// The tree may have the test, but it did not get to run.
     NotRun,
 }
 
+/// One of a runner's processes. A test can be polluted only by earlier tests of its own process.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct ProcessId(pub u16);
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestResult {
-    #[serde(rename = "o")]
     pub outcome: Outcome,
-    #[serde(rename = "ms")]
     pub millis: u32,
-    /// The pytest process that ran it, or `None` for a discipline. Only earlier tests of that process can pollute it.
-    #[serde(rename = "p")]
-    pub process: Option<u16>,
+    pub process: ProcessId,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Run {
-    /// In the order in which they ended.
-    pub tests: IndexMap<String, TestResult>,
-    pub used_xdist: bool,
-    /// What pytest said when it refused the user's own arguments.
-    pub refusal: Option<String>,
-    pub log: Option<String>,
-    /// Made by this invocation.
-    #[serde(skip)]
-    pub is_fresh: bool,
-}
-
-impl Run {
-    /// A failure wins over any other result of the same id.
-    pub fn record(&mut self, id: impl Into<String>, mut result: TestResult) {
-        let id = id.into();
-        if let Outcome::Failed(fault) = &mut result.outcome {
-            fault.message = text::without_colour(&fault.message);
-        }
-        if self.fault(&id).is_none() {
-            self.tests.insert(id, result);
+impl TestResult {
+    pub fn untimed(outcome: Outcome, process: ProcessId) -> Self {
+        Self {
+            outcome,
+            millis: 0,
+            process,
         }
     }
 
-    pub fn record_fault(&mut self, id: impl Into<String>, fault: Fault, process: Option<u16>) {
-        self.record(
-            id,
-            TestResult {
-                outcome: Outcome::Failed(Box::new(fault)),
-                millis: 0,
-                process,
-            },
-        );
-    }
-
-    /// The result that stands for an id: its own, or a failing or last one of its family.
-    pub fn find(&self, id: &str) -> Option<(usize, &TestResult)> {
-        if !id.ends_with(ANY_PARAMETERS) {
-            return self.tests.get_full(id).map(|(at, _, result)| (at, result));
-        }
-        self.members(id)
-            .map(|(at, _, result)| (at, result))
-            .max_by_key(|(_, result)| result.has_failed())
-    }
-
-    /// The results of all parameters of a test, or of all its subtests.
-    pub fn members<'a>(
-        &'a self,
-        family: &str,
-    ) -> impl Iterator<Item = (usize, &'a String, &'a TestResult)> {
-        let all = self
-            .tests
-            .iter()
-            .enumerate()
-            .map(|(at, (id, result))| (at, id, result));
-        all.filter(move |(_, id, _)| function_of(id) == function_of(family))
-    }
-
-    pub fn fault(&self, id: &str) -> Option<&Fault> {
-        match &self.find(id)?.1.outcome {
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.outcome {
             Outcome::Failed(fault) => Some(fault),
             _ => None,
         }
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = (&String, &Fault)> {
-        self.tests
-            .iter()
-            .filter_map(|(id, result)| match &result.outcome {
-                Outcome::Failed(fault) => Some((id, &**fault)),
-                _ => None,
-            })
-    }
-
-    pub fn seen(&self, id: &str) -> Seen {
-        match self.find(id).map(|(_, result)| &result.outcome) {
-            Some(Outcome::Passed) => Seen::Passed,
-            Some(Outcome::Failed(_)) => Seen::Failed,
-            Some(Outcome::Skipped | Outcome::ExpectedFailure) => Seen::Skipped,
-            Some(Outcome::NotRun) => Seen::NotRun,
-            // Only failing subtests are recorded; the others share their test's fate, unless it stopped early.
-            None if parent_of(id) != id => Some(self.seen(parent_of(id)))
-                .filter(|seen| *seen != Seen::Failed)
-                .unwrap_or(Seen::NotRun),
-            None if self.could_not_collect(id) => Seen::NotRun,
-            None => Seen::Absent,
-        }
-    }
-
-    fn could_not_collect(&self, id: &str) -> bool {
-        let file = id.split("::").next().unwrap_or(id);
-        let folders = file.match_indices('/').map(|(at, _)| &file[..at]);
-        let blockers =
-            folders.flat_map(|folder| [folder.to_owned(), format!("{folder}/conftest.py")]);
-        blockers
-            .chain([file, "conftest.py", SUITE, SETUP].map(str::to_owned))
-            .any(|blocker| self.fault(&blocker).is_some())
-    }
-
-    /// Whether the test ran and counted: it was not skipped, expected to fail, or left out.
-    pub fn exercised(&self, id: &str) -> bool {
-        self.find(id)
-            .is_some_and(|(_, result)| result.is_exercised())
-    }
-
-    pub fn exercised_ids(&self) -> impl Iterator<Item = &String> {
-        self.tests
-            .iter()
-            .filter(|(id, result)| {
-                result.is_exercised() && parent_of(id) == *id && !needs_whole_suite(id)
-            })
-            .map(|(id, _)| id)
-    }
-
-    /// The results of pytest if it ran, else those of the disciplines.
-    fn principal(&self) -> impl Iterator<Item = (&String, &TestResult)> {
-        let has_pytest = self.tests.values().any(|result| result.process.is_some());
-        self.tests
-            .iter()
-            .filter(move |(_, result)| result.process.is_some() == has_pytest)
-    }
-
-    /// The suite could start, yet it has no test to run. A time-out or a failed setup proves no such thing.
-    pub fn ran_no_test(&self) -> bool {
-        let ran = |result: &TestResult| match &result.outcome {
-            Outcome::Passed | Outcome::ExpectedFailure => true,
-            Outcome::Failed(fault) => {
-                !matches!(fault.kind, FaultKind::Collection | FaultKind::NothingRan)
-            }
-            Outcome::Skipped | Outcome::NotRun => false,
-        };
-        !self.principal().any(|(_, result)| ran(result))
-    }
-
-    pub fn nothing_passed(&self) -> bool {
-        let is_tolerable = |result: &TestResult| match &result.outcome {
-            Outcome::Failed(fault) => fault.kind == FaultKind::Tolerated,
-            outcome => *outcome == Outcome::Passed,
-        };
-        !self.principal().any(|(_, result)| is_tolerable(result))
-    }
-
-    /// A discipline that failed a case, and whose report lacks everything that came after its last case in `whole`.
-    pub fn discipline_cut_short<'a>(&'a self, whole: &Self) -> Option<&'a str> {
-        let failing = self
-            .tests
-            .iter()
-            .filter(|(_, result)| result.process.is_none() && result.has_failed());
-        let names: BTreeSet<&str> = failing
-            .filter_map(|(id, _)| Some(id.split_once("::")?.0))
-            .collect();
-        names.into_iter().find(|name| {
-            let is_own =
-                |id: &&String| id.split_once("::").is_some_and(|(start, _)| start == *name);
-            let is_missing_from = |run: &Self, id: &String| !run.tests.contains_key(id);
-            whole
-                .tests
-                .keys()
-                .rfind(is_own)
-                .is_some_and(|last| is_missing_from(self, last))
-                && !self
-                    .tests
-                    .keys()
-                    .filter(is_own)
-                    .any(|id| is_missing_from(whole, id))
-        })
-    }
-
-    pub fn not_run(&self) -> usize {
-        self.tests
-            .values()
-            .filter(|result| result.outcome == Outcome::NotRun)
-            .count()
-    }
-}
-
-impl TestResult {
-    pub fn has_failed(&self) -> bool {
-        matches!(self.outcome, Outcome::Failed(_))
-    }
-
-    fn is_exercised(&self) -> bool {
+    /// Whether the test ran and its result counts: it was not skipped or expected to fail.
+    fn counts(&self) -> bool {
         match &self.outcome {
             Outcome::Failed(fault) => fault.kind.is_of_a_test(),
             outcome => *outcome == Outcome::Passed,
@@ -285,66 +78,223 @@ impl TestResult {
     }
 }
 
-pub fn needs_whole_suite(id: &str) -> bool {
-    id == SUITE || id == SETUP
+/// Whether a run was made by this invocation. An earlier one may no longer be true, since a
+/// service that the tests use can have gone down or come back.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Fresh,
+    Cached,
 }
 
-pub fn subtest_id(parent: &str, label: &str) -> String {
-    format!("{parent}{SUBTEST}{label}")
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Run {
+    /// In the order in which the tests ended.
+    #[serde(with = "indexmap::map::serde_seq")]
+    results: IndexMap<TestId, TestResult>,
+    /// The files and folders whose tests a failure kept from running. An empty path stands for
+    /// all tests of the runner.
+    gaps: BTreeSet<(RunnerId, String)>,
+    /// The runners that ran several tests at a time.
+    pub parallel: BTreeSet<RunnerId>,
+    /// What a runner said when it refused the arguments that the user gave for it.
+    pub refused_arguments: Option<String>,
+    /// The path of the file that holds the runners' whole output.
+    pub log: Option<String>,
+    pub duration: Duration,
+    #[serde(skip)]
+    pub origin: Origin,
+    /// The positions of each family's members, worked out when first needed.
+    #[serde(skip)]
+    families: OnceLock<HashMap<TestId, Vec<usize>>>,
 }
 
-/// The test that holds a subtest; any other id is its own parent.
-pub fn parent_of(id: &str) -> &str {
-    id.split_once(SUBTEST).map_or(id, |(parent, _)| parent)
-}
+impl Run {
+    /// Adds a result. If the id has already failed, the failure stands.
+    pub fn record(&mut self, id: TestId, mut result: TestResult) {
+        if self.fault(&id).is_some() {
+            return;
+        }
 
-/// The id without its parameters, or a subtest's without its label.
-pub fn function_of(id: &str) -> &str {
-    let name_start = id.find("::").unwrap_or(id.len());
-    let label_start = id.find(SUBTEST).map_or(id.len(), |at| at + SUBTEST.len());
-    id[name_start..label_start]
-        .find('[')
-        .map_or(&id[..label_start], |at| &id[..name_start + at])
-}
+        if let Outcome::Failed(fault) = &mut result.outcome {
+            fault.message = text::without_colour(&fault.message);
+            if id.is_whole_runner() {
+                self.record_gap(id.runner(), "");
+            } else if !id.is_test() {
+                self.record_gap(id.runner(), id.group());
+            }
+        }
 
-/// The id that stands for all parameters of this test, if it has any.
-pub fn family_of(id: &str) -> Option<String> {
-    (function_of(id) != id).then(|| format!("{}{ANY_PARAMETERS}", function_of(id)))
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub enum Selection {
-    /// These tests, and as little else as possible.
-    Alone(Vec<String>),
-    /// These tests in this order, after collecting the whole suite.
-    InContext(Vec<String>),
-}
-
-impl Selection {
-    pub fn ids(&self) -> &[String] {
-        let (Self::Alone(ids) | Self::InContext(ids)) = self;
-        ids
+        self.families.take();
+        self.results.insert(id, result);
     }
-}
 
-#[derive(Debug, Clone)]
-pub struct FullRun(pub Arc<Run>);
-
-#[derive(Debug, Clone)]
-pub struct TargetedRun(pub Arc<Run>);
-
-impl Deref for FullRun {
-    type Target = Run;
-
-    fn deref(&self) -> &Run {
-        &self.0
+    pub fn record_fault(&mut self, id: TestId, fault: Fault, process: ProcessId) {
+        self.record(id, TestResult::untimed(Outcome::failed(fault), process));
     }
-}
 
-impl Deref for TargetedRun {
-    type Target = Run;
+    /// Says that a failure kept the tests in this file or folder from running.
+    pub fn record_gap(&mut self, runner: RunnerId, path: &str) {
+        self.gaps.insert((runner, path.to_owned()));
+    }
 
-    fn deref(&self) -> &Run {
-        &self.0
+    pub fn remove(&mut self, id: &TestId) {
+        self.families.take();
+        self.results.shift_remove(id);
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.origin == Origin::Fresh
+    }
+
+    pub fn results(&self) -> impl DoubleEndedIterator<Item = (&TestId, &TestResult)> {
+        self.results.iter()
+    }
+
+    pub fn results_of(
+        &self,
+        runner: RunnerId,
+    ) -> impl DoubleEndedIterator<Item = (&TestId, &TestResult)> {
+        self.results().filter(move |(id, _)| id.runner() == runner)
+    }
+
+    pub fn size(&self) -> usize {
+        self.results.len()
+    }
+
+    pub fn has(&self, id: &TestId) -> bool {
+        self.results.contains_key(id)
+    }
+
+    /// Where the result that stands for an id is. For a family that is its last failing member,
+    /// or else its last member.
+    pub fn position(&self, id: &TestId) -> Option<usize> {
+        if !id.is_family() {
+            return self.results.get_index_of(id);
+        }
+
+        let members = self.positions_in_family(id).iter().copied();
+        members.max_by_key(|position| self.results[*position].fault().is_some())
+    }
+
+    pub fn result(&self, id: &TestId) -> Option<&TestResult> {
+        Some(&self.results[self.position(id)?])
+    }
+
+    pub fn members(
+        &self,
+        family: &TestId,
+    ) -> impl Iterator<Item = (&TestId, &TestResult)> + use<'_> {
+        let positions = self.positions_in_family(family);
+        positions
+            .iter()
+            .filter_map(|position| self.results.get_index(*position))
+    }
+
+    fn positions_in_family(&self, family: &TestId) -> &[usize] {
+        let families = self.families.get_or_init(|| {
+            let mut families: HashMap<TestId, Vec<usize>> = HashMap::new();
+            for (position, id) in self.results.keys().enumerate() {
+                if let Some(family) = id.family() {
+                    families.entry(family).or_default().push(position);
+                }
+            }
+            families
+        });
+
+        families.get(family).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn fault(&self, id: &TestId) -> Option<&Fault> {
+        self.result(id)?.fault()
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (&TestId, &Fault)> {
+        self.results()
+            .filter_map(|(id, result)| Some((id, result.fault()?)))
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.failures().next().is_some()
+    }
+
+    pub fn seen(&self, id: &TestId) -> Seen {
+        if let Some(result) = self.result(id) {
+            return match result.outcome {
+                Outcome::Passed => Seen::Passed,
+                Outcome::Failed(_) => Seen::Failed,
+                Outcome::Skipped | Outcome::ExpectedFailure => Seen::Skipped,
+                Outcome::NotRun => Seen::NotRun,
+            };
+        }
+
+        // Only failing subtests are recorded. The others fared as their test did, unless that
+        // failed, in which case it may have stopped before it reached them.
+        if id.is_subtest() {
+            return match self.seen(&id.parent()) {
+                Seen::Failed => Seen::NotRun,
+                seen => seen,
+            };
+        }
+
+        if self.is_in_a_gap(id) {
+            Seen::NotRun
+        } else {
+            Seen::Absent
+        }
+    }
+
+    fn is_in_a_gap(&self, id: &TestId) -> bool {
+        self.gaps.iter().any(|(runner, path)| {
+            let holds_the_test = std::path::Path::new(id.group()).starts_with(path);
+            *runner == RunnerId::Setup || (*runner == id.runner() && holds_the_test)
+        })
+    }
+
+    /// Whether the test ran and its result counts.
+    pub fn counts(&self, id: &TestId) -> bool {
+        self.result(id).is_some_and(TestResult::counts)
+    }
+
+    /// The tests that ran and count, without their subtests.
+    pub fn counted_tests(&self) -> impl Iterator<Item = &TestId> {
+        self.results()
+            .filter(|(id, result)| result.counts() && !id.is_subtest() && !id.needs_full_run())
+            .map(|(id, _)| id)
+    }
+
+    /// The results of the test suite if there is one, and otherwise those of the disciplines.
+    fn main_results(&self) -> impl Iterator<Item = &TestResult> {
+        let is_of_suite = |id: &TestId| matches!(id.runner(), RunnerId::Suite(_));
+        let has_suite = self.results.keys().any(is_of_suite);
+
+        self.results()
+            .filter(move |(id, _)| is_of_suite(id) == has_suite)
+            .map(|(_, result)| result)
+    }
+
+    /// Whether the suite started and had no test to run. A time-out or a failed set-up does not
+    /// show that.
+    pub fn ran_no_test(&self) -> bool {
+        self.main_results().all(|result| match &result.outcome {
+            Outcome::Passed | Outcome::ExpectedFailure => false,
+            Outcome::Failed(fault) => fault.kind.is_of_collection(),
+            Outcome::Skipped | Outcome::NotRun => true,
+        })
+    }
+
+    pub fn nothing_passed(&self) -> bool {
+        !self.main_results().any(|result| match &result.outcome {
+            Outcome::Failed(fault) => fault.kind == FaultKind::Tolerated,
+            outcome => *outcome == Outcome::Passed,
+        })
+    }
+
+    /// The number of tests that were due and never got their turn.
+    pub fn not_run(&self) -> usize {
+        self.results
+            .values()
+            .filter(|result| result.outcome == Outcome::NotRun)
+            .count()
     }
 }

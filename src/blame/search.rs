@@ -1,41 +1,75 @@
-//! Finds a set of changes that causes something, and from which none can be removed.
+//! Finds a combination of changes that has some effect, and from which no change can be removed.
 
-use super::{Step, Subset, subset, without};
+use super::change::{ChangeId, Combination};
+use super::stale::Step;
 
-/// `causes` must hold for all of `changes`. One run settles whether a `likely` change is needed.
+/// `has_effect` must be true of `all`. If one change is `likely` to be needed, a single experiment
+/// settles that first.
+///
+/// The search finds the shortest prefix of the changes that has the effect. The last change of
+/// that prefix is needed, so it is kept, and the search goes on among the changes before it.
 pub fn minimal_cause(
-    changes: &[usize],
-    likely: Option<usize>,
-    mut causes: impl FnMut(&[usize]) -> Step<bool>,
-) -> Step<Subset> {
-    let (mut pinned, mut earlier) = (Subset::new(), changes.to_vec());
-    if let Some(likely) = likely.filter(|change| changes.contains(change)) {
-        earlier = without(changes, likely);
-        pinned.extend((!causes(&earlier)?).then_some(likely));
-    }
-    while !earlier.is_empty() && !causes(&pinned)? {
-        let mut with_prefix =
-            |length: usize| causes(&subset(pinned.iter().chain(&earlier[..length]).copied()));
-        let (mut too_short, mut enough) = (0, earlier.len());
-        while enough - too_short > 1 {
-            let middle = too_short.midpoint(enough);
-            if with_prefix(middle)? {
-                enough = middle
-            } else {
-                too_short = middle
-            }
+    all: &Combination,
+    likely: Option<ChangeId>,
+    mut has_effect: impl FnMut(&Combination) -> Step<bool>,
+) -> Step<Combination> {
+    let mut needed = Combination::BASE;
+    let mut undecided = all.changes().to_vec();
+
+    if let Some(likely) = likely
+        && all.contains(likely)
+    {
+        let others = all.without(likely);
+        if !has_effect(&others)? {
+            needed = Combination::only(likely);
         }
-        pinned = subset(pinned.into_iter().chain([earlier[enough - 1]]));
-        earlier.truncate(enough - 1);
+        undecided = others.changes().to_vec();
     }
-    // One change can hide another's effect, which misleads the halving.
-    'shrink: loop {
-        for change in pinned.clone() {
-            if causes(&without(&pinned, change))? {
-                pinned = without(&pinned, change);
-                continue 'shrink;
-            }
+
+    while !undecided.is_empty() && !has_effect(&needed)? {
+        let length = shortest_prefix(&needed, &undecided, &mut has_effect)?;
+        needed = needed.with(undecided[length - 1]);
+        undecided.truncate(length - 1);
+    }
+
+    // One change can hide the effect of another, which misleads a search by halves.
+    while let Some(spare) = first_spare_change(&needed, &mut has_effect)? {
+        needed = needed.without(spare);
+    }
+
+    Ok(needed)
+}
+
+/// How many of the `undecided` changes must join the `needed` ones for the effect to show.
+fn shortest_prefix(
+    needed: &Combination,
+    undecided: &[ChangeId],
+    has_effect: &mut impl FnMut(&Combination) -> Step<bool>,
+) -> Step<usize> {
+    let mut too_short = 0;
+    let mut long_enough = undecided.len();
+
+    while long_enough - too_short > 1 {
+        let middle = long_enough.midpoint(too_short);
+        if has_effect(&needed.with_all(&undecided[..middle]))? {
+            long_enough = middle;
+        } else {
+            too_short = middle;
         }
-        return Ok(pinned);
     }
+
+    Ok(long_enough)
+}
+
+fn first_spare_change(
+    combination: &Combination,
+    has_effect: &mut impl FnMut(&Combination) -> Step<bool>,
+) -> Step<Option<ChangeId>> {
+    for change in combination.iter() {
+        if has_effect(&combination.without(change))? {
+            return Ok(Some(change));
+        }
+    }
+
+    Ok(None)
 }

@@ -1,124 +1,183 @@
-//! Tests that stop running, because the candidate or a sibling skips, deselects or deletes them.
+//! Finds the tests that stop counting because a change skips, deselects or deletes them.
 
 use std::collections::{HashMap, HashSet};
 
-use super::probe::Probe;
-use super::run::{Run, Seen, Selection, function_of};
+use super::change::{ChangeId, Combination};
+use super::experiments::Experiments;
+use super::fault::{Fault, FaultKind};
+use super::finding::{Class, Evidence, Finding, Remark};
+use super::lab::{Attempt, Lab, Selection};
+use super::run::{Run, Seen};
 use super::search::minimal_cause;
-use super::{Lab, Step, Subset, subset, without};
+use super::stale::{self, Step};
+use super::test_id::TestId;
+use crate::error::Result;
 
-/// What is left of an id when its test moves to another file or class, or its parameters are renumbered.
-fn portable_name(id: &str) -> String {
-    let function = function_of(id);
-    let mut name = function.rsplit("::").next().unwrap_or(function).to_owned();
-    let mut after_letter = false;
-    for c in id[function.len()..].chars() {
-        if !(after_letter && c.is_ascii_digit()) {
-            name.push(c);
-            after_letter = c.is_alphabetic() || c == '_';
+/// The tests that count on the base and not with this one change. A test that moved is not
+/// among them.
+pub fn by_change(lab: &mut dyn Lab, change: ChangeId) -> Result<Vec<TestId>> {
+    stale::retry_without_cache(lab, |lab| {
+        let findings = findings_against(lab, change)?;
+        Ok(findings.into_iter().map(|finding| finding.id).collect())
+    })
+}
+
+/// The same tests, each as the failure that it is under a policy that forbids silencing.
+pub(super) fn findings_against(lab: &mut dyn Lab, change: ChangeId) -> Step<Vec<Finding>> {
+    let culprits = Combination::only(change);
+    let base = lab.full(&Combination::BASE, Attempt::FIRST)?;
+    let solo = lab.full(&culprits, Attempt::FIRST)?;
+
+    let missing = missing_and_not_moved(&base, &solo);
+    let silenced = without_random_ids(lab, &Combination::BASE, &base, &solo, missing)?;
+
+    let mut findings = Vec::new();
+    for id in silenced {
+        findings.push(Finding {
+            class: Class::PureWarriorBug,
+            culprits: culprits.clone(),
+            fault: Fault::new(FaultKind::Test, ""),
+            log: solo.log.clone(),
+            evidence: vec![
+                Evidence::new(&Combination::BASE, base.seen(&id)),
+                Evidence::new(&culprits, solo.seen(&id)),
+            ],
+            remarks: vec![Remark::Silenced],
+            id,
+        });
+    }
+
+    Ok(findings)
+}
+
+fn missing_and_not_moved(before: &Run, after: &Run) -> Vec<TestId> {
+    let mut arrivals: HashMap<String, usize> = HashMap::new();
+    for id in after.counted_tests().filter(|id| !before.has(id)) {
+        *arrivals.entry(id.portable_name()).or_default() += 1;
+    }
+
+    let mut missing = Vec::new();
+    for id in before.counted_tests().filter(|id| !after.counts(id)) {
+        match after.seen(id) {
+            // The failure, or the error that keeps the test from running, is reported anyway.
+            Seen::NotRun | Seen::Failed => {}
+            Seen::Absent => match arrivals.get_mut(&id.portable_name()) {
+                Some(unclaimed) if *unclaimed > 0 => *unclaimed -= 1,
+                _ => missing.push(id.clone()),
+            },
+            Seen::Passed | Seen::Skipped => missing.push(id.clone()),
         }
     }
-    name
+
+    missing
 }
 
-/// Tests of `before` that do not count in `after`, less those whose ids are random and never come back.
-fn lost(
+/// An id that holds a random value is missing from every other run, which silences nothing. Such
+/// an id gives itself away by being missing from a second run of `origin`, where `before` ran.
+fn without_random_ids(
     lab: &mut dyn Lab,
-    tree: &[usize],
+    origin: &Combination,
     before: &Run,
     after: &Run,
-    is_excused: impl FnMut(&&String) -> bool,
-) -> Step<Vec<String>> {
-    let mut is_excused = is_excused;
-    let mut ids: Vec<String> = before
-        .exercised_ids()
-        .filter(|id| !after.exercised(id) && !is_excused(id))
+    mut missing: Vec<TestId>,
+) -> Step<Vec<TestId>> {
+    let families_with_new_ids: HashSet<TestId> = after
+        .counted_tests()
+        .filter(|id| !before.has(id))
+        .filter_map(TestId::family)
+        .collect();
+    let may_be_random = |id: &TestId| {
+        id.family()
+            .is_some_and(|family| families_with_new_ids.contains(&family))
+    };
+
+    let doubtful: Vec<TestId> = missing
+        .iter()
+        .filter(|id| may_be_random(id))
         .cloned()
         .collect();
-    let newcomers: HashSet<&str> = after
-        .exercised_ids()
-        .filter(|id| !before.tests.contains_key(*id))
-        .map(|id| function_of(id))
-        .collect();
-    let may_be_random = |id: &String| function_of(id) != id && newcomers.contains(function_of(id));
-    let doubtful: Vec<String> = ids.iter().filter(|id| may_be_random(id)).cloned().collect();
     if !doubtful.is_empty() {
-        let again = lab.targeted(tree, &Selection::Alone(doubtful), 0)?;
-        ids.retain(|id| !may_be_random(id) || again.tests.contains_key(id));
+        let rerun = lab.targeted(origin, &Selection::Alone(doubtful.into()), Attempt::FIRST)?;
+        missing.retain(|id| !may_be_random(id) || rerun.has(id));
     }
-    Ok(ids)
+
+    Ok(missing)
 }
 
-/// Tests that run on the base and not on the solo tree. One that moved is not among them.
-pub(super) fn by_candidate(lab: &mut dyn Lab, base: &Run, solo: &Run) -> Step<Vec<String>> {
-    let mut arrivals: HashMap<String, usize> = HashMap::new();
-    for id in solo
-        .exercised_ids()
-        .filter(|id| !base.tests.contains_key(*id))
-    {
-        *arrivals.entry(portable_name(id)).or_default() += 1;
-    }
-    lost(lab, &[], base, solo, |id| match solo.seen(id) {
-        // Already reported, as a failure or as the collection error that keeps it from running.
-        Seen::NotRun | Seen::Failed => true,
-        Seen::Absent => arrivals
-            .get_mut(&portable_name(id))
-            .is_some_and(|left| std::mem::replace(left, left.saturating_sub(1)) > 0),
-        _ => false,
-    })
-}
-
-/// The same, for a caller that has run nothing yet.
-pub fn by_change(lab: &mut dyn Lab, change: usize) -> crate::error::Result<Vec<String>> {
-    super::with_retry(lab, |lab| {
-        let (base, solo) = (lab.full(&[], 0)?, lab.full(&[change], 0)?);
-        by_candidate(lab, &base, &solo)
-    })
-}
-
-/// The groups of siblings in `tree` that stop tests of the solo tree from running.
+/// The groups of siblings in `tested` that stop tests of the candidate's own tree from counting.
 pub(super) fn silencing_siblings(
     lab: &mut dyn Lab,
-    candidate: usize,
-    tree: &[usize],
+    candidate: ChangeId,
+    tested: &Combination,
     solo: &Run,
-    wave: &Run,
-) -> Step<Vec<Subset>> {
-    let mut siblings = without(tree, candidate);
-    if siblings.len() < 2 {
+    with_siblings: &Run,
+) -> Step<Vec<Combination>> {
+    // A lone sibling has nobody to hide.
+    let siblings = tested.without(candidate);
+    if siblings.size() < 2 {
         return Ok(Vec::new());
     }
-    let ids = lost(lab, &[candidate], solo, wave, |_| false)?;
-    if ids.is_empty() {
+
+    let missing = solo
+        .counted_tests()
+        .filter(|id| !with_siblings.counts(id))
+        .cloned()
+        .collect();
+    let silenced = without_random_ids(
+        lab,
+        &Combination::only(candidate),
+        solo,
+        with_siblings,
+        missing,
+    )?;
+    if silenced.is_empty() {
         return Ok(Vec::new());
     }
-    let mut probe = Probe::new(lab, ids.clone());
-    let with_candidate = |part: &[usize]| subset(part.iter().copied().chain([candidate]));
-    let alone = probe.alone(&[candidate], 0)?;
-    let mut silences = |part: &[usize]| {
-        let tree = with_candidate(part);
-        let run = probe.alone(&tree, 0)?;
-        Ok(probe.lab.merges(&tree)?
-            && ids
-                .iter()
-                .any(|id| alone.exercised(id) && !run.exercised(id)))
+
+    let mut experiments = Experiments::new(lab, silenced.clone());
+    let groups = search_with_targeted_runs(&mut experiments, candidate, &siblings, &silenced)?;
+    if !groups.is_empty() {
+        return Ok(groups);
+    }
+
+    // The tests are lost only among the others, as when an earlier test sets what they skip on.
+    let group = minimal_cause(&siblings, None, |part| {
+        let run = experiments.full(&part.with(candidate), Attempt::FIRST)?;
+        Ok(run.size() > 0 && silenced.iter().any(|id| !run.counts(id)))
+    })?;
+    if group.is_base() {
+        return Ok(Vec::new());
+    }
+
+    Ok(vec![group])
+}
+
+fn search_with_targeted_runs(
+    experiments: &mut Experiments<'_>,
+    candidate: ChangeId,
+    siblings: &Combination,
+    silenced: &[TestId],
+) -> Step<Vec<Combination>> {
+    let without_siblings = experiments.alone(&Combination::only(candidate), Attempt::FIRST)?;
+    let mut silences = |part: &Combination| -> Step<bool> {
+        let combination = part.with(candidate);
+        let run = experiments.alone(&combination, Attempt::FIRST)?;
+        let loses_a_test = silenced
+            .iter()
+            .any(|id| without_siblings.counts(id) && !run.counts(id));
+        Ok(loses_a_test && experiments.lab.merges(&combination)?)
     };
+
+    let mut remaining = siblings.clone();
     let mut groups = Vec::new();
-    while silences(&siblings)? {
-        let group = minimal_cause(&siblings, None, &mut silences)?;
-        let Some(&last) = group.last() else { break };
-        siblings = without(&siblings, last);
+    while silences(&remaining)? {
+        let group = minimal_cause(&remaining, None, &mut silences)?;
+        let Some(&last) = group.changes().last() else {
+            break;
+        };
+        remaining = remaining.without(last);
         groups.push(group);
     }
-    if groups.is_empty() {
-        // The tests are lost only among the others, as when an earlier test sets what they skip on.
-        let lost_in_full = |part: &[usize]| {
-            let run = probe.full(&with_candidate(part), 0)?;
-            Ok(!run.tests.is_empty() && ids.iter().any(|id| !run.exercised(id)))
-        };
-        groups.extend(
-            Some(minimal_cause(&siblings, None, lost_in_full)?).filter(|group| !group.is_empty()),
-        );
-    }
+
     Ok(groups)
 }

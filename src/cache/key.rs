@@ -24,11 +24,11 @@ impl Fingerprint {
 /// What a cached value is, and all that it depends on. Commits and trees are given by their ids.
 #[derive(Debug, Serialize)]
 pub enum Key<'a> {
-    /// A run of the whole suite. Repeats have numbers, and serve only the process that made them.
+    /// A run of the whole suite. Any attempt but the first serves only the process that made it.
     FullRun {
         suite: &'a Fingerprint,
         tree: &'a str,
-        repeat: usize,
+        attempt: &'a str,
     },
     /// The judgement of one candidate among its siblings.
     Judgement {

@@ -1,4 +1,4 @@
-//! A base and its changes, ready to be merged and run.
+//! A base and its changes, fetched and ready to be merged and run.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,17 +7,20 @@ use super::Gate;
 use super::base::Base;
 use super::change::Change;
 use super::policy_source::{PolicySource, project_directory};
-use super::report::{Failure, Named, Observation, stamp_of_base};
-use super::{notes, siblings};
-use crate::blame::finding::Finding;
+use super::report::{Named, stamp_of_base};
+use super::{siblings, silenced};
+use crate::blame::{ChangeId, Combination};
 use crate::environment::Preparer;
 use crate::error::Result;
 use crate::lab::compose::Composer;
-use crate::lab::suite::Suite;
-use crate::lab::{Bench, Names};
+use crate::lab::{Names, Reuse, ScratchLab};
 use crate::policy::Policy;
 use crate::python::layout;
-use crate::text::{digest, escape};
+use crate::runner::suite::Suite;
+use crate::text;
+
+/// The id of the candidate, in a set that was prepared with one.
+pub(super) const CANDIDATE: ChangeId = ChangeId::at(0);
 
 /// How the candidate meets the base.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,13 +33,14 @@ pub enum Landing {
 }
 
 pub struct ChangeSet<'a> {
-    pub gate: &'a Gate,
-    pub base: Base,
-    /// The candidate, if there is one, comes first.
-    pub changes: Vec<Change>,
-    pub landing: Landing,
+    pub(super) gate: &'a Gate,
+    pub(super) base: Base,
+    /// In the order of their ids.
+    changes: Vec<Change>,
+    pub(super) landing: Landing,
+    /// Every report on this set carries them.
     pub notes: Vec<String>,
-    pub composer: Composer<'a>,
+    pub(super) composer: Composer<'a>,
     pub(super) policy_source: PolicySource,
 }
 
@@ -47,42 +51,35 @@ impl<'a> ChangeSet<'a> {
         mut candidate: Option<Change>,
         landing: Landing,
     ) -> Result<Self> {
-        let (options, mut notes) = (&gate.options, Vec::new());
-        let policy_source = PolicySource::read(
-            &gate.store,
-            Some(&base.commit).filter(|_| landing != Landing::First),
-            options.config.as_deref(),
-        )?;
-        if options.offline {
+        let mut notes = Vec::new();
+        if gate.options.offline {
             notes.push("Offline: the base and the siblings are as they were last seen.".to_owned());
         }
-        let wanted = policy_source.policy().unwrap_or_default().siblings;
-        let siblings = if landing == Landing::First {
-            Vec::new()
-        } else {
-            siblings::gather(gate, &base, &wanted, candidate.as_mut(), &mut notes)?
-        };
+
+        let has_base = landing != Landing::First;
+        let base_commit = if has_base { Some(&base.commit) } else { None };
+        let policy_source =
+            PolicySource::read(&gate.store, base_commit, gate.options.config.as_deref())?;
+
+        let mut siblings = Vec::new();
+        if has_base {
+            // An invalid policy is reported later, when it is known whether the candidate mends it.
+            let wanted = policy_source.policy().unwrap_or_default().siblings;
+            siblings = siblings::gather(gate, &base, &wanted, candidate.as_mut(), &mut notes)?;
+        }
+
         let has_candidate = candidate.is_some();
         let mut changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
         gate.fetch_heads(&mut changes, has_candidate)?;
-        let merged = changes
-            .iter()
-            .skip(usize::from(landing != Landing::Merge))
-            .filter(|change| change.may_run());
-        base.ensure_history(
-            gate.repo(),
-            &merged
-                .map(|change| change.commit.as_str())
-                .collect::<Vec<_>>(),
-            gate.is_offline(),
-        )?;
-        let commits = changes.iter().map(|change| change.commit.clone()).collect();
-        let composer = Composer::new(
-            &gate.store,
-            base.commit.clone(),
-            commits,
-            (landing != Landing::Merge).then_some(0),
-        );
+
+        let replacement = match landing {
+            Landing::Merge => None,
+            Landing::Replace | Landing::First => Some(CANDIDATE),
+        };
+        fetch_history(gate, &base, &changes, replacement)?;
+
+        let tips = changes.iter().map(|change| change.commit.clone()).collect();
+        let composer = Composer::new(&gate.store, base.commit.clone(), tips, replacement);
         Ok(Self {
             gate,
             base,
@@ -94,36 +91,89 @@ impl<'a> ChangeSet<'a> {
         })
     }
 
-    pub fn policy(&self) -> Result<Policy> {
-        self.policy_source.policy()
+    pub(super) fn change(&self, id: ChangeId) -> &Change {
+        &self.changes[id.position()]
     }
 
-    pub fn preparer(&self, policy: &Policy) -> Result<Preparer<'a>> {
+    pub(super) fn ids(&self) -> impl Iterator<Item = ChangeId> + use<> {
+        (0..self.changes.len()).map(ChangeId::at)
+    }
+
+    pub(super) fn siblings_of(
+        &self,
+        candidate: ChangeId,
+    ) -> impl Iterator<Item = ChangeId> + use<> {
+        self.ids().filter(move |id| *id != candidate)
+    }
+
+    /// Whether the change takes part in the verdicts on others.
+    pub(super) fn is_open(&self, id: ChangeId) -> bool {
+        self.change(id).reason_to_skip().is_none()
+    }
+
+    /// Whether judging this set runs code from a fork.
+    pub fn runs_forks(&self) -> bool {
+        self.changes
+            .iter()
+            .any(|change| change.is_fork && change.may_run())
+    }
+
+    pub(super) fn open_lab(&self, policy: &Policy) -> Result<ScratchLab<'a>> {
         let gate = self.gate;
-        Preparer::open(
+        let options = &gate.options;
+
+        let directory = project_directory(&gate.store, &self.base.commit, policy)?;
+        let preparer = Preparer::open(
             &gate.store,
             &gate.cache,
             policy,
-            gate.options.python.as_deref(),
-            self.directory(policy)?,
-        )
+            options.python.as_deref(),
+            directory,
+        )?;
+        let suite = Suite::new(
+            preparer,
+            policy,
+            &options.pytest_args,
+            options.timeout.map(u64::from),
+        )?;
+
+        let names = Names {
+            base: match self.landing {
+                Landing::First => None,
+                Landing::Merge | Landing::Replace => Some(self.base.name.clone()),
+            },
+            changes: self
+                .changes
+                .iter()
+                .map(|change| change.name.clone())
+                .collect(),
+        };
+        let jobs = options.jobs.or(policy.jobs).map_or(1, usize::from);
+        let reuse = if options.no_cache {
+            Reuse::OwnRunsOnly
+        } else {
+            Reuse::EarlierRuns
+        };
+
+        Ok(ScratchLab::new(
+            self.composer.clone(),
+            suite,
+            names,
+            jobs,
+            reuse,
+        ))
     }
 
-    fn directory(&self, policy: &Policy) -> Result<String> {
-        project_directory(&self.gate.store, &self.base.commit, policy)
-    }
-
-    /// Whether the change could stop an existing test from running.
-    pub(super) fn edits_tests(&mut self, change: usize) -> Result<bool> {
-        let Some(solo) = self
-            .composer
-            .compose(&[change])?
-            .clean()
-            .filter(|_| self.landing != Landing::First)
-        else {
+    /// Whether the change edits something that could stop an existing test from running.
+    pub(super) fn may_silence(&mut self, change: ChangeId) -> Result<bool> {
+        if self.landing == Landing::First {
+            return Ok(false);
+        }
+        let Some(solo) = self.composer.solo(change)?.clean() else {
             return Ok(false);
         };
-        notes::could_silence(
+
+        silenced::could_silence(
             &self.gate.store,
             &self.base.commit,
             &solo,
@@ -131,26 +181,26 @@ impl<'a> ChangeSet<'a> {
         )
     }
 
-    /// The project's folder is found on the base, so a change that puts tests elsewhere would pass without them.
+    /// The project's folder is found on the base, so a change that adds tests elsewhere would pass
+    /// without them. Gives words that say so, to follow the change's name.
     pub(super) fn tests_out_of_reach(
         &mut self,
-        change: usize,
+        change: ChangeId,
         policy: &Policy,
     ) -> Result<Option<String>> {
-        let added = self
+        let new_tests: Vec<&str> = self
             .composer
             .edits(change)?
             .iter()
-            .filter(|edit| edit.status == 'A');
-        let tests: Vec<String> = added
-            .map(|edit| edit.path.clone())
-            .filter(|path| layout::is_test_module(path))
+            .filter(|edit| edit.status == 'A' && layout::is_test_module(&edit.path))
+            .map(|edit| edit.path.as_str())
             .collect();
-        if tests.is_empty() || policy.pytest.directory.is_some() {
+        if new_tests.is_empty() || policy.pytest.directory.is_some() {
             return Ok(None);
         }
-        let directory = self.directory(policy)?;
-        let outside = tests
+
+        let directory = project_directory(&self.gate.store, &self.base.commit, policy)?;
+        let outside = new_tests
             .iter()
             .find(|path| !Path::new(path).starts_with(&directory));
         Ok(outside.map(|path| {
@@ -158,33 +208,7 @@ impl<'a> ChangeSet<'a> {
         }))
     }
 
-    pub fn bench(&self, policy: &Policy) -> Result<Bench<'a>> {
-        let options = &self.gate.options;
-        let suite = Suite::new(
-            self.preparer(policy)?,
-            policy,
-            &options.pytest_args,
-            options.timeout.map(u64::from),
-        )?;
-        let base = Some(self.base.name.clone()).filter(|_| self.landing != Landing::First);
-        let names = Names {
-            base,
-            changes: self
-                .changes
-                .iter()
-                .map(|change| change.name.clone())
-                .collect(),
-        };
-        Ok(Bench::new(
-            self.composer.clone(),
-            suite,
-            names,
-            options.jobs.or(policy.jobs).map_or(1, usize::from),
-            !options.no_cache,
-        ))
-    }
-
-    pub fn named_base(&self) -> Named {
+    pub(super) fn named_base(&self) -> Named {
         Named {
             name: self.base.name.clone(),
             commit: self.base.commit.id.clone(),
@@ -192,89 +216,40 @@ impl<'a> ChangeSet<'a> {
         }
     }
 
-    pub fn named(&self, change: usize) -> Named {
-        self.changes[change].named()
-    }
-
-    /// Siblings that are skipped have no part in a verdict, so their moves do not make it stale.
-    pub fn stamp(&self, candidate: usize) -> String {
-        let siblings = self
-            .changes
-            .iter()
-            .enumerate()
-            .filter(|(at, change)| *at != candidate && change.reason_to_skip().is_none());
-        let commits: BTreeSet<_> = siblings.map(|(_, change)| &change.commit).collect();
-        stamp_of_base(&self.base.commit.id) + &digest(&commits)[..6]
-    }
-
-    pub fn runs_forks(&self) -> bool {
-        self.changes
-            .iter()
-            .any(|change| change.is_fork && change.may_run())
-    }
-
-    /// The candidate first, then the others in their order.
-    pub fn names(&self, changes: &[usize], candidate: Option<usize>) -> Vec<String> {
-        let mut ordered = changes.to_vec();
+    /// The candidate's name first, then the others in their order.
+    pub(super) fn names(&self, changes: &Combination, candidate: Option<ChangeId>) -> Vec<String> {
+        let mut ordered = changes.changes().to_vec();
         ordered.sort_by_key(|change| Some(*change) != candidate);
+
         ordered
             .into_iter()
-            .map(|change| self.changes[change].name.clone())
+            .map(|change| self.change(change).name.clone())
             .collect()
     }
 
-    pub fn failure(&self, finding: &Finding, candidate: Option<usize>, blocks: bool) -> Failure {
-        let observe = |(tree, result): &(Vec<usize>, _)| Observation {
-            changes: self.names(tree, candidate),
-            result: *result,
-        };
-        Failure {
-            id: finding.id.clone(),
-            class: finding.class,
-            culprits: self.names(&finding.culprits, candidate),
-            file: finding.fault.file.clone(),
-            line: finding.fault.line,
-            message: finding.fault.message.clone(),
-            blocks,
-            evidence: finding.evidence.iter().map(observe).collect(),
-            log: finding.log.clone(),
-            reproduce: self.command_for(&finding.culprits, candidate),
+    /// Names the base and the siblings that a verdict on this candidate is about. A skipped
+    /// sibling has no part in the verdict, so its moves do not change the stamp.
+    pub(super) fn stamp(&self, candidate: ChangeId) -> String {
+        let siblings = self.siblings_of(candidate).filter(|id| self.is_open(*id));
+        let commits: BTreeSet<_> = siblings.map(|id| &self.change(id).commit).collect();
+
+        stamp_of_base(&self.base.commit.id) + &text::digest(&commits)[..6]
+    }
+}
+
+/// A shallow clone has to be deepened for each change that is merged.
+fn fetch_history(
+    gate: &Gate,
+    base: &Base,
+    changes: &[Change],
+    replacement: Option<ChangeId>,
+) -> Result<()> {
+    let mut merged = Vec::new();
+    for (position, change) in changes.iter().enumerate() {
+        if change.may_run() && replacement != Some(ChangeId::at(position)) {
+            merged.push(change.commit.as_str());
         }
     }
 
-    /// The command that judges just these changes again, and keeps the tree.
-    fn command_for(&self, culprits: &[usize], candidate: Option<usize>) -> Option<String> {
-        let first = candidate
-            .filter(|candidate| culprits.is_empty() || culprits.contains(candidate))
-            .or(culprits.first().copied())?;
-        let mut words = vec!["preflight".to_owned(), "check".to_owned()];
-        words.extend(self.changes[first].as_candidate.iter().cloned());
-        // Where the base is replaced, the fork point keeps its dropped commits out of the merge.
-        let fork = || {
-            self.gate
-                .repo()
-                .merge_base(&self.base.commit.id, &self.changes[0].commit)
-                .ok()
-                .flatten()
-        };
-        let base = if self.landing == Landing::Merge {
-            Some(self.base.name.clone())
-        } else {
-            fork().map(|id| id.to_string())
-        };
-        words.extend(["--base".to_owned(), base?]);
-        let others: Vec<_> = culprits
-            .iter()
-            .filter(|change| **change != first)
-            .flat_map(|change| ["--sibling".to_owned(), self.changes[*change].name.clone()])
-            .collect();
-        words.extend(if others.is_empty() {
-            vec!["--siblings".to_owned(), "none".to_owned()]
-        } else {
-            others
-        });
-        words.push("--keep".to_owned());
-        words.extend(self.gate.options.repeatable());
-        Some(escape::shell_line(&words))
-    }
+    base.ensure_history(gate.repo(), &merged, gate.is_offline())
 }

@@ -1,21 +1,29 @@
 //! The merge gate: gathers the base, the changes and the policy, has them judged, and reports.
 
 pub mod base;
+mod candidate;
 pub mod change;
 pub mod change_set;
 pub mod check;
 mod context;
+mod doubts;
+mod failures;
 mod fetch;
-pub mod notes;
+mod notes;
 pub mod options;
+mod placement;
 pub mod policy_source;
 pub mod present;
+mod present_wave;
 pub mod pulls;
 pub mod report;
+mod sections;
+mod shard;
 pub mod siblings;
 pub mod silenced;
 #[cfg(test)]
 mod snapshots;
+mod test_list;
 pub mod unjudged;
 mod verdict_cache;
 pub mod wave;

@@ -1,179 +1,152 @@
 //! What a reader should know beside the verdict.
 
-use super::change::Change;
-use super::report::Report;
-use crate::blame::check::{Judgement, Question};
+use std::collections::BTreeSet;
+
+use super::change_set::ChangeSet;
+use super::report::{Failure, Report};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::run::Seen;
+use crate::blame::{ChangeId, Combination};
 use crate::environment::Preparer;
 use crate::error::Result;
-use crate::git::Commit;
-use crate::git::store::{Edit, Store};
-use crate::lab::compose::Composer;
 use crate::policy::Policy;
 use crate::python::layout;
 use crate::text;
 
-/// A change's name, with the paths that it edits.
-pub type Edits = Vec<(String, Vec<String>)>;
+const EXAMPLES: usize = 3;
 
-pub fn edits_of(
-    composer: &mut Composer<'_>,
-    changes: &[Change],
-    question: &Question,
-) -> Result<Edits> {
-    edits_by(
-        composer,
-        changes,
-        &[&[question.candidate], &question.siblings[..]].concat(),
-    )
-}
+pub fn about_check(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
 
-pub fn edits_by(
-    composer: &mut Composer<'_>,
-    changes: &[Change],
-    wanted: &[usize],
-) -> Result<Edits> {
-    wanted
-        .iter()
-        .map(|at| {
-            Ok((
-                changes[*at].name.clone(),
-                composer
-                    .edits(*at)?
-                    .iter()
-                    .map(|edit| edit.path.clone())
-                    .collect(),
-            ))
-        })
-        .collect()
-}
-
-/// Whether these edits could stop an existing test from running.
-pub fn could_silence(store: &Store, base: &Commit, solo: &Commit, edits: &[Edit]) -> Result<bool> {
-    for edit in edits {
-        let name = layout::file_name(&edit.path);
-        if name == "conftest.py"
-            || (edit.status != 'A' && layout::is_test_code(&edit.path))
-            || name.trim_start_matches('.').starts_with("pytest.")
-        {
-            return Ok(true);
-        }
-        if ["pyproject.toml", "tox.ini", "setup.cfg"].contains(&name) {
-            let read = |commit| {
-                store
-                    .file(commit, &edit.path)
-                    .map(|bytes| String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
-            };
-            if layout::pytest_settings(&read(base)?) != layout::pytest_settings(&read(solo)?) {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
-}
-
-pub fn about(
-    report: &Report,
-    judgement: &Judgement,
-    preparer: &Preparer<'_>,
-    policy: &Policy,
-    edits: &Edits,
-) -> Vec<String> {
-    let mut notes = about_environment(preparer, policy, edits);
-    notes.extend(about_debt(&judgement.findings, judgement.suite_size));
-    let on_base = |failure: &&super::report::Failure| {
-        failure.evidence.iter().any(|seen| {
-            seen.changes.is_empty() && matches!(seen.result, Seen::Skipped | Seen::NotRun)
-        })
-    };
-    let never_ran: Vec<_> = report
+    let never_ran: Vec<String> = report
         .failures
         .iter()
-        .filter(|failure| failure.blocks)
-        .filter(on_base)
+        .filter(|failure| failure.blocks && never_ran_on_base(failure))
         .map(|failure| format!("`{}`", failure.id))
         .collect();
     if !never_ran.is_empty() {
+        let tests = text::some_of(&never_ran, EXAMPLES);
         notes.push(format!(
-            "The base never ran {}, so the fault may be older than this change.",
-            text::some_of(&never_ran, 3)
+            "The base never ran {tests}, so the fault may be older than this change."
         ));
     }
-    let deferred = report
+
+    // The candidate is the first culprit of each interaction.
+    let blocked_instead: BTreeSet<&[String]> = report
         .failures
         .iter()
-        .filter(|failure| failure.class == Class::CrossWaveInteraction && !failure.blocks);
-    for culprits in deferred
+        .filter(|failure| failure.class == Class::CrossWaveInteraction && !failure.blocks)
         .map(|failure| &failure.culprits[1..])
-        .collect::<std::collections::BTreeSet<_>>()
-    {
+        .collect();
+    for partners in blocked_instead {
+        let partners = partners.join(", ");
         notes.push(format!(
-            "This change interacts with {}. The policy blocks only the newest of them.",
-            culprits.join(", ")
+            "This change interacts with {partners}. The policy blocks only the newest of them."
         ));
     }
+
     if !report.silenced.is_empty() {
-        notes.push(format!(
-            "This change silences {} that the base runs.",
-            text::count(report.silenced.len(), "test")
-        ));
+        let tests = text::count(report.silenced.len(), "test");
+        notes.push(format!("This change silences {tests} that the base runs."));
     }
+
     notes
 }
 
+fn never_ran_on_base(failure: &Failure) -> bool {
+    let mut on_base = failure
+        .evidence
+        .iter()
+        .filter(|observation| observation.changes.is_empty());
+    on_base.any(|observation| matches!(observation.result, Seen::Skipped | Seen::NotRun))
+}
+
+/// A base that fails over a tenth of its tests is more likely to lack a service than to be that bad.
 pub fn about_debt(findings: &[Finding], suite_size: usize) -> Option<String> {
     let debt = findings
         .iter()
         .filter(|finding| finding.class == Class::PreExistingDebt)
         .count();
-    (debt * 10 > suite_size).then(|| {
-        format!(
-            "The base fails {debt} of {} too. The environment may be at fault.",
-            text::count(suite_size, "test")
-        )
-    })
+    if debt * 10 <= suite_size {
+        return None;
+    }
+
+    let tests = text::count(suite_size, "test");
+    Some(format!(
+        "The base fails {debt} of {tests} too. The environment may be at fault."
+    ))
 }
 
-pub fn about_environment(preparer: &Preparer<'_>, policy: &Policy, edits: &Edits) -> Vec<String> {
+pub fn about_environment(
+    set: &mut ChangeSet<'_>,
+    preparer: &Preparer<'_>,
+    policy: &Policy,
+    tested: &Combination,
+    candidate: Option<ChangeId>,
+) -> Result<Vec<String>> {
     let mut notes = Vec::new();
+
     if !preparer.directory.is_empty() && policy.pytest.directory.is_none() {
         notes.push(format!(
             "pytest ran in `{}`, the project that holds all the tests.",
             preparer.directory
         ));
     }
-    notes.extend(
-        preparer
-            .carried
-            .unmatched
-            .iter()
-            .map(|pattern| format!("`carry` names `{pattern}`, which the checkout does not have.")),
-    );
-    let editors = |is_wanted: &dyn Fn(&str) -> bool| {
-        let found: Vec<_> = edits
-            .iter()
-            .filter_map(|(name, paths)| {
-                Some(format!(
-                    "`{}` in {name}",
-                    paths.iter().find(|path| is_wanted(path))?
-                ))
-            })
-            .collect();
-        (!found.is_empty()).then(|| text::some_of(&found, 3))
-    };
-    if policy.setup.is_none() && !policy.pytest.is_off {
-        let stale = editors(&layout::is_dependency_file);
-        notes.extend(stale.map(|files| {
-            format!("The environment may be stale: dependency files changed ({files}) and nothing was reinstalled.")
-        }));
+    for pattern in &preparer.carried.unmatched {
+        notes.push(format!(
+            "`carry` names `{pattern}`, which the checkout does not have."
+        ));
     }
-    let stale = editors(&|source| {
+
+    let mut changes = tested.changes().to_vec();
+    changes.sort_by_key(|change| Some(*change) != candidate);
+
+    let installs_nothing = policy.setup.is_none() && !policy.pytest.is_off;
+    if installs_nothing
+        && let Some(files) = edited_files(set, &changes, layout::is_dependency_file)?
+    {
+        notes.push(format!(
+            "The environment may be stale: dependency files changed ({files}) and nothing was reinstalled."
+        ));
+    }
+
+    let is_source_of_carried = |source: &str| {
         preparer
             .carried
             .paths()
             .any(|built| layout::is_built_from(built, source))
-    });
-    notes.extend(stale.map(|files| format!("Built files were copied from the checkout and not rebuilt, although their sources changed ({files}). `setup` can rebuild them.")));
-    notes
+    };
+    if let Some(files) = edited_files(set, &changes, is_source_of_carried)? {
+        notes.push(format!(
+            "Built files were copied from the checkout and not rebuilt, although their sources \
+             changed ({files}). `setup` can rebuild them."
+        ));
+    }
+
+    Ok(notes)
+}
+
+/// Names the first matching file of each change, as in "`setup.py` in #12".
+fn edited_files(
+    set: &mut ChangeSet<'_>,
+    changes: &[ChangeId],
+    matches: impl Fn(&str) -> bool,
+) -> Result<Option<String>> {
+    let mut found = Vec::new();
+    for &change in changes {
+        let name = set.change(change).name.clone();
+        if let Some(edit) = set
+            .composer
+            .edits(change)?
+            .iter()
+            .find(|edit| matches(&edit.path))
+        {
+            found.push(format!("`{}` in {name}", edit.path));
+        }
+    }
+
+    if found.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(text::some_of(&found, EXAMPLES)))
 }

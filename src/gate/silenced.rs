@@ -1,18 +1,53 @@
-//! Finds the tests that one commit stops from running, for callers outside a check.
+//! Whether a commit could stop tests from running, and which ones it does stop.
 
 use super::Gate;
-use crate::blame::{Lab, silenced};
+use crate::blame::{Attempt, ChangeId, Combination, Lab, silenced};
 use crate::environment::Preparer;
 use crate::error::Result;
 use crate::git::Commit;
+use crate::git::store::{Edit, Store};
 use crate::lab::compose::Composer;
-use crate::lab::suite::Suite;
-use crate::lab::{Bench, Names};
+use crate::lab::{Names, Reuse, ScratchLab};
 use crate::policy::Policy;
+use crate::python::layout;
+use crate::runner::suite::Suite;
 
-pub use super::notes::could_silence;
+/// Files that hold pytest's settings among those of other tools.
+const SHARED_SETTINGS_FILES: [&str; 3] = ["pyproject.toml", "tox.ini", "setup.cfg"];
 
-/// The tests that count on `before` and not on `after`; `None` if pytest runs nothing on `before`.
+/// Whether the `edits` that lead from `before` to `after` touch existing tests or their settings.
+pub fn could_silence(
+    store: &Store,
+    before: &Commit,
+    after: &Commit,
+    edits: &[Edit],
+) -> Result<bool> {
+    for edit in edits {
+        let name = layout::file_name(&edit.path);
+        let is_for_pytest =
+            name == "conftest.py" || name.trim_start_matches('.').starts_with("pytest.");
+        let is_existing_test = edit.status != 'A' && layout::is_test_code(&edit.path);
+        if is_for_pytest || is_existing_test {
+            return Ok(true);
+        }
+
+        if SHARED_SETTINGS_FILES.contains(&name) {
+            let old = store.file(before, &edit.path)?.unwrap_or_default();
+            let new = store.file(after, &edit.path)?.unwrap_or_default();
+            if layout::pytest_settings_differ(
+                name,
+                &String::from_utf8_lossy(&old),
+                &String::from_utf8_lossy(&new),
+            ) {
+                return Ok(true);
+            }
+        }
+    }
+
+    Ok(false)
+}
+
+/// The tests that count on `before` and not on `after`; `None` if no test runs on `before`.
 pub fn between(
     gate: &Gate,
     preparer: Preparer<'_>,
@@ -21,15 +56,24 @@ pub fn between(
     after: &Commit,
     timeout: u64,
 ) -> Result<Option<Vec<String>>> {
+    let change = ChangeId::at(0);
+    let composer = Composer::new(
+        &gate.store,
+        before.clone(),
+        vec![after.id.clone()],
+        Some(change),
+    );
     let suite = Suite::new(preparer, policy, &[], Some(timeout))?;
-    let composer = Composer::new(&gate.store, before.clone(), vec![after.id.clone()], Some(0));
     let names = Names {
-        base: Some("the baseline".into()),
-        changes: vec!["the change".into()],
+        base: Some("the baseline".to_owned()),
+        changes: vec!["the change".to_owned()],
     };
-    let mut bench = Bench::new(composer, suite, names, 1, true);
-    if bench.full(&[], 0)?.ran_no_test() {
+    let mut lab = ScratchLab::new(composer, suite, names, 1, Reuse::EarlierRuns);
+
+    if lab.full(&Combination::BASE, Attempt::FIRST)?.ran_no_test() {
         return Ok(None);
     }
-    silenced::by_change(&mut bench, 0).map(Some)
+
+    let ids = silenced::by_change(&mut lab, change)?;
+    Ok(Some(ids.iter().map(ToString::to_string).collect()))
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::present::{add_blocking_failures, add_excused_failures, add_footer};
 use super::report::{Failure, Named, Report, SCHEMA_VERSION, Sibling};
+use super::sections::{add_blocking_failures, add_excused_failures, add_footer};
 use crate::error::{Error, Result};
 use crate::lab::RunCounts;
 use crate::render::output::{Outcome, Presentable, failure_document};

@@ -1,69 +1,72 @@
-//! Remembers judgements that pass, so that a repeat runs nothing even where a sibling is broken or a test is flaky.
-//!
-//! One that blocks or rests on debt is never reused: those failures must be seen again.
+//! Remembers green judgements, so that a repeat runs nothing even if a sibling is broken or a test
+//! is flaky. A judgement that blocks or rests on debt is never reused: its failures must be seen again.
 
-use crate::cache::key::{Fingerprint, Key};
 use serde::{Deserialize, Serialize};
 
-use crate::blame::check::{Judgement, Question};
+use crate::blame::Combination;
+use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::Verdict;
-use crate::blame::subset;
+use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;
-use crate::git::store::Merge;
-use crate::lab::Bench;
+use crate::git::TreeId;
+use crate::lab::{Reuse, ScratchLab};
 use crate::sys::{self, DAY};
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    at: i64,
+    /// In seconds since the Unix epoch.
+    made_at: i64,
     judgement: Judgement,
 }
 
-pub fn judge(
-    bench: &mut Bench<'_>,
-    question: &Question,
-    may_reuse: bool,
-    judge: impl FnOnce(&mut Bench<'_>) -> Result<Judgement>,
-) -> Result<Judgement> {
-    let everyone = subset(
-        question
-            .siblings
-            .iter()
-            .copied()
-            .chain([question.candidate]),
-    );
-    let mut merges = bench.composer.alone(&everyone)?;
-    merges.push(bench.composer.compose(&everyone)?);
-    let trees: Vec<_> = merges
-        .into_iter()
-        .map(Merge::clean)
-        .map(|commit| commit.map(|commit| commit.tree))
-        .collect();
-    let merged_trees = Fingerprint::of(&trees);
-    let asked = Fingerprint::of(question);
-    let suite = bench.suite.fingerprint.clone();
-    let base_tree = bench.composer.base.tree.clone();
+impl Stored {
+    /// A failure may have a cause outside the tree, so a judgement that excused one lasts a day.
+    fn still_holds(&self) -> bool {
+        self.judgement.findings.is_empty() || sys::now() - self.made_at < DAY
+    }
+}
+
+pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement> {
     let key = Key::Judgement {
-        suite: &suite,
-        base_tree: &base_tree,
-        merged_trees: &merged_trees,
-        question: &asked,
+        merged_trees: &merged_trees(lab, question)?,
+        suite: &lab.suite.fingerprint.clone(),
+        base_tree: &lab.composer.base.tree.clone(),
+        question: &Fingerprint::of(question),
     };
-    let shelf = bench.suite.preparer.cache.results();
-    if let Some(stored) = shelf.get::<Stored>(&key).filter(|_| may_reuse)
-        && (stored.judgement.findings.is_empty() || sys::now() - stored.at < DAY)
+    let cache = lab.suite.preparer.cache.results();
+
+    if lab.reuse() == Reuse::EarlierRuns
+        && let Some(stored) = cache.get::<Stored>(&key)
+        && stored.still_holds()
     {
-        bench.counts.cached += stored.judgement.trees.len();
+        log::info!("the same trees were judged green before, so the verdict comes from the cache");
+        lab.count_as_cached(stored.judgement.tested.len());
         return Ok(stored.judgement);
     }
+
     // Whatever happens now, an older pass no longer stands.
-    shelf.remove(&key)?;
+    cache.remove(&key)?;
     let stored = Stored {
-        at: sys::now(),
-        judgement: judge(bench)?,
+        made_at: sys::now(),
+        judgement: check::judge(lab, question)?,
     };
-    if question.rules.verdict(&stored.judgement.findings) == Verdict::Green {
-        shelf.put(&key, &stored)?;
+
+    let judgement = &stored.judgement;
+    if judgement.doubt.is_none() && question.rules.verdict(&judgement.findings) == Verdict::Green {
+        cache.put(&key, &stored)?;
     }
     Ok(stored.judgement)
+}
+
+/// Stands for the tree of each change on the base, and of all of them together.
+fn merged_trees(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Fingerprint> {
+    let everyone = Combination::only(question.candidate).with_all(&question.siblings);
+    let mut merges = lab.composer.solos(everyone.changes())?;
+    merges.push(lab.composer.compose(&everyone)?);
+
+    let trees: Vec<Option<TreeId>> = merges
+        .into_iter()
+        .map(|merge| Some(merge.clean()?.tree))
+        .collect();
+    Ok(Fingerprint::of(&trees))
 }

@@ -1,68 +1,60 @@
 //! `preflight wave`: which changes can land together, and why not the rest.
 
-use std::str::FromStr;
-
 use super::change::Change;
 use super::change_set::ChangeSet;
-use super::notes;
-use super::report::TestList;
-use super::report::{SCHEMA_VERSION, tree_cases};
-use super::unjudged::Unjudged;
+use super::check::SharedLab;
+use super::report::{SCHEMA_VERSION, TestList};
+pub use super::shard::Shard;
+use super::unjudged::{Checked, Unjudged};
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use crate::blame::batch::{self, Batch, Exclusion};
-use crate::blame::finding::Class;
+use super::{doubts, failures, notes, placement, test_list};
+use crate::blame::batch::{self, Batch, Exclusion, Question};
+use crate::blame::finding::{Class, Finding};
+use crate::blame::{ChangeId, Combination};
 use crate::error::{Error, Result};
+use crate::git::Commit;
 use crate::git::store::Merge;
-use crate::lab::{Bench, RunCounts};
+use crate::lab::ScratchLab;
 use crate::policy::{self, Policy, Silenced};
 use crate::text;
 
-/// One of several jobs that share the work of `--each`.
-#[derive(Debug, Clone, Copy)]
-pub struct Shard {
-    index: u64,
-    of: u64,
+/// Where a change stands before any test runs.
+enum Admission {
+    /// It is in the running for the batch.
+    Member { edits_policy: bool },
+    Refused {
+        status: ChangeStatus,
+        detail: String,
+    },
 }
 
-impl Shard {
-    pub const WHOLE: Self = Self { index: 0, of: 1 };
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(index, of)| Some((index.trim().parse().ok()?, of.trim().parse().ok()?)));
-        numbers
-            .filter(|(index, of)| *of > 0 && index <= of)
-            .map(|(index, of)| Self { index, of })
-            .ok_or_else(|| "expected K/N with K from 1 to N, such as 2/4".into())
+impl Admission {
+    fn refused(status: ChangeStatus, detail: impl Into<String>) -> Self {
+        Self::Refused {
+            status,
+            detail: detail.into(),
+        }
     }
 }
 
 impl<'a> ChangeSet<'a> {
-    /// The changes that a shard answers for, by pull request number or else by position.
-    fn in_shard(&self, shard: Shard) -> Vec<usize> {
-        let number = |change: usize| self.changes[change].pull.unwrap_or(change as u64 + 1);
-        (0..self.changes.len())
-            .filter(|change| number(*change) % shard.of == shard.index % shard.of)
-            .collect()
-    }
-
     /// The changes that a shard answers for, each with the stamp that its verdict will have.
     pub fn stamped(&self, shard: Shard) -> Vec<(Change, String)> {
-        self.in_shard(shard)
-            .into_iter()
-            .map(|at| (self.changes[at].clone(), self.stamp(at)))
+        let ids = self.in_shard(shard);
+        ids.into_iter()
+            .map(|id| (self.change(id).clone(), self.stamp(id)))
             .collect()
     }
 
-    /// With `each`, that shard's changes also get the verdict of `check`.
+    /// A change's number is that of its pull request, or else its position.
+    fn in_shard(&self, shard: Shard) -> Vec<ChangeId> {
+        let number = |id: ChangeId| self.change(id).pull.unwrap_or(id.position() as u64 + 1);
+        self.ids().filter(|id| shard.holds(number(*id))).collect()
+    }
+
+    /// With `each`, the changes of that shard also get the verdict that `check` would give them.
     pub fn wave(&mut self, each: Option<Shard>, tests: TestList) -> Result<WaveReport> {
-        let with_cases = tests == TestList::Include;
-        let policy = self.policy()?;
+        let policy = self.policy_source.policy()?;
         let mut report = WaveReport {
             schema_version: SCHEMA_VERSION,
             base: self.named_base(),
@@ -70,194 +62,251 @@ impl<'a> ChangeSet<'a> {
             is_each: each.is_some(),
             ..WaveReport::default()
         };
+
         let members = self.enter_changes(&mut report, &policy)?;
-        let pairs: Vec<_> = members
-            .iter()
-            .enumerate()
-            .flat_map(|(at, one)| members[at + 1..].iter().map(|other| (*one, *other)))
-            .collect();
-        let merges = self.composer.together(&pairs)?;
-        let conflicts: Vec<_> = pairs
-            .into_iter()
-            .zip(merges)
-            .filter(|(_, merge)| matches!(merge, Some(Merge::Conflict(_))))
-            .map(|(pair, _)| pair)
-            .collect();
-        report.conflicts = conflicts
-            .iter()
-            .map(|(one, other)| [*one, *other].map(|change| self.changes[change].name.clone()))
-            .collect();
-        let judged: Vec<usize> = each
-            .map(|shard| self.in_shard(shard))
-            .into_iter()
-            .flatten()
-            .filter(|change| self.changes[*change].may_run())
-            .collect();
-        let mut shared = None;
-        if !members.is_empty() {
-            let bench = shared.insert(self.bench(&policy)?);
-            let solos = judged
-                .iter()
-                .filter(|change| members.contains(change))
-                .map(|change| vec![*change]);
-            let mut must_not_silence = Vec::new();
-            for &change in members
-                .iter()
-                .filter(|_| policy.silenced == Silenced::Block)
-            {
-                must_not_silence.extend(self.edits_tests(change)?.then_some(change));
+        let conflicts = self.conflicting_pairs(&members)?;
+        for pair in &conflicts {
+            report
+                .conflicts
+                .push(pair.map(|change| self.change(change).name.clone()));
+        }
+
+        let mut to_check = each.map(|shard| self.in_shard(shard)).unwrap_or_default();
+        to_check.retain(|change| self.change(*change).may_run());
+
+        let mut shared = SharedLab::default();
+        if !members.is_base() {
+            let lab = shared.open(self, &policy)?;
+            let batch = batch::assemble(lab, &self.batch_question(&members, &to_check, &policy)?)?;
+            if let Some(doubt) = &batch.doubt {
+                return Err(doubts::describe(doubt, &policy));
             }
-            let batch = batch::assemble(bench, &members, &must_not_silence, solos.collect())?;
+
             self.enter_batch(&mut report, &batch, &conflicts);
             if self.gate.options.strict || policy.strict {
                 report.hold_back_for_flaky_tests();
             }
-            let edits = notes::edits_by(&mut self.composer, &self.changes, &members)?;
             report.notes.extend(notes::about_environment(
-                &bench.suite.preparer,
+                self,
+                &lab.suite.preparer,
                 &policy,
-                &edits,
-            ));
+                &members,
+                None,
+            )?);
             report
                 .notes
                 .extend(notes::about_debt(&batch.findings, batch.suite_size));
-            self.attach_trees(&mut report, bench, &batch, with_cases)?;
+            self.attach_trees(&mut report, lab, &batch, tests)?;
         }
-        for change in judged {
+
+        for change in to_check {
             self.enter_verdict(&mut report, change, &mut shared)?;
         }
-        report.runs = shared.map_or_else(RunCounts::default, |bench| bench.counts);
+
+        report.runs = shared.counts();
         Ok(report)
     }
 
-    /// Lists every change, and gives those that are in the running for the batch.
-    fn enter_changes(&mut self, report: &mut WaveReport, policy: &Policy) -> Result<Vec<usize>> {
-        let open: Vec<usize> = (0..self.changes.len())
-            .filter(|change| self.changes[*change].reason_to_skip().is_none())
-            .collect();
-        self.composer.alone(&open)?;
+    /// Lists every change in the report, and gives those that are in the running for the batch.
+    fn enter_changes(&mut self, report: &mut WaveReport, policy: &Policy) -> Result<Combination> {
+        // Merging them all now takes one git process instead of one each.
+        let open: Vec<ChangeId> = self.ids().filter(|id| self.is_open(*id)).collect();
+        self.composer.solos(&open)?;
+
         let mut members = Vec::new();
-        for change in 0..self.changes.len() {
-            let (status, detail) = match self.changes[change].reason_to_skip() {
-                Some(reason) => (ChangeStatus::Skipped, reason.to_owned()),
-                None => match self.composer.compose(&[change])? {
-                    Merge::Unrelated => (
-                        ChangeStatus::Skipped,
-                        "shares no history with the base".to_owned(),
-                    ),
-                    Merge::Conflict(paths) => (
-                        ChangeStatus::ConflictsWithBase,
-                        format!("in {}", text::some_of(&paths, 3)),
-                    ),
-                    Merge::Clean(merged) if merged.tree == self.base.commit.tree => (
-                        ChangeStatus::AlreadyMerged,
-                        "adds nothing to the base".to_owned(),
-                    ),
-                    Merge::Clean(_)
-                        if let Some(reason) = self.tests_out_of_reach(change, policy)? =>
-                    {
-                        (ChangeStatus::Skipped, reason)
-                    }
-                    Merge::Clean(merged) => {
-                        match self.policy_source.for_candidate(&self.gate.store, &merged) {
-                            Err(Error::Failed { cause, .. }) => (ChangeStatus::Broken, cause),
-                            chosen => {
-                                let note = format!(
-                                    "{} edits `{}`. The base's version was used.",
-                                    self.changes[change].name,
-                                    policy::FILE
-                                );
-                                report.notes.extend(chosen?.note.map(|_| note));
-                                members.push(change);
-                                (ChangeStatus::Landable, String::new())
-                            }
-                        }
-                    }
-                },
-            };
-            report.changes.push(Entry {
-                change: self.named(change),
-                status,
+        for id in self.ids() {
+            let mut entry = Entry {
+                change: self.change(id).named(),
+                status: ChangeStatus::Landable,
                 verdict: None,
-                is_untrusted: !self.changes[change].may_run(),
-                stamp: self.stamp(change),
-                detail,
-            });
+                is_untrusted: !self.change(id).may_run(),
+                stamp: self.stamp(id),
+                detail: String::new(),
+            };
+
+            match self.admit(id, policy)? {
+                Admission::Refused { status, detail } => entry.set_status(status, detail),
+                Admission::Member { edits_policy } => {
+                    members.push(id);
+                    if edits_policy {
+                        let name = &entry.change.name;
+                        report.notes.push(format!(
+                            "{name} edits `{}`. The base's version was used.",
+                            policy::FILE
+                        ));
+                    }
+                }
+            }
+            report.changes.push(entry);
         }
-        Ok(members)
+
+        Ok(members.into_iter().collect())
     }
 
-    fn enter_batch(&self, report: &mut WaveReport, batch: &Batch, conflicts: &[(usize, usize)]) {
+    fn admit(&mut self, id: ChangeId, policy: &Policy) -> Result<Admission> {
+        if let Some(reason) = self.change(id).reason_to_skip() {
+            return Ok(Admission::refused(ChangeStatus::Skipped, reason));
+        }
+
+        Ok(match self.composer.solo(id)? {
+            Merge::Unrelated => {
+                Admission::refused(ChangeStatus::Skipped, "shares no history with the base")
+            }
+            Merge::Conflict(paths) => Admission::refused(
+                ChangeStatus::ConflictsWithBase,
+                placement::describe_conflicts(&paths),
+            ),
+            Merge::Clean(solo) => self.admit_merged(id, &solo, policy)?,
+        })
+    }
+
+    fn admit_merged(&mut self, id: ChangeId, solo: &Commit, policy: &Policy) -> Result<Admission> {
+        if solo.tree == self.base.commit.tree {
+            return Ok(Admission::refused(
+                ChangeStatus::AlreadyMerged,
+                "adds nothing to the base",
+            ));
+        }
+        if let Some(reason) = self.tests_out_of_reach(id, policy)? {
+            return Ok(Admission::refused(ChangeStatus::Skipped, reason));
+        }
+
+        // A change that would leave an invalid policy on the base must not land.
+        match self.policy_source.for_candidate(&self.gate.store, solo) {
+            Ok(chosen) => Ok(Admission::Member {
+                edits_policy: chosen.note.is_some(),
+            }),
+            Err(Error::Failed { cause, .. }) => Ok(Admission::refused(ChangeStatus::Broken, cause)),
+            Err(interrupted) => Err(interrupted),
+        }
+    }
+
+    /// Each pair has its earlier change first.
+    fn conflicting_pairs(&mut self, members: &Combination) -> Result<Vec<[ChangeId; 2]>> {
+        let mut pairs = Vec::new();
+        for first in members.iter() {
+            pairs.extend(
+                members
+                    .iter()
+                    .filter(|second| first < *second)
+                    .map(|second| [first, second]),
+            );
+        }
+
+        let mut conflicting = Vec::new();
+        for (pair, merge) in pairs.iter().zip(self.composer.pairs(&pairs)?) {
+            if let Some(Merge::Conflict(_)) = merge {
+                conflicting.push(*pair);
+            }
+        }
+
+        Ok(conflicting)
+    }
+
+    fn batch_question(
+        &mut self,
+        members: &Combination,
+        to_check: &[ChangeId],
+        policy: &Policy,
+    ) -> Result<Question> {
+        let mut must_not_silence = Vec::new();
+        for change in members.iter() {
+            if policy.silenced == Silenced::Block && self.may_silence(change)? {
+                must_not_silence.push(change);
+            }
+        }
+
+        let checked_members = to_check
+            .iter()
+            .copied()
+            .filter(|change| members.contains(*change));
+        Ok(Question {
+            changes: members.clone(),
+            must_not_silence,
+            wanted_later: checked_members.map(Combination::only).collect(),
+        })
+    }
+
+    fn enter_batch(&self, report: &mut WaveReport, batch: &Batch, conflicts: &[[ChangeId; 2]]) {
         report.landable = self.names(&batch.landable, None);
-        for (change, why) in &batch.excluded {
-            let entry = &mut report.changes[*change];
-            (entry.status, entry.detail) = match why {
+
+        for (change, exclusion) in &batch.excluded {
+            let entry = &mut report.changes[change.position()];
+            match exclusion {
                 Exclusion::Broken => {
-                    let ids: Vec<_> = batch
+                    let own = batch
                         .findings
                         .iter()
-                        .filter(|finding| finding.culprits == [*change])
-                        .map(|finding| &finding.id)
-                        .collect();
-                    (
+                        .filter(|finding| finding.culprits.is_only(*change));
+                    let ids: Vec<String> = own.map(|finding| finding.id.to_string()).collect();
+                    entry.set_status(
                         ChangeStatus::Broken,
                         format!("fails {}", text::some_of(&ids, 1)),
-                    )
+                    );
                 }
-                Exclusion::Interacts(partners) => (
-                    ChangeStatus::Interacts,
-                    format!("fails with {}", self.names(partners, None).join(" + ")),
-                ),
+                Exclusion::Interacts(partners) => {
+                    let partners = self.names(partners, None).join(" + ");
+                    entry.set_status(ChangeStatus::Interacts, format!("fails with {partners}"));
+                }
                 Exclusion::Conflicts => {
-                    let rivals: Vec<usize> = conflicts
-                        .iter()
-                        .filter(|(one, other)| other == change && batch.landable.contains(one))
-                        .map(|(one, _)| *one)
-                        .collect();
-                    let rivals = if rivals.is_empty() {
-                        "the changes before it, taken together".to_owned()
-                    } else {
-                        text::some_of(&self.names(&rivals, None), 4)
-                    };
-                    (
+                    let rivals = self.describe_rivals(*change, batch, conflicts);
+                    entry.set_status(
                         ChangeStatus::ConflictsWithSibling,
                         format!("does not merge with {rivals}"),
-                    )
+                    );
                 }
-            };
+            }
         }
-        let mut findings: Vec<_> = batch.findings.iter().collect();
+
+        let mut findings: Vec<&Finding> = batch.findings.iter().collect();
         findings.sort_by_key(|finding| finding.class);
-        report.failures = findings
-            .into_iter()
-            .map(|finding| {
-                self.failure(
-                    finding,
-                    None,
-                    !matches!(finding.class, Class::Flaky | Class::PreExistingDebt),
-                )
-            })
+        for finding in findings {
+            let mut failure = failures::describe(self, finding, None);
+            failure.blocks = !matches!(finding.class, Class::Flaky | Class::PreExistingDebt);
+            report.failures.push(failure);
+        }
+    }
+
+    /// The earlier members of the batch that a change does not merge with.
+    fn describe_rivals(
+        &self,
+        change: ChangeId,
+        batch: &Batch,
+        conflicts: &[[ChangeId; 2]],
+    ) -> String {
+        let rivals: Combination = conflicts
+            .iter()
+            .filter(|[earlier, later]| *later == change && batch.landable.contains(*earlier))
+            .map(|[earlier, _]| *earlier)
             .collect();
+
+        if rivals.is_base() {
+            return "the changes before it, taken together".to_owned();
+        }
+        text::some_of(&self.names(&rivals, None), 4)
     }
 
     fn attach_trees(
         &self,
         report: &mut WaveReport,
-        bench: &mut Bench<'a>,
+        lab: &mut ScratchLab<'a>,
         batch: &Batch,
-        with_cases: bool,
+        tests: TestList,
     ) -> Result<()> {
-        if with_cases && !batch.landable.is_empty() {
-            report.cases = tree_cases(bench, std::slice::from_ref(&batch.landable))?;
+        if tests == TestList::Include && !batch.landable.is_base() {
+            report.cases = test_list::read(lab, std::slice::from_ref(&batch.landable))?;
         }
-        if let Some(finding) = batch
-            .findings
-            .iter()
-            .find(|finding| self.gate.options.keep && !finding.culprits.is_empty())
+
+        if self.gate.options.keep
+            && let Some(finding) = batch
+                .findings
+                .iter()
+                .find(|finding| !finding.culprits.is_base())
         {
-            let commit = bench.commit(&finding.culprits)?;
-            report.kept = Some(bench.suite.keep(&commit, &finding.id)?);
+            let commit = lab.commit(&finding.culprits)?;
+            report.kept = Some(lab.suite.keep(&commit, &finding.id)?);
         }
+
         Ok(())
     }
 
@@ -265,19 +314,23 @@ impl<'a> ChangeSet<'a> {
     fn enter_verdict(
         &mut self,
         report: &mut WaveReport,
-        change: usize,
-        shared: &mut Option<Bench<'a>>,
+        change: ChangeId,
+        shared: &mut SharedLab<'a>,
     ) -> Result<()> {
-        match self.check(change, shared, false) {
-            Ok(check) => {
-                report.changes[change].verdict = Some(check.verdict);
-                report.checks.push(check);
+        match self.check(change, shared, TestList::Omit) {
+            Ok(Checked::Judged(check)) => {
+                report.changes[change.position()].verdict = Some(check.verdict);
+                report.checks.push(*check);
             }
-            Err(error @ Error::Failed { .. }) => report
-                .unjudged
-                .push(Unjudged::new(self.named(change), &error)),
+            Ok(Checked::Unjudged(unjudged)) => report.unjudged.push(*unjudged),
+            Err(error @ Error::Failed { .. }) => {
+                report
+                    .unjudged
+                    .push(Unjudged::new(self.change(change).named(), &error));
+            }
             Err(interrupted) => return Err(interrupted),
         }
+
         Ok(())
     }
 }

@@ -1,302 +1,297 @@
-//! Turns a subset of the changes into a commit, by merging them onto the base in memory.
+//! Turns a combination of changes into a commit, by merging them onto the base in memory.
 
-use crate::cache::key::{Fingerprint, Key};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
+use super::footprint::Footprint;
+use crate::blame::{ChangeId, Combination};
 use crate::cache::JsonCache;
+use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;
 use crate::git::store::{Edit, Merge, Store};
 use crate::git::{Commit, CommitId, TreeId};
 
+/// From this many changes on, it pays to spare git the search through earlier merges.
 const LARGE_WAVE: usize = 50;
 
 #[derive(Clone)]
 pub struct Composer<'a> {
     store: &'a Store,
     pub base: Commit,
-    changes: Vec<CommitId>,
-    /// A change that replaces the base, as a push to the base does, and is not merged onto it.
-    replacement: Option<usize>,
-    remembered: JsonCache,
+    /// The tip of each change, in the order of their ids.
+    tips: Vec<CommitId>,
+    /// A change that takes the base's place, as a push to the base does, and is not merged onto it.
+    replacement: Option<ChangeId>,
+    on_disk: JsonCache,
+    /// The result of merging the second commit into the first.
     merged: HashMap<(CommitId, CommitId), Merge>,
-    footprints: HashMap<usize, Footprint>,
-    entangled: Option<HashSet<CommitId>>,
+    footprints: HashMap<ChangeId, Footprint>,
+    /// The tips that have a new commit in common with another tip, once that has been asked.
+    sharing_commits: Option<HashSet<CommitId>>,
 }
 
 impl<'a> Composer<'a> {
     pub fn new(
         store: &'a Store,
         base: Commit,
-        changes: Vec<CommitId>,
-        replacement: Option<usize>,
+        tips: Vec<CommitId>,
+        replacement: Option<ChangeId>,
     ) -> Self {
-        let remembered = JsonCache::at(store.folder().join("merges"));
         Self {
             store,
             base,
-            changes,
+            tips,
             replacement,
-            remembered,
+            on_disk: JsonCache::at(store.folder().join("merges")),
             merged: HashMap::new(),
             footprints: HashMap::new(),
-            entangled: None,
+            sharing_commits: None,
         }
     }
 
-    /// Merges in index order, so that subsets with a common start share their merges.
-    pub fn compose(&mut self, subset: &[usize]) -> Result<Merge> {
-        let replacement = self.replacement.filter(|change| subset.contains(change));
-        let mut tip = replacement.map_or_else(
-            || Ok(self.base.clone()),
-            |change| self.store.repo.require(&self.changes[change]),
-        )?;
-        for change in subset.iter().filter(|change| Some(**change) != replacement) {
-            match self.merge_all(&tip, &[*change])?.remove(0) {
-                Merge::Clean(commit) => tip = commit,
+    fn tip(&self, change: ChangeId) -> &CommitId {
+        &self.tips[change.position()]
+    }
+
+    /// Merges in the order of the ids, so that combinations with a common start share their merges.
+    pub fn compose(&mut self, combination: &Combination) -> Result<Merge> {
+        let mut result = self.base.clone();
+        let mut to_merge = combination.clone();
+        if let Some(replacement) = self.replacement
+            && combination.contains(replacement)
+        {
+            result = self.store.repo.require(self.tip(replacement))?;
+            to_merge = combination.without(replacement);
+        }
+
+        for change in to_merge.iter() {
+            match self.merge_each(&result, &[change])?.remove(0) {
+                Merge::Clean(commit) => result = commit,
                 failed => return Ok(failed),
             }
         }
-        Ok(Merge::Clean(tip))
+
+        Ok(Merge::Clean(result))
     }
 
-    /// Each change merged onto the base by itself.
-    pub fn alone(&mut self, changes: &[usize]) -> Result<Vec<Merge>> {
-        let merged: Vec<_> = changes
-            .iter()
-            .copied()
-            .filter(|change| Some(*change) != self.replacement)
-            .collect();
-        self.merge_all(&self.base.clone(), &merged)?;
-        changes
-            .iter()
-            .map(|change| self.compose(&[*change]))
-            .collect()
+    /// One change merged onto the base.
+    pub fn solo(&mut self, change: ChangeId) -> Result<Merge> {
+        self.compose(&Combination::only(change))
     }
 
-    /// Merges pairs of changes that each merge alone. `None` stands for a pair that touches nothing in common.
-    pub fn together(&mut self, pairs: &[(usize, usize)]) -> Result<Vec<Option<Merge<TreeId>>>> {
-        self.measure(
-            &pairs
-                .iter()
-                .flat_map(|(one, other)| [*one, *other])
-                .collect::<Vec<_>>(),
-        )?;
-        let mut wanted = Vec::new();
-        for (at, &(one, other)) in pairs.iter().enumerate() {
-            let replaces = [Some(one), Some(other)].contains(&self.replacement);
-            if (replaces || self.footprints[&one].meets(&self.footprints[&other]))
-                && let Some(first) = self.compose(&[one])?.clean()
-            {
-                wanted.push((at, first.id, self.changes[other].clone()));
+    /// The same for many changes, with one git process.
+    pub fn solos(&mut self, changes: &[ChangeId]) -> Result<Vec<Merge>> {
+        let mut to_merge = changes.to_vec();
+        to_merge.retain(|change| Some(*change) != self.replacement);
+        self.merge_each(&self.base.clone(), &to_merge)?;
+
+        changes.iter().map(|change| self.solo(*change)).collect()
+    }
+
+    /// Merges pairs of changes that each merge with the base. A pair that touches nothing in
+    /// common is not merged, and gives `None`.
+    pub fn pairs(&mut self, pairs: &[[ChangeId; 2]]) -> Result<Vec<Option<Merge<TreeId>>>> {
+        self.measure(pairs.as_flattened())?;
+
+        let mut positions = Vec::new();
+        let mut commits = Vec::new();
+        for (position, &[first, second]) in pairs.iter().enumerate() {
+            let replaces_base = self.replacement == Some(first) || self.replacement == Some(second);
+            if !replaces_base && !self.footprints[&first].meets(&self.footprints[&second]) {
+                continue;
+            }
+            if let Merge::Clean(ours) = self.solo(first)? {
+                positions.push(position);
+                commits.push((ours.id, self.tip(second).clone()));
             }
         }
+
         let mut answers = vec![None; pairs.len()];
-        if wanted.is_empty() {
-            return Ok(answers);
+        for (position, merge) in positions.into_iter().zip(self.merge_pairs(&commits)?) {
+            answers[position] = Some(merge);
         }
-        let pairs_wanted = Fingerprint::of(&wanted);
-        let key = Key::PairMerges {
-            base_tree: &self.base.tree,
-            pairs: &pairs_wanted,
-            is_shallow: self.store.repo.is_shallow(),
-        };
-        let merges = match self.remembered.get::<Vec<Merge<TreeId>>>(&key) {
-            Some(known) if known.len() == wanted.len() => known,
-            _ => {
-                let merges = self.store.merge(
-                    &self.base,
-                    &wanted
-                        .iter()
-                        .map(|(_, one, other)| (one, other))
-                        .collect::<Vec<_>>(),
-                )?;
-                self.remembered.put(&key, &merges)?;
-                merges
-            }
-        };
-        for ((at, ..), merge) in wanted.iter().zip(merges) {
-            answers[*at] = Some(merge);
-        }
+
         Ok(answers)
     }
 
-    /// What the change does to the base once merged.
-    pub fn edits(&mut self, change: usize) -> Result<&[Edit]> {
+    /// There can be thousands of pairs, so they are cached as one value.
+    fn merge_pairs(&self, commits: &[(CommitId, CommitId)]) -> Result<Vec<Merge<TreeId>>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let key = Key::PairMerges {
+            base_tree: &self.base.tree,
+            pairs: &Fingerprint::of(&commits),
+            is_shallow: self.store.repo.is_shallow(),
+        };
+        if let Some(known) = self.on_disk.get::<Vec<Merge<TreeId>>>(&key)
+            && known.len() == commits.len()
+        {
+            return Ok(known);
+        }
+
+        let pairs: Vec<_> = commits
+            .iter()
+            .map(|(ours, theirs)| (ours, theirs))
+            .collect();
+        let merges = self.store.merge(&self.base, &pairs)?;
+        self.on_disk.put(&key, &merges)?;
+
+        Ok(merges)
+    }
+
+    /// What the change does to the base once it is merged.
+    pub fn edits(&mut self, change: ChangeId) -> Result<&[Edit]> {
         self.measure(&[change])?;
         Ok(&self.footprints[&change].edits)
     }
 
-    fn measure(&mut self, changes: &[usize]) -> Result<()> {
-        let missing: Vec<_> = changes
+    /// Makes sure that each of the changes has its footprint.
+    fn measure(&mut self, changes: &[ChangeId]) -> Result<()> {
+        let missing: Combination = changes
             .iter()
             .copied()
             .filter(|change| !self.footprints.contains_key(change))
-            .collect::<BTreeSet<_>>()
-            .into_iter()
             .collect();
-        let alone = self.alone(&missing)?;
-        let trees: Vec<_> = alone
-            .into_iter()
-            .map(|merge| merge.clean().unwrap_or_else(|| self.base.clone()).tree)
+
+        let solos = self.solos(missing.changes())?;
+        let trees: Vec<&TreeId> = solos
+            .iter()
+            .map(|merge| match merge {
+                Merge::Clean(commit) => &commit.tree,
+                _ => &self.base.tree,
+            })
             .collect();
-        let edits = self
-            .store
-            .edits(&self.base.tree, &trees.iter().collect::<Vec<_>>())?;
-        self.footprints.extend(
-            missing
-                .into_iter()
-                .zip(edits.into_iter().map(Footprint::of)),
-        );
+
+        let edits = self.store.edits(&self.base.tree, &trees)?;
+        for (change, edits) in missing.iter().zip(edits) {
+            self.footprints.insert(change, Footprint::of(edits));
+        }
+
         Ok(())
     }
 
-    fn merge_all(&mut self, ours: &Commit, changes: &[usize]) -> Result<Vec<Merge>> {
-        let pairs: Vec<_> = changes
+    /// Merges each of the changes into `ours`, separately.
+    fn merge_each(&mut self, ours: &Commit, changes: &[ChangeId]) -> Result<Vec<Merge>> {
+        let tips: Vec<CommitId> = changes
             .iter()
-            .map(|change| (ours.id.clone(), self.changes[*change].clone()))
+            .map(|change| self.tip(*change).clone())
             .collect();
-        let (base, is_shallow) = (self.base.clone(), self.store.repo.is_shallow());
+        let unknown: Vec<&CommitId> = tips
+            .iter()
+            .filter(|theirs| !self.recall(&ours.id, theirs))
+            .collect();
 
-        let mut unknown = Vec::new();
-        for pair in &pairs {
-            if !self.merged.contains_key(pair) {
-                match self.remembered.get(&Key::Merge {
-                    base_tree: &base.tree,
-                    ours: &pair.0,
-                    theirs: &pair.1,
-                    is_shallow,
-                }) {
-                    Some(merge) => drop(self.merged.insert(pair.clone(), merge)),
-                    None => unknown.push(pair),
-                }
-            }
-        }
-        let side = match unknown[..] {
-            [(_, theirs)] if ours.id != base.id && self.stands_alone(theirs)? => {
-                self.store.commit(&ours.tree, &[&base.id], "Short cut")?.id
-            }
+        let stand_in = match unknown[..] {
+            [theirs] => self.stand_in_for(ours, theirs)?,
             _ => ours.id.clone(),
         };
-        let trees = self.store.merge(
-            &base,
-            &unknown
-                .iter()
-                .map(|(_, theirs)| (&side, theirs))
-                .collect::<Vec<_>>(),
-        )?;
-        for (pair, tree) in unknown.into_iter().zip(trees) {
+        let pairs: Vec<_> = unknown.iter().map(|theirs| (&stand_in, *theirs)).collect();
+        let trees = self.store.merge(&self.base, &pairs)?;
+
+        for (theirs, tree) in unknown.into_iter().zip(trees) {
             let merge = match tree {
                 Merge::Clean(tree) => Merge::Clean(self.store.commit(
                     &tree,
-                    &[&pair.0, &pair.1],
+                    &[&ours.id, theirs],
                     "Trial merge",
                 )?),
                 Merge::Conflict(paths) => Merge::Conflict(paths),
                 Merge::Unrelated => Merge::Unrelated,
             };
-            self.remembered.put(
-                &Key::Merge {
-                    base_tree: &base.tree,
-                    ours: &pair.0,
-                    theirs: &pair.1,
-                    is_shallow,
-                },
-                &merge,
-            )?;
-            self.merged.insert(pair.clone(), merge);
+            self.on_disk.put(&self.key(&ours.id, theirs), &merge)?;
+            self.merged.insert((ours.id.clone(), theirs.clone()), merge);
         }
-        Ok(pairs.iter().map(|pair| self.merged[pair].clone()).collect())
+
+        Ok(tips
+            .into_iter()
+            .map(|theirs| self.merged[&(ours.id.clone(), theirs)].clone())
+            .collect())
     }
 
-    /// Git looks for each merge base through all the trial merges before it, which takes quadratic time in a large
-    /// wave. A change that shares no new commit with another has the same merge base without them.
-    fn stands_alone(&mut self, commit: &CommitId) -> Result<bool> {
-        if self.changes.len() < LARGE_WAVE || self.replacement.is_some() {
-            return Ok(false);
+    fn key<'k>(&'k self, ours: &'k CommitId, theirs: &'k CommitId) -> Key<'k> {
+        Key::Merge {
+            base_tree: &self.base.tree,
+            ours,
+            theirs,
+            is_shallow: self.store.repo.is_shallow(),
         }
-        if self.entangled.is_none() {
-            let revisions = format!(
-                "^{}\n{}\n",
-                self.base.id,
-                self.changes
-                    .iter()
-                    .map(CommitId::as_str)
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            );
-            let history = self
-                .store
-                .git()
-                .args(["rev-list", "--parents", "--ignore-missing", "--stdin"])
-                .input(revisions)
-                .text()?;
-            self.entangled = Some(sharing_commits(&self.changes, &history));
+    }
+
+    /// Whether this merge is known. One that is only on disk is loaded.
+    fn recall(&mut self, ours: &CommitId, theirs: &CommitId) -> bool {
+        let pair = (ours.clone(), theirs.clone());
+        if self.merged.contains_key(&pair) {
+            return true;
         }
+
+        let Some(merge) = self.on_disk.get(&self.key(ours, theirs)) else {
+            return false;
+        };
+        self.merged.insert(pair, merge);
+        true
+    }
+
+    /// Git looks for each merge base through all the merges before it, which takes quadratic time
+    /// in a large wave. A change that shares no new commit with another has the same merge base
+    /// with a commit that holds the same files and sits directly on the base.
+    fn stand_in_for(&mut self, ours: &Commit, theirs: &CommitId) -> Result<CommitId> {
+        let is_worthwhile =
+            self.tips.len() >= LARGE_WAVE && self.replacement.is_none() && ours.id != self.base.id;
+        if !is_worthwhile || self.shares_commits(theirs)? {
+            return Ok(ours.id.clone());
+        }
+
         Ok(self
-            .entangled
-            .as_ref()
-            .is_some_and(|entangled| !entangled.contains(commit)))
+            .store
+            .commit(&ours.tree, &[&self.base.id], "Short cut")?
+            .id)
+    }
+
+    fn shares_commits(&mut self, tip: &CommitId) -> Result<bool> {
+        if let Some(sharing) = &self.sharing_commits {
+            return Ok(sharing.contains(tip));
+        }
+
+        let mut revisions = format!("^{}\n", self.base.id);
+        for tip in &self.tips {
+            revisions += &format!("{tip}\n");
+        }
+        let list = ["rev-list", "--parents", "--ignore-missing", "--stdin"];
+        let history = self.store.git().args(list).input(revisions).text()?;
+
+        let sharing = self
+            .sharing_commits
+            .insert(tips_sharing_commits(&self.tips, &history));
+        Ok(sharing.contains(tip))
     }
 }
 
-/// The tips that reach a commit which another one reaches. Each line of `history` is a commit and its parents.
-fn sharing_commits(tips: &[CommitId], history: &str) -> HashSet<CommitId> {
-    let parents: HashMap<&str, &str> = history
+/// The tips that reach a commit which another tip reaches. Each line of `history` holds a commit
+/// and its parents.
+fn tips_sharing_commits(tips: &[CommitId], history: &str) -> HashSet<CommitId> {
+    let parents_of: HashMap<&str, &str> = history
         .lines()
         .map(|line| line.split_once(' ').unwrap_or((line, "")))
         .collect();
-    let (mut owners, mut sharing) = (HashMap::new(), HashSet::new());
-    for (at, tip) in tips.iter().enumerate() {
+
+    let mut reached_from: HashMap<&str, usize> = HashMap::new();
+    let mut sharing = HashSet::new();
+    for (position, tip) in tips.iter().enumerate() {
         let mut pending = vec![tip.as_str()];
         while let Some(commit) = pending.pop() {
-            let Some(above) = parents.get(commit) else {
+            let Some(parents) = parents_of.get(commit) else {
                 continue;
             };
-            match owners.insert(commit, at) {
-                None => pending.extend(above.split(' ')),
-                Some(owner) if owner != at => sharing.extend([tip.clone(), tips[owner].clone()]),
+            match reached_from.insert(commit, position) {
+                None => pending.extend(parents.split(' ')),
+                Some(other) if other != position => {
+                    sharing.extend([tip.clone(), tips[other].clone()])
+                }
                 Some(_) => {}
             }
         }
     }
+
     sharing
-}
-
-/// The paths that a change touches, which spares most pairs a merge.
-#[derive(Clone)]
-struct Footprint {
-    edits: Vec<Edit>,
-    paths: BTreeSet<String>,
-    /// Every folder above those paths.
-    folders: BTreeSet<String>,
-    /// Folders that lose a file; git may take that for a renamed folder and move others' new files.
-    vacated: BTreeSet<String>,
-}
-
-impl Footprint {
-    fn of(edits: Vec<Edit>) -> Self {
-        let above = |edit: &Edit| {
-            edit.path
-                .match_indices('/')
-                .map(|(at, _)| edit.path[..at].to_owned())
-                .collect::<Vec<_>>()
-        };
-        Self {
-            paths: edits.iter().map(|edit| edit.path.clone()).collect(),
-            folders: edits.iter().flat_map(above).collect(),
-            vacated: edits
-                .iter()
-                .filter(|edit| edit.status == 'D')
-                .flat_map(above)
-                .collect(),
-            edits,
-        }
-    }
-
-    fn meets(&self, other: &Self) -> bool {
-        let reaches = |one: &Self, other: &Self| {
-            !one.paths.is_disjoint(&other.folders) || !one.vacated.is_disjoint(&other.folders)
-        };
-        !self.paths.is_disjoint(&other.paths) || reaches(self, other) || reaches(other, self)
-    }
 }

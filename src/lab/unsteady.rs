@@ -1,56 +1,66 @@
-//! Remembers the tests that gave both results on one tree.
+//! Remembers the tests that have both passed and failed on one tree.
 
-use crate::cache::key::Key;
 use std::collections::BTreeMap;
 
+use crate::blame::TestId;
 use crate::cache::JsonCache;
+use crate::cache::key::Key;
 use crate::error::Result;
 use crate::sys::DAY;
 
 const MEMORY: i64 = 30 * DAY;
 
 pub struct Unsteady {
-    shelf: JsonCache,
+    cache: JsonCache,
+    /// Tests are known by their spelling, which stays the same when the policy's runners change.
     last_seen: BTreeMap<String, i64>,
 }
 
 impl Unsteady {
-    pub fn load(shelf: JsonCache, now: i64) -> Self {
+    pub fn load(cache: JsonCache, now: i64) -> Self {
         let mut last_seen: BTreeMap<String, i64> =
-            shelf.get(&Key::UnsteadyTests).unwrap_or_default();
+            cache.get(&Key::UnsteadyTests).unwrap_or_default();
         last_seen.retain(|_, seen| now - *seen < MEMORY);
-        Self { shelf, last_seen }
+
+        Self { cache, last_seen }
     }
 
-    pub fn contains(&self, id: &str) -> bool {
-        self.last_seen.contains_key(id)
+    pub fn contains(&self, id: &TestId) -> bool {
+        self.last_seen.contains_key(&id.to_string())
     }
 
-    pub fn add(&mut self, ids: &[String], now: i64) -> Result<()> {
+    pub fn add(&mut self, ids: &[TestId], now: i64) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }
-        // Another process may have added some meanwhile.
-        self.last_seen
-            .extend(Self::load(self.shelf.clone(), now).last_seen);
-        self.last_seen
-            .extend(ids.iter().map(|id| (id.clone(), now)));
-        self.shelf.put(&Key::UnsteadyTests, &self.last_seen)
+
+        // Another process may have added some tests meanwhile.
+        let on_disk = Self::load(self.cache.clone(), now);
+        self.last_seen.extend(on_disk.last_seen);
+        for id in ids {
+            self.last_seen.insert(id.to_string(), now);
+        }
+
+        self.cache.put(&Key::UnsteadyTests, &self.last_seen)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::blame::RunnerId;
 
     #[test]
     fn a_test_is_remembered_for_thirty_days() {
         let folder = tempfile::tempdir().unwrap();
-        let shelf = JsonCache::at(folder.path());
-        Unsteady::load(shelf.clone(), 0)
-            .add(&["t".into()], 0)
+        let cache = JsonCache::at(folder.path());
+        let id = TestId::parse(RunnerId::Suite(0), "a.py::t");
+
+        Unsteady::load(cache.clone(), 0)
+            .add(std::slice::from_ref(&id), 0)
             .unwrap();
-        assert!(Unsteady::load(shelf.clone(), 30 * DAY - 1).contains("t"));
-        assert!(!Unsteady::load(shelf, 30 * DAY).contains("t"));
+
+        assert!(Unsteady::load(cache.clone(), 30 * DAY - 1).contains(&id));
+        assert!(!Unsteady::load(cache, 30 * DAY).contains(&id));
     }
 }

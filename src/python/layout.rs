@@ -150,18 +150,6 @@ fn is_named_after(built: &str, source: &str) -> bool {
     stem(built) == source_stem || stem(built) == format!("{source_stem}_pb2")
 }
 
-/// The lines of a configuration file that pytest reads.
-pub fn pytest_settings(text: &str) -> Vec<&str> {
-    let mut in_section = false;
-    let is_setting = |line: &&str| {
-        if line.starts_with('[') {
-            in_section = line.contains("pytest");
-        }
-        (in_section && !line.trim().is_empty()) || line.starts_with("pytest.")
-    };
-    text.lines().filter(is_setting).collect()
-}
-
 /// The outermost project folders below the top that hold tests. It is empty unless every test
 /// module is in such a folder.
 pub fn projects_holding_all_tests(paths: &[String]) -> Vec<&str> {

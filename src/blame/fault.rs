@@ -1,0 +1,67 @@
+//! How a test failed.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The test ran, and failed or crashed.
+    Test,
+    /// A file of tests did not load.
+    Collection,
+    Timeout,
+    /// A bad exit code that no test explains.
+    Unexplained,
+    /// The same, from a discipline whose old failures the policy tolerates.
+    Tolerated,
+    /// The suite started and found no test to run.
+    NothingRan,
+}
+
+impl FaultKind {
+    /// Whether the failure says too little to be called old. If the base times out too, that does
+    /// not show that the change has added no fault of its own.
+    pub fn is_coarse(self) -> bool {
+        matches!(self, Self::Timeout | Self::Unexplained | Self::NothingRan)
+    }
+
+    /// Whether a failure of this kind can stand for one of the `other` kind. An old failed
+    /// assertion cannot excuse a new hang.
+    pub fn accounts_for(self, other: Self) -> bool {
+        other != Self::Timeout || self == Self::Timeout
+    }
+
+    /// Whether a test was running when it happened.
+    pub fn is_of_a_test(self) -> bool {
+        matches!(self, Self::Test | Self::Timeout)
+    }
+
+    /// Whether it kept tests from being found at all.
+    pub fn is_of_collection(self) -> bool {
+        matches!(self, Self::Collection | Self::NothingRan)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// What the runner said.
+    pub message: String,
+    /// Relative to the top of the repository.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            file: None,
+            line: None,
+        }
+    }
+
+    pub fn at(self, file: Option<String>, line: Option<u32>) -> Self {
+        Self { file, line, ..self }
+    }
+}

@@ -1,0 +1,150 @@
+//! What the blame needs from the outside world: somewhere to run experiments.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::change::Combination;
+use super::run::Run;
+use super::test_id::{RunnerId, TestId};
+use crate::error::Result;
+
+/// Merges changes and runs tests on the result. Asking twice with the same [`Attempt`] gives the
+/// same run, so callers can ask freely and need not pass results around.
+pub trait Lab {
+    fn merges(&mut self, combination: &Combination) -> Result<bool>;
+
+    /// Runs every test. Only [`Attempt::FIRST`] may be answered from an earlier invocation.
+    fn full(&mut self, combination: &Combination, attempt: Attempt) -> Result<FullRun>;
+
+    /// The first full run, if there is one already.
+    fn full_if_known(&mut self, combination: &Combination) -> Result<Option<FullRun>>;
+
+    /// Runs some of the tests. The run is always from this invocation.
+    fn targeted(
+        &mut self,
+        combination: &Combination,
+        selection: &Selection,
+        attempt: Attempt,
+    ) -> Result<TargetedRun>;
+
+    /// Says which full runs will be asked for, so that the lab can make them at the same time.
+    fn anticipate(&mut self, combinations: &[Combination]) -> Result<()>;
+
+    /// From now on, runs of earlier invocations are not used.
+    fn forget_earlier_runs(&mut self);
+
+    /// Whether the test has lately both passed and failed on one tree.
+    fn is_unsteady(&self, id: &TestId) -> bool;
+
+    fn mark_unsteady(&mut self, ids: &[TestId]) -> Result<()>;
+}
+
+/// Why an experiment is made again. A run that served one purpose is not counted again as fresh
+/// evidence for another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Purpose {
+    /// Finding the changes that a failure needs.
+    Search,
+    /// Seeing whether a failure comes back at all.
+    Reproduce,
+    /// Making sure of the culprits that a search gave.
+    Confirm,
+    /// Seeing again whether a failure comes back, after its culprits were not confirmed.
+    ReproduceAgain,
+}
+
+impl Purpose {
+    pub const fn first_attempt(self) -> Attempt {
+        Attempt {
+            purpose: self,
+            number: 0,
+        }
+    }
+
+    /// The first `count` attempts for this purpose.
+    pub fn attempts(self, count: usize) -> impl Iterator<Item = Attempt> + Clone {
+        (0..count).map(move |number| Attempt {
+            purpose: self,
+            number,
+        })
+    }
+}
+
+/// Tells the repeats of one experiment apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Attempt {
+    purpose: Purpose,
+    number: usize,
+}
+
+impl Attempt {
+    pub const FIRST: Self = Purpose::Search.first_attempt();
+}
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let purpose = match self.purpose {
+            Purpose::Search => "search",
+            Purpose::Reproduce => "reproduce",
+            Purpose::Confirm => "confirm",
+            Purpose::ReproduceAgain => "reproduce again",
+        };
+        write!(out, "{purpose} {}", self.number + 1)
+    }
+}
+
+/// The tests of a targeted run. A runner that cannot select tests runs them all.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Selection {
+    /// These tests, and as little else as possible.
+    Alone(Arc<[TestId]>),
+    /// These tests in this order, after the whole suite has been loaded.
+    InContext(Arc<[TestId]>),
+}
+
+impl Selection {
+    pub fn ids(&self) -> &[TestId] {
+        match self {
+            Self::Alone(ids) | Self::InContext(ids) => ids,
+        }
+    }
+
+    /// The part of the selection that belongs to one runner.
+    pub fn of_runner(&self, runner: RunnerId) -> Self {
+        let ids = self
+            .ids()
+            .iter()
+            .filter(|id| id.runner() == runner)
+            .cloned()
+            .collect();
+        match self {
+            Self::Alone(_) => Self::Alone(ids),
+            Self::InContext(_) => Self::InContext(ids),
+        }
+    }
+}
+
+/// A run of every test. It has its own type so that a signature can say when nothing less will do.
+#[derive(Debug, Clone, Default)]
+pub struct FullRun(pub Arc<Run>);
+
+/// A run of a [`Selection`].
+#[derive(Debug, Clone, Default)]
+pub struct TargetedRun(pub Arc<Run>);
+
+impl Deref for FullRun {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        &self.0
+    }
+}
+
+impl Deref for TargetedRun {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        &self.0
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests the blame on made-up projects, in memory, with brute force as the oracle. Every world
+//! comes from a seed, so a failure can be repeated.
+
+mod chance_tests;
+mod memory_lab;
+mod oracle_tests;
+mod world;

@@ -1,0 +1,96 @@
+//! Turns a finding into the failure of a report: names in place of ids, and words for its remarks.
+
+use super::change_set::{CANDIDATE, ChangeSet, Landing};
+use super::report::{Failure, Observation};
+use crate::blame::finding::{Finding, Remark};
+use crate::blame::{ChangeId, Combination, RunnerId};
+use crate::text::escape;
+
+/// Whether the failure blocks is for the caller to set.
+pub fn describe(set: &ChangeSet<'_>, finding: &Finding, candidate: Option<ChangeId>) -> Failure {
+    let evidence = finding.evidence.iter().map(|evidence| Observation {
+        changes: set.names(&evidence.combination, candidate),
+        result: evidence.seen,
+    });
+
+    Failure {
+        id: finding.id.to_string(),
+        class: finding.class,
+        culprits: set.names(&finding.culprits, candidate),
+        file: file_of(finding),
+        line: finding.fault.line,
+        message: message_of(finding),
+        blocks: false,
+        evidence: evidence.collect(),
+        log: finding.log.clone(),
+        reproduce: command_to_reproduce(set, &finding.culprits, candidate),
+    }
+}
+
+/// A silenced test has no failure to point at, so it is shown in its own file.
+fn file_of(finding: &Finding) -> Option<String> {
+    let is_of_suite = matches!(finding.id.runner(), RunnerId::Suite(_));
+    if is_of_suite && finding.remarks.contains(&Remark::Silenced) {
+        return Some(finding.id.group().to_owned());
+    }
+
+    finding.fault.file.clone()
+}
+
+fn message_of(finding: &Finding) -> String {
+    let mut message = finding.fault.message.clone();
+
+    for remark in &finding.remarks {
+        message = match remark {
+            Remark::NothingRuns => format!("no test runs, with or without this change\n{message}"),
+            Remark::NewAndUnsteady => format!("a new test that passes only sometimes: {message}"),
+            Remark::Silenced => {
+                "silenced: this test runs on the base and no longer counts, and the policy says `silenced: block`".to_owned()
+            }
+        };
+    }
+
+    message
+}
+
+/// The command that judges just the culprits again, and keeps their tree.
+fn command_to_reproduce(
+    set: &ChangeSet<'_>,
+    culprits: &Combination,
+    candidate: Option<ChangeId>,
+) -> Option<String> {
+    let judged = match candidate {
+        Some(candidate) if culprits.is_base() || culprits.contains(candidate) => candidate,
+        _ => culprits.iter().next()?,
+    };
+
+    let mut words = vec!["preflight".to_owned(), "check".to_owned()];
+    words.extend_from_slice(&set.change(judged).as_candidate);
+    words.extend(["--base".to_owned(), base_to_reproduce_on(set)?]);
+
+    let siblings = culprits.without(judged);
+    if siblings.is_base() {
+        words.extend(["--siblings".to_owned(), "none".to_owned()]);
+    }
+    for sibling in siblings.iter() {
+        words.extend(["--sibling".to_owned(), set.change(sibling).name.clone()]);
+    }
+
+    words.push("--keep".to_owned());
+    words.extend(set.gate.options.repeatable());
+    Some(escape::shell_line(&words))
+}
+
+/// Where the candidate replaces the base, the fork point keeps the dropped commits out of the merge.
+fn base_to_reproduce_on(set: &ChangeSet<'_>) -> Option<String> {
+    if set.landing == Landing::Merge {
+        return Some(set.base.name.clone());
+    }
+
+    let fork_point = set
+        .gate
+        .repo()
+        .merge_base(&set.base.commit.id, &set.change(CANDIDATE).commit)
+        .ok()??;
+    Some(fork_point.to_string())
+}

@@ -1,0 +1,261 @@
+//! Runs pytest until every selected test has a result, starting it again after a crash or a time-out.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::command::Settings;
+use super::events::Events;
+use super::exit::{self, Extent};
+use crate::blame::fault::{Fault, FaultKind};
+use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
+use crate::blame::{RunnerId, Selection, TestId};
+use crate::error::Result;
+use crate::render::output::to_json;
+use crate::runner::interface::Job;
+use crate::sys::files;
+use crate::sys::process::Ended;
+use crate::text;
+
+const MOST_STARTS: usize = 100;
+const MOST_TIMEOUTS: usize = 3;
+
+/// What the plugin is asked to do.
+#[derive(Serialize)]
+struct Request<'a> {
+    /// The file to append events to.
+    events: String,
+    directory: &'a str,
+    /// The tests to run, in this order. `None` asks for all of them.
+    select: Option<Vec<String>>,
+    /// Load only the files of the selected tests.
+    narrow: bool,
+    /// The tests that got their results before pytest had to be started again.
+    done: Vec<String>,
+    /// The files that ended an earlier process while they were being loaded.
+    unloadable: Vec<String>,
+    user_args: &'a [String],
+    coverage: bool,
+}
+
+/// What has happened in the starts so far.
+#[derive(Default)]
+struct History {
+    starts: usize,
+    timeouts: usize,
+    unloadable: Vec<TestId>,
+}
+
+pub struct Session<'a> {
+    pub runner: RunnerId,
+    pub settings: &'a Settings,
+    pub checkout: &'a Path,
+    pub job: &'a Job<'a>,
+}
+
+impl Session<'_> {
+    pub fn run(&self, run: &mut Run) -> Result<()> {
+        if !self.settings.folder_in(self.job.tree).is_dir() {
+            let message = format!(
+                "the tree has no folder `{}` to run pytest in",
+                self.settings.directory
+            );
+            self.record_nothing_ran(message, run);
+            return Ok(());
+        }
+
+        let mut history = History::default();
+        loop {
+            let (ended, events) = self.start(&history, run)?;
+            history.starts += 1;
+            history.timeouts += usize::from(ended.exit.timed_out());
+
+            let casualty = self.record_ending(&ended, &events, &history, run);
+            let died_loading = matches!(casualty, Some(Casualty::File(_)));
+            let made_progress = casualty.is_some() || events.results > 0;
+            if let Some(Casualty::File(file)) = casualty {
+                history.unloadable.push(file);
+            }
+
+            let remaining: Vec<TestId> = events
+                .collected()
+                .iter()
+                .filter(|id| !run.has(id))
+                .cloned()
+                .collect();
+            let has_work_left = died_loading || !remaining.is_empty();
+            let may_start_again = history.starts < MOST_STARTS && history.timeouts < MOST_TIMEOUTS;
+            if has_work_left && made_progress && may_start_again {
+                log::debug!(
+                    "pytest {} with tests left to run, so it is started again",
+                    ended.exit
+                );
+                continue;
+            }
+
+            for id in remaining {
+                run.record(
+                    id,
+                    TestResult::untimed(Outcome::NotRun, events.main_process()),
+                );
+            }
+            return self.explain_empty_run(&ended, run);
+        }
+    }
+
+    fn start(&self, history: &History, run: &mut Run) -> Result<(Ended, Events)> {
+        let request_file = self.job.tree.beside.join("request.json");
+        let events_file = self.job.tree.beside.join("events.jsonl");
+        files::write(
+            &request_file,
+            to_json(&self.request(&events_file, history, run))?,
+        )?;
+        files::write(&events_file, "")?;
+
+        let mut events = Events::open(&events_file, self.runner, run)?;
+        let pytest = self.settings.pytest(
+            self.job.tree,
+            self.checkout,
+            &self.settings.args_with_plugin(),
+        )?;
+        let ended = pytest.env("PREFLIGHT_REQUEST", &request_file).supervise(
+            self.job.timeout,
+            self.job.log,
+            || {
+                events.catch_up(run);
+                if self.job.progress.is_live() && !events.collected().is_empty() {
+                    self.job
+                        .progress
+                        .count(events.results, events.collected().len());
+                }
+            },
+        )?;
+        events.catch_up(run);
+
+        exit::require_sound_machine(&ended, &events)?;
+        Ok((ended, events))
+    }
+
+    fn request(&self, events_file: &Path, history: &History, run: &Run) -> Request<'_> {
+        let spell = |ids: &[TestId]| ids.iter().map(TestId::to_string).collect();
+        let narrow = matches!(self.job.selection, Some(Selection::Alone(_)));
+        let done: Vec<String> = run
+            .results_of(self.runner)
+            .map(|(id, _)| id.to_string())
+            .collect();
+
+        Request {
+            events: events_file.to_string_lossy().into_owned(),
+            directory: &self.settings.directory,
+            select: self.job.selection.map(|selection| spell(selection.ids())),
+            narrow,
+            // Coverage slows tests down, which is part of their context. After a restart it would
+            // measure only the rest of the suite.
+            coverage: !narrow && done.is_empty(),
+            done,
+            unloadable: spell(&history.unloadable),
+            user_args: &self.settings.user_args,
+        }
+    }
+
+    /// A process that ends early fails whatever it was busy with. Any other bad exit that no test
+    /// accounts for is a failure of the suite.
+    fn record_ending(
+        &self,
+        ended: &Ended,
+        events: &Events,
+        history: &History,
+        run: &mut Run,
+    ) -> Option<Casualty> {
+        let process = events.main_process();
+
+        if !ended.exit.timed_out()
+            && let Some(file) = events.file_being_loaded()
+        {
+            let message = format!("pytest {} while loading this file", ended.exit);
+            let fault = Fault::new(FaultKind::Collection, message).at(file.path, file.line);
+            run.record_fault(file.id.clone(), fault, process);
+            return Some(Casualty::File(file.id));
+        }
+
+        if let Some(test) = events.test_being_run() {
+            let kind = if ended.exit.timed_out() {
+                FaultKind::Timeout
+            } else {
+                FaultKind::Test
+            };
+            let message = format!("pytest {} while running this test", ended.exit);
+            run.record_fault(
+                test.id,
+                Fault::new(kind, message).at(test.path, test.line),
+                process,
+            );
+            return Some(Casualty::Test);
+        }
+
+        let is_whole = self.job.selection.is_none() && history.starts == 1;
+        let extent = if is_whole {
+            Extent::WholeSuite
+        } else {
+            Extent::SomeTests
+        };
+        if let Some(fault) = exit::unexplained_fault(ended, events, extent) {
+            run.record_fault(TestId::suite(self.runner), fault, process);
+        }
+
+        None
+    }
+
+    /// A full run without a single test is a failure of its own kind, unless a collection error
+    /// already says why.
+    fn explain_empty_run(&self, ended: &Ended, run: &mut Run) -> Result<()> {
+        if self.job.selection.is_some() {
+            return Ok(());
+        }
+
+        let suite = TestId::suite(self.runner);
+        let is_empty = run.ran_no_test() || run.results().all(|(id, _)| *id == suite);
+        let has_no_known_cause = run
+            .failures()
+            .all(|(id, fault)| *id == suite && fault.kind == FaultKind::Unexplained);
+        if !is_empty || !has_no_known_cause {
+            return Ok(());
+        }
+
+        run.remove(&suite);
+        self.record_nothing_ran(format!("no test ran\n{}", ended.last_words()), run);
+
+        if ended.exit == exit::USAGE_ERROR && !self.settings.user_args.is_empty() {
+            run.refused_arguments = None;
+            if self.starts_without_user_args()? {
+                run.refused_arguments = Some(text::last_lines(&ended.stderr, 6));
+            }
+        }
+
+        Ok(())
+    }
+
+    /// Tells a mistake in the user's arguments from one in the tree's own settings.
+    fn starts_without_user_args(&self) -> Result<bool> {
+        let pytest =
+            self.settings
+                .pytest(self.job.tree, self.checkout, &self.settings.policy_args)?;
+        let ended =
+            pytest
+                .arg("--collect-only")
+                .supervise(self.job.timeout, self.job.log, || {})?;
+
+        Ok(ended.exit != exit::USAGE_ERROR)
+    }
+
+    fn record_nothing_ran(&self, message: String, run: &mut Run) {
+        let fault = Fault::new(FaultKind::NothingRan, message);
+        run.record_fault(TestId::suite(self.runner), fault, ProcessId::default());
+    }
+}
+
+/// What pytest was busy with when it ended early.
+enum Casualty {
+    File(TestId),
+    Test,
+}

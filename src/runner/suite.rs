@@ -1,0 +1,185 @@
+//! All the runners that a policy asks for. Each of them gets a clean tree.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::discipline::DisciplineRunner;
+use super::interface::{Job, Runner};
+use super::pytest::{Pytest, Settings};
+use crate::blame::fault::{Fault, FaultKind};
+use crate::blame::run::{ProcessId, Run};
+use crate::blame::{RunnerId, Selection, TestId};
+use crate::cache::key::Fingerprint;
+use crate::environment::{Preparer, SetupFailure, Slot};
+use crate::error::{Error, Result};
+use crate::git::Commit;
+use crate::policy::Policy;
+use crate::sys::console::Progress;
+use crate::text::{self, escape};
+
+const DEFAULT_TIMEOUT: u64 = 1800;
+
+pub struct Suite<'a> {
+    pub preparer: Preparer<'a>,
+    /// Stands for all that a result depends on, apart from the tree.
+    pub fingerprint: Fingerprint,
+    runners: Vec<Box<dyn Runner>>,
+    timeout: u64,
+}
+
+/// A tree that was left on disk for a person to look at.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Kept {
+    pub path: String,
+    pub command: String,
+}
+
+impl<'a> Suite<'a> {
+    /// `user_args` are for pytest. A `timeout` wins over the policy's.
+    pub fn new(
+        preparer: Preparer<'a>,
+        policy: &Policy,
+        user_args: &[String],
+        timeout: Option<u64>,
+    ) -> Result<Self> {
+        let policy_timeout = policy.pytest.timeout.map(u64::from);
+        let timeout = timeout.or(policy_timeout).unwrap_or(DEFAULT_TIMEOUT);
+
+        let runners = choose_runners(&preparer, policy, user_args)?;
+        let settings: Vec<Fingerprint> =
+            runners.iter().map(|runner| runner.fingerprint()).collect();
+        let fingerprint = Fingerprint::of(&(preparer.fingerprint(), settings, timeout));
+
+        Ok(Self {
+            preparer,
+            fingerprint,
+            runners,
+            timeout,
+        })
+    }
+
+    /// Runs the selected tests, or all of them, on a commit that people know as `name`.
+    pub fn run(
+        &self,
+        slot: &Slot,
+        commit: &Commit,
+        selection: Option<&Selection>,
+        name: &str,
+    ) -> Result<Run> {
+        let started = Instant::now();
+        let progress = self.announce(selection, name);
+        let log = self.preparer.cache.new_log();
+
+        let mut run = Run::default();
+        run.log = Some(log.to_string_lossy().into_owned());
+
+        for runner in &self.runners {
+            let share = selection.map(|selection| selection.of_runner(runner.id()));
+            if share.as_ref().is_some_and(|share| share.ids().is_empty()) {
+                continue;
+            }
+
+            let tree = match self.preparer.prepare(slot, commit, self.timeout, &log)? {
+                Ok(tree) => tree,
+                Err(SetupFailure(said)) => {
+                    let fault = Fault::new(FaultKind::Unexplained, said);
+                    run.record_fault(TestId::setup(), fault, ProcessId::default());
+                    break;
+                }
+            };
+
+            let job = Job {
+                tree: &tree,
+                selection: share.as_ref(),
+                timeout: self.timeout,
+                log: &log,
+                progress: &progress,
+            };
+            runner.run(&job, &mut run)?;
+        }
+
+        run.duration = started.elapsed();
+        Ok(run)
+    }
+
+    /// Away from a terminal only slow runs are announced. A runner that cannot select tests makes
+    /// a targeted run as slow as a full one.
+    fn announce(&self, selection: Option<&Selection>, name: &str) -> Progress {
+        let Some(selection) = selection else {
+            return Progress::start(&format!("full run on {name}"), true);
+        };
+
+        let is_slow = selection
+            .ids()
+            .iter()
+            .filter_map(|id| self.runner(id.runner()))
+            .any(|runner| !runner.can_select());
+        let tests = text::count(selection.ids().len(), "test");
+        Progress::start(&format!("{tests} on {name}"), is_slow)
+    }
+
+    fn runner(&self, id: RunnerId) -> Option<&dyn Runner> {
+        self.runners
+            .iter()
+            .map(Box::as_ref)
+            .find(|runner| runner.id() == id)
+    }
+
+    /// Checks the commit out where later runs leave it alone, and says how to run `id` there.
+    pub fn keep(&self, commit: &Commit, id: &TestId) -> Result<Kept> {
+        let slot = self.preparer.slot_to_keep(commit)?;
+        let log = self.preparer.cache.new_log();
+        let prepared = self.preparer.prepare(&slot, commit, self.timeout, &log)?;
+
+        let command = match (self.runner(id.runner()), prepared) {
+            (Some(runner), Ok(tree)) => runner.command_for_people(&tree),
+            _ => None,
+        };
+
+        Ok(Kept {
+            path: slot.tree.to_string_lossy().into_owned(),
+            command: command.unwrap_or_else(|| enter(&slot.tree)),
+        })
+    }
+}
+
+fn choose_runners(
+    preparer: &Preparer<'_>,
+    policy: &Policy,
+    user_args: &[String],
+) -> Result<Vec<Box<dyn Runner>>> {
+    let mut runners: Vec<Box<dyn Runner>> = Vec::new();
+
+    if !policy.pytest.is_off {
+        preparer.require_pytest()?;
+        let settings = Settings {
+            directory: preparer.directory.clone(),
+            policy_args: policy.pytest.args.clone(),
+            user_args: user_args.to_vec(),
+        };
+        let checkout = preparer.store.repo.root.clone();
+        runners.push(Box::new(Pytest::new(
+            RunnerId::Suite(0),
+            settings,
+            checkout,
+        )));
+    }
+
+    for (number, discipline) in (0..=u16::MAX).zip(&policy.disciplines) {
+        let id = RunnerId::Discipline(number);
+        runners.push(Box::new(DisciplineRunner::new(id, discipline.clone())));
+    }
+
+    if runners.is_empty() {
+        let cause =
+            "the policy turns pytest off and has no disciplines, so there is nothing to run";
+        return Err(Error::new(cause).hint("add `disciplines`"));
+    }
+    Ok(runners)
+}
+
+fn enter(folder: &Path) -> String {
+    format!("cd {}", escape::shell(&folder.to_string_lossy()))
+}
