@@ -41,10 +41,12 @@ pub fn place_blame(investigation: &mut Investigation<'_>, suspect: &Suspect) -> 
         return Ok(Outcome::PassedOnRedTree);
     };
 
+    let evidence = observe_controls(investigation, suspect, &culprits)?;
     let finding = if investigation.class_of(suspect, &culprits).is_inherited() {
         excuse::excuse(investigation, suspect, culprits)?
     } else {
-        accuse(investigation, suspect, culprits)?
+        let failing = investigation.experiments.full(&culprits, Attempt::FIRST)?;
+        investigation.finding(suspect, culprits, &failing, evidence)
     };
     Ok(Outcome::Blamed(Box::new(finding)))
 }
@@ -138,11 +140,11 @@ fn find_culprits(
     Ok(Some(culprits))
 }
 
-fn accuse(
+fn observe_controls(
     investigation: &mut Investigation<'_>,
     suspect: &Suspect,
-    culprits: Combination,
-) -> Step<Finding> {
+    culprits: &Combination,
+) -> Step<Vec<Evidence>> {
     let mut evidence = Vec::new();
     for control in culprits.controls() {
         let full = investigation.experiments.full(&control, Attempt::FIRST)?;
@@ -152,6 +154,5 @@ fn accuse(
         evidence.push(Evidence::new(&control, suspect.seen_in(&full)));
     }
 
-    let failing = investigation.experiments.full(&culprits, Attempt::FIRST)?;
-    Ok(investigation.finding(suspect, culprits, &failing, evidence))
+    Ok(evidence)
 }
