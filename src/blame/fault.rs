@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::mask::mask;
+use super::signature::{Cause, Phase, Signature, TextForm};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FaultKind {
     /// The test ran, and failed or crashed.
@@ -49,16 +52,47 @@ pub struct Fault {
     /// Relative to the top of the repository.
     pub file: Option<String>,
     pub line: Option<u32>,
+    pub signature: Signature,
+    /// A search for inputs found one on which the test fails. That is a bug even if no later search
+    /// finds it again.
+    pub is_counterexample: bool,
 }
 
 impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        let phase = match kind {
+            FaultKind::Test => Phase::Call,
+            FaultKind::Collection => Phase::Import,
+            FaultKind::Timeout => Phase::Timeout,
+            FaultKind::Unexplained | FaultKind::Tolerated | FaultKind::NothingRan => Phase::Exit,
+        };
+        let signature = Signature {
+            cause: Cause::in_phase(phase),
+            text: mask(&message),
+            form: TextForm::Message,
+        };
+
         Self {
             kind,
-            message: message.into(),
+            message,
             file: None,
             line: None,
+            signature,
+            is_counterexample: false,
         }
+    }
+
+    pub fn caused_by(mut self, cause: Cause) -> Self {
+        self.signature.cause = cause;
+        self
+    }
+
+    /// For a failure whose every line may be a problem of its own. `text` must not be shortened.
+    pub fn listing(mut self, text: &str) -> Self {
+        self.signature.text = mask(text);
+        self.signature.form = TextForm::Lines;
+        self
     }
 
     pub fn at(self, file: Option<String>, line: Option<u32>) -> Self {

@@ -19,9 +19,11 @@ pub mod finding;
 mod investigation;
 mod lab;
 mod ledger;
+pub mod mask;
 mod planner;
 pub mod run;
 mod search;
+pub mod signature;
 pub mod silenced;
 #[cfg(test)]
 mod simulation;

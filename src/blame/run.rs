@@ -1,6 +1,6 @@
 //! What one test run showed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -97,6 +97,12 @@ pub struct Run {
     gaps: BTreeSet<(RunnerId, String)>,
     /// The runners that ran several tests at a time.
     pub parallel: BTreeSet<RunnerId>,
+    /// The runners that shuffled their tests with a seed that the project does not fix.
+    pub shuffled: BTreeSet<RunnerId>,
+    /// The runners that report only what is wrong, as linters do, so that no case of theirs passes.
+    pub findings_only: BTreeSet<RunnerId>,
+    /// The seeds that were in force, by what they are for.
+    pub seeds: BTreeMap<String, String>,
     /// What a runner said when it refused the arguments that the user gave for it.
     pub refused_arguments: Option<String>,
     /// The path of the file that holds the runners' whole output.

@@ -9,7 +9,7 @@ use crate::text;
 
 /// Part of every key. Raise it in a release that corrects a verdict or changes the form of a
 /// cached value; whatever earlier releases stored is then no longer found.
-const EPOCH: u32 = 1;
+const EPOCH: u32 = 2;
 
 /// Stands for a value that is too large, or too private, to be written into a key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]

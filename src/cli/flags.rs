@@ -85,6 +85,9 @@ pub struct OptionsArgs {
     /// The limit for each test run [default: 1800]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,
+    /// The seed for hashing, shuffling and generated examples [default: follows from the base]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
     /// Stop at the first tree that blocks
     #[arg(long)]
     fail_fast: bool,
@@ -115,6 +118,7 @@ impl OptionsArgs {
             python: self.python.clone(),
             jobs: self.jobs,
             timeout: self.timeout,
+            seed: self.seed,
             fail_fast: self.fail_fast,
             offline: self.offline,
             no_cache: self.no_cache,

@@ -6,16 +6,18 @@ use std::path::Path;
 use super::Gate;
 use super::base::Base;
 use super::change::Change;
-use super::policy_source::{PolicySource, project_directory};
+use super::options::Options;
+use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
 use super::{siblings, silenced};
 use crate::blame::{ChangeId, Combination};
-use crate::environment::Preparer;
+use crate::environment::{Preparer, project_directory};
 use crate::error::Result;
 use crate::lab::compose::Composer;
 use crate::lab::{Names, Reuse, ScratchLab};
 use crate::policy::Policy;
 use crate::python::layout;
+use crate::runner::seed::Seed;
 use crate::runner::suite::Suite;
 use crate::text;
 
@@ -42,6 +44,7 @@ pub struct ChangeSet<'a> {
     pub notes: Vec<String>,
     pub(super) composer: Composer<'a>,
     pub(super) policy_source: PolicySource,
+    pub(super) seed: Seed,
 }
 
 impl<'a> ChangeSet<'a> {
@@ -82,6 +85,7 @@ impl<'a> ChangeSet<'a> {
         let composer = Composer::new(&gate.store, base.commit.clone(), tips, replacement);
         Ok(Self {
             gate,
+            seed: choose_seed(&gate.options, &base),
             base,
             changes,
             landing,
@@ -135,6 +139,7 @@ impl<'a> ChangeSet<'a> {
             policy,
             &options.pytest_args,
             options.timeout.map(u64::from),
+            self.seed,
         )?;
 
         let names = Names {
@@ -149,7 +154,8 @@ impl<'a> ChangeSet<'a> {
                 .collect(),
         };
         let jobs = options.jobs.or(policy.jobs).map_or(1, usize::from);
-        let reuse = if options.no_cache {
+        // A cached run may have had any seed.
+        let reuse = if options.no_cache || options.seed.is_some() {
             Reuse::OwnRunsOnly
         } else {
             Reuse::EarlierRuns
@@ -234,6 +240,14 @@ impl<'a> ChangeSet<'a> {
         let commits: BTreeSet<_> = siblings.map(|id| &self.change(id).commit).collect();
 
         stamp_of_base(&self.base.commit.id) + &text::digest(&commits)[..6]
+    }
+}
+
+fn choose_seed(options: &Options, base: &Base) -> Seed {
+    match options.seed {
+        Some(seed) => Seed(seed),
+        None if options.no_cache => Seed::random(),
+        None => Seed::of_base(&base.commit.tree),
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// The limit for each test run, in seconds.
     pub timeout: Option<NonZeroU64>,
+    /// What hashing, shuffling and generated examples start from.
+    pub seed: Option<u32>,
     /// Stop at the first tree that blocks.
     pub fail_fast: bool,
     /// Fetch nothing and call no API.

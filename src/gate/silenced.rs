@@ -10,6 +10,7 @@ use crate::lab::compose::Composer;
 use crate::lab::{Names, Reuse, ScratchLab};
 use crate::policy::Policy;
 use crate::python::layout;
+use crate::runner::seed::Seed;
 use crate::runner::suite::Suite;
 
 /// Files that hold pytest's settings among those of other tools.
@@ -63,7 +64,13 @@ pub fn between(
         vec![after.id.clone()],
         Some(change),
     );
-    let suite = Suite::new(preparer, policy, &[], Some(timeout))?;
+    let suite = Suite::new(
+        preparer,
+        policy,
+        &[],
+        Some(timeout),
+        Seed::of_base(&before.tree),
+    )?;
     let names = Names {
         base: Some("the baseline".to_owned()),
         changes: vec!["the change".to_owned()],

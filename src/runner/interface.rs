@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::seed::Seed;
 use crate::blame::run::Run;
 use crate::blame::{RunnerId, Selection};
 use crate::cache::key::Fingerprint;
@@ -19,6 +20,11 @@ pub trait Runner: Sync {
     /// Whether it can run some of its tests. One that cannot runs them all, whatever is selected.
     fn can_select(&self) -> bool;
 
+    /// Whether its results depend on the tree alone, so that a later invocation may use them.
+    fn is_cacheable(&self) -> bool {
+        true
+    }
+
     /// Adds its results to `run`. Whatever the tree's code does wrong is a result too. An error is
     /// for a fault of the machine, such as a full disk.
     fn run(&self, job: &Job<'_>, run: &mut Run) -> Result<()>;
@@ -34,6 +40,7 @@ pub struct Job<'a> {
     pub selection: Option<&'a Selection>,
     /// The limit for each process, in seconds.
     pub timeout: u64,
+    pub seed: Seed,
     /// The file that the runner's output is appended to.
     pub log: &'a Path,
     pub progress: &'a Progress,

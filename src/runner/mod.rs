@@ -6,4 +6,5 @@
 pub mod discipline;
 mod interface;
 mod pytest;
+pub mod seed;
 pub mod suite;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::discipline::DisciplineRunner;
 use super::interface::{Job, Runner};
 use super::pytest::{Pytest, Settings};
+use super::seed::Seed;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{ProcessId, Run};
 use crate::blame::{RunnerId, Selection, TestId};
@@ -27,6 +28,7 @@ pub struct Suite<'a> {
     pub fingerprint: Fingerprint,
     runners: Vec<Box<dyn Runner>>,
     timeout: u64,
+    pub seed: Seed,
 }
 
 /// A tree that was left on disk for a person to look at.
@@ -43,6 +45,7 @@ impl<'a> Suite<'a> {
         policy: &Policy,
         user_args: &[String],
         timeout: Option<u64>,
+        seed: Seed,
     ) -> Result<Self> {
         let policy_timeout = policy.pytest.timeout.map(u64::from);
         let timeout = timeout.or(policy_timeout).unwrap_or(DEFAULT_TIMEOUT);
@@ -57,6 +60,7 @@ impl<'a> Suite<'a> {
             fingerprint,
             runners,
             timeout,
+            seed,
         })
     }
 
@@ -94,6 +98,7 @@ impl<'a> Suite<'a> {
                 tree: &tree,
                 selection: share.as_ref(),
                 timeout: self.timeout,
+                seed: self.seed,
                 log: &log,
                 progress: &progress,
             };
