@@ -14,7 +14,7 @@ const SHARED_STATE_VARIABLES: [&str; 2] = [env::PYTHONPYCACHEPREFIX, env::UV_PRO
 pub struct PreparedTree {
     pub tree: PathBuf,
     /// An empty folder for the files of a run that must not be in the tree.
-    pub beside: PathBuf,
+    pub run_folder: PathBuf,
     /// `None` for a project without Python.
     pub overlay: Option<Overlay>,
 }

@@ -161,8 +161,8 @@ impl<'a> Preparer<'a> {
             beside: slot.path("run"),
             overlay: None,
         };
-        files::remove(&prepared.beside)?;
-        files::create_folder(&prepared.beside)?;
+        files::remove(&prepared.run_folder)?;
+        files::create_folder(&prepared.run_folder)?;
 
         let mut own_environment = None;
         if let Some(command) = &self.setup {

@@ -14,14 +14,14 @@ pub struct Change {
     pub pull: Option<u64>,
     pub title: Option<String>,
     pub is_fork: bool,
-    pub standing: Standing,
+    pub eligibility: Eligibility,
     /// The arguments that make it the candidate of `preflight check`.
     pub as_candidate: Vec<String>,
 }
 
 /// Whether a change may be tested together with others, and whether it may be tested at all.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum Eligibility {
     /// It takes part like any other.
     #[default]
     Open,
@@ -45,9 +45,9 @@ impl Change {
 
     /// Why it is not used as a sibling, if it is not.
     pub fn reason_to_skip(&self) -> Option<&str> {
-        match &self.standing {
-            Standing::Open => None,
-            Standing::Ignored(reason) | Standing::Untrusted(reason) => Some(reason),
+        match &self.eligibility {
+            Eligibility::Open => None,
+            Eligibility::Ignored(reason) | Eligibility::Untrusted(reason) => Some(reason),
         }
     }
 
@@ -63,6 +63,6 @@ impl Change {
 
     /// Whether its code may be run on this machine.
     pub fn may_run(&self) -> bool {
-        !matches!(self.standing, Standing::Untrusted(_))
+        !matches!(self.eligibility, Eligibility::Untrusted(_))
     }
 }

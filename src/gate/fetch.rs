@@ -1,6 +1,6 @@
 //! Gets pull requests and their heads over the network, or from the cache when there is none.
 
-use super::change::{Change, Standing};
+use super::change::{Change, Eligibility};
 use super::context::Gate;
 use super::pulls::head_ref;
 use crate::error::{Error, Result};
@@ -94,12 +94,12 @@ impl Gate {
         for head in self.missing_heads(changes)? {
             let change = &mut changes[head.position];
             let is_candidate = has_candidate && head.position == 0;
-            let is_required_sibling = change.standing == Standing::Open && !self.is_offline();
+            let is_required_sibling = change.eligibility == Eligibility::Open && !self.is_offline();
 
             if is_candidate || is_required_sibling {
                 return Err(head_unavailable(change, &head.head_ref));
             }
-            change.standing = Standing::Untrusted("its head was never fetched".to_owned());
+            change.eligibility = Eligibility::Untrusted("its head was never fetched".to_owned());
         }
 
         Ok(())

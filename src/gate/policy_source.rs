@@ -23,7 +23,7 @@ pub enum PolicySource {
 }
 
 /// The policy for one candidate.
-pub struct Chosen {
+pub struct ChosenPolicy {
     pub policy: Policy,
     pub is_candidates_own: bool,
     /// What the report should say about the choice.
@@ -63,9 +63,9 @@ impl PolicySource {
 
     /// The policy for a candidate. `merged` is the candidate merged into the base, so that one
     /// which is merely behind does not seem to edit the file.
-    pub fn for_candidate(&self, store: &Store, merged: &Commit) -> Result<Chosen> {
+    pub fn for_candidate(&self, store: &Store, merged: &Commit) -> Result<ChosenPolicy> {
         if let Self::Given(policy) = self {
-            return Ok(Chosen::not_candidates(policy.clone(), None));
+            return Ok(ChosenPolicy::not_candidates(policy.clone(), None));
         }
 
         // The candidate's file is parsed even where it is not used, so that a mistake cannot land.
@@ -83,22 +83,22 @@ impl PolicySource {
                      the new one applies once it has landed."
                 ));
             }
-            return Ok(Chosen::not_candidates(policy.clone(), note));
+            return Ok(ChosenPolicy::not_candidates(policy.clone(), note));
         }
 
         if let Some(policy) = own_policy {
-            return Ok(Chosen::candidates_own(policy));
+            return Ok(ChosenPolicy::candidates_own(policy));
         }
 
         let mut note = None;
         if matches!(self, Self::Invalid(_)) {
             note = Some(format!("This change removes the base's invalid `{FILE}`."));
         }
-        Ok(Chosen::not_candidates(Policy::default(), note))
+        Ok(ChosenPolicy::not_candidates(Policy::default(), note))
     }
 }
 
-impl Chosen {
+impl ChosenPolicy {
     fn not_candidates(policy: Policy, note: Option<String>) -> Self {
         Self {
             policy,

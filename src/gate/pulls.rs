@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::change::{Change, Standing};
+use super::change::{Change, Eligibility};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::github::pulls::Pull;
@@ -20,7 +20,7 @@ pub fn change_of(pull: &Pull, site: &Site) -> Change {
         pull: Some(pull.number),
         title: pull.title.clone(),
         is_fork: pull.is_from_fork(&site.repository),
-        standing: Standing::Open,
+        eligibility: Eligibility::Open,
         as_candidate: vec!["--pr".to_owned(), pull.number.to_string()],
     }
 }
@@ -32,9 +32,9 @@ pub fn siblings_among(pulls: &[Pull], site: &Site, policy: &policy::Siblings) ->
 
     for (position, pull) in pulls.iter().enumerate() {
         let mut change = change_of(pull, site);
-        change.standing = standing_of(pull, site, policy);
+        change.eligibility = eligibility_of(pull, site, policy);
 
-        if change.standing == Standing::Open {
+        if change.eligibility == Eligibility::Open {
             open.push((position, pull));
         }
         changes.push(change);
@@ -44,29 +44,29 @@ pub fn siblings_among(pulls: &[Pull], site: &Site, policy: &policy::Siblings) ->
     open.sort_by_key(|(_, pull)| Reverse((&pull.updated_at, pull.number)));
     for (position, _) in open.into_iter().skip(policy.limit) {
         let reason = format!("past the limit of {} siblings", policy.limit);
-        changes[position].standing = Standing::Ignored(reason);
+        changes[position].eligibility = Eligibility::Ignored(reason);
     }
 
     changes
 }
 
-fn standing_of(pull: &Pull, site: &Site, policy: &policy::Siblings) -> Standing {
+fn eligibility_of(pull: &Pull, site: &Site, policy: &policy::Siblings) -> Eligibility {
     let is_from_stranger = pull.is_from_fork(&site.repository) && !pull.is_by_insider();
     if is_from_stranger && !policy.forks {
         let number = pull.number;
-        return Standing::Untrusted(format!(
+        return Eligibility::Untrusted(format!(
             "from a fork; --sibling '#{number}' would run its code"
         ));
     }
 
     if pull.has_label(IGNORE_LABEL) {
-        return Standing::Ignored(format!("labelled {IGNORE_LABEL}"));
+        return Eligibility::Ignored(format!("labelled {IGNORE_LABEL}"));
     }
     if pull.draft == Some(true) && !policy.drafts {
-        return Standing::Ignored("a draft".to_owned());
+        return Eligibility::Ignored("a draft".to_owned());
     }
 
-    Standing::Open
+    Eligibility::Open
 }
 
 /// The pull request whose head is a local branch. The name alone does not tell, because every fork

@@ -2,7 +2,7 @@
 
 use super::Gate;
 use super::base::Base;
-use super::change::{Change, Standing};
+use super::change::{Change, Eligibility};
 use super::pulls;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -72,7 +72,8 @@ fn discover(
         let mut changes = on_github(gate, base, policy, None, notes)?;
         for change in &mut changes {
             if change.may_run() {
-                change.standing = Standing::Ignored("pull requests are judged alone here".into());
+                change.eligibility =
+                    Eligibility::Ignored("pull requests are judged alone here".into());
             }
         }
         return Ok(changes);

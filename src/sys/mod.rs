@@ -14,4 +14,4 @@ pub mod process;
 pub mod unix;
 
 pub use clock::{DAY, now};
-pub use env::{expand_home, variable};
+pub use env::expand_home;

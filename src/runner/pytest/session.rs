@@ -104,8 +104,8 @@ impl Session<'_> {
     }
 
     fn start(&self, history: &History, run: &mut Run) -> Result<(Ended, Events)> {
-        let request_file = self.job.tree.beside.join("request.json");
-        let events_file = self.job.tree.beside.join("events.jsonl");
+        let request_file = self.job.tree.run_folder.join("request.json");
+        let events_file = self.job.tree.run_folder.join("events.jsonl");
         files::write(
             &request_file,
             to_json(&self.request(&events_file, history, run))?,
