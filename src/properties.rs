@@ -5,10 +5,16 @@ use proptest::test_runner::{Config, RngSeed};
 use pulldown_cmark::{Event, Parser};
 
 use crate::blame::run::Outcome;
+use crate::github::address::Address;
+use crate::hooks::pushed;
+use crate::modes::dream::page::Page;
+use crate::modes::mycelium::{bank, json};
 use crate::modes::research::program::Program;
 use crate::modes::research::{command_line, hypothesis};
+use crate::policy::Policy;
 use crate::render::annotations::{self, Annotation};
 use crate::render::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
+use crate::runner::discipline;
 use crate::text::decode::Text;
 use crate::text::{escape, outline};
 
@@ -57,6 +63,19 @@ fn config() -> Config {
 fn awkward_bytes() -> impl Strategy<Value = Vec<u8>> {
     const BYTES: &[u8] = b"\0A\n\xEF\xBB\xBF\xFF\xFE\xD8\xC3\xA9";
     prop::collection::vec(prop::sample::select(BYTES), 0..8)
+}
+
+/// Numbers that a float would round or spell differently.
+const JSON_NUMBER: &str = r"-?(0|[1-9][0-9]{0,24})(\.[0-9]{1,3})?(e[0-9]{1,3})?";
+
+/// Markdown with a link and an entry of a root bank, unless the text around them spoils those.
+fn page_with_link_and_entry(start: &str, end: &str) -> String {
+    format!("{start}[x]({end})\n{start}\n## {end}\n- **Archived**: x\n")
+}
+
+fn program_with_config(start: &str, config: &str) -> Program {
+    let text = format!("{start}\n## Config\n{config}");
+    Program::parse(&text.replace('\r', "\n"))
 }
 
 proptest! {
@@ -149,11 +168,17 @@ proptest! {
 
     #[test]
     fn junit_can_be_read_back(name in awkward(), message in awkward()) {
-        let xml = junit::render("s", vec![Case::new("c", &name, CaseResult::Failure { kind: "k".into(), message })]).unwrap();
-        let xml = String::from_utf8(xml).unwrap();
+        let failure = CaseResult::Failure { kind: "kind".into(), message };
+        let case = Case::new("class", &name, failure);
+
+        let xml = String::from_utf8(junit::render("suite", vec![case]).unwrap()).unwrap();
+        let read = discipline::junit::parse(&xml).unwrap();
+
+        let shown_name = escape::one_line(&name);
         prop_assert!(!xml.contains(['\0', '\x1b', '\u{FFFE}']), "{}", xml);
-        let cases = crate::runner::discipline::junit::parse(&xml).unwrap();
-        prop_assert!(cases.len() == 1 && cases[0].name == escape::one_line(&name).trim() && matches!(cases[0].outcome, Outcome::Failed(_)));
+        prop_assert_eq!(read.len(), 1);
+        prop_assert_eq!(&read[0].name, shown_name.trim());
+        prop_assert!(matches!(read[0].outcome, Outcome::Failed(_)));
     }
 
     #[test]
@@ -173,25 +198,57 @@ proptest! {
         let read = Program::parse(&program.render());
 
         prop_assert_eq!(read.metric.text("command"), Some(command.trim().to_owned()));
-        prop_assert_eq!(read.faults, Vec::new());
+        prop_assert_eq!(read.syntax_errors, Vec::new());
     }
 
     #[test]
-    fn hand_written_json_is_written_as_it_was(text in awkward(), number in "-?(0|[1-9][0-9]{0,24})(\\.[0-9]{1,3})?(e[0-9]{1,3})?") {
-        let source = format!("{{\n  {}: [\n    {number}\n  ]\n}}\n", serde_json::to_string(&text).unwrap());
-        prop_assert_eq!(crate::modes::mycelium::json::render(&crate::modes::mycelium::json::parse(&source).unwrap()).unwrap(), source);
+    fn hand_written_json_is_written_as_it_was(text in awkward(), number in JSON_NUMBER) {
+        let key = serde_json::to_string(&text).unwrap();
+        let source = format!("{{\n  {key}: [\n    {number}\n  ]\n}}\n");
+
+        let read = json::parse(&source).unwrap();
+
+        prop_assert_eq!(json::render(&read).unwrap(), source);
     }
 
     #[test]
-    fn parsers_point_into_their_text_and_never_panic(start in awkward(), end in awkward()) {
-        let text = format!("{start}[x]({end})\n{start}\n## {end}\n- **Archived**: x\n");
-        prop_assert!(crate::modes::dream::page::Page::parse(&text).links.iter().all(|link| outline::with_line_feeds(&text).get(link.place.clone()) == Some(&link.written)));
-        for entry in crate::modes::mycelium::bank::entries(&text) {
-            prop_assert!(crate::modes::mycelium::bank::strike(&text, &entry.name, "today").is_some());
+    fn a_link_is_found_where_it_was_written(start in awkward(), end in awkward()) {
+        let text = page_with_link_and_entry(&start, &end);
+        let normalised = outline::with_line_feeds(&text);
+
+        for link in Page::parse(&text).links {
+            prop_assert_eq!(normalised.get(link.place), Some(link.written.as_str()));
         }
-        let program = Program::parse(&format!("{start}\n## Config\n{end}").replace('\r', "\n"));
-        prop_assert!(program.faults.iter().all(|(line, _)| *line > 0));
-        let _ = (command_line::expand(&text, &program.config), command_line::last_number(&text), hypothesis::in_answer(&text));
-        let _ = (crate::policy::Policy::parse(start.as_bytes(), ""), crate::runner::discipline::junit::parse(&start), crate::hooks::pushed::from_stdin(&start), crate::github::site::Address::parse(&start));
+    }
+
+    #[test]
+    fn every_entry_of_a_root_bank_can_be_struck(start in awkward(), end in awkward()) {
+        let text = page_with_link_and_entry(&start, &end);
+
+        for entry in bank::entries(&text) {
+            prop_assert!(bank::strike(&text, &entry.name, "today").is_some());
+        }
+    }
+
+    #[test]
+    fn a_syntax_error_of_a_program_names_a_line(start in awkward(), end in awkward()) {
+        for (line, _reason) in program_with_config(&start, &end).syntax_errors {
+            prop_assert!(line > 0);
+        }
+    }
+
+    #[test]
+    fn no_parser_panics(start in awkward(), end in awkward()) {
+        let text = page_with_link_and_entry(&start, &end);
+        let program = program_with_config(&start, &end);
+
+        let _ = command_line::expand(&text, &program.config);
+        let _ = command_line::last_number(&text);
+        let _ = hypothesis::in_answer(&text);
+
+        let _ = Policy::parse(start.as_bytes(), "");
+        let _ = discipline::junit::parse(&start);
+        let _ = pushed::from_stdin(&start);
+        let _ = Address::parse(&start);
     }
 }

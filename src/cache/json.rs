@@ -50,7 +50,7 @@ impl JsonCache {
     }
 
     pub fn put(&self, key: &Key<'_>, value: &impl Serialize) -> Result<()> {
-        files::replace(&self.path_of(key), false, |file| {
+        files::replace(&self.path_of(key), |file| {
             let json = serde_json::to_vec(value)?;
             writeln!(file, "{}", text::digest_bytes(&json))?;
             file.write_all(&json)

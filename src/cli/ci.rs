@@ -4,7 +4,7 @@ use super::exit::Status;
 use super::flags::GateArgs;
 use crate::commands;
 use crate::error::Result;
-use crate::gate::wave::Shard;
+use crate::gate::shard::Shard;
 use crate::publish::Channel;
 
 #[derive(clap::Args)]

@@ -2,9 +2,9 @@
 
 use super::exit::Status;
 use super::flags::{OptionsArgs, OutputArgs};
-use super::gate::open_gate;
 use crate::doctor::diagnose;
 use crate::error::Result;
+use crate::gate::Gate;
 
 #[derive(clap::Args)]
 #[command(
@@ -18,7 +18,7 @@ pub struct DoctorArgs {
 }
 
 pub fn run(args: &DoctorArgs) -> Result<Status> {
-    let gate = open_gate(&args.options.to_options())?;
+    let gate = Gate::discover(args.options.to_options())?;
     let diagnosis = diagnose(&gate);
 
     let has_problems = diagnosis.problems() > 0;

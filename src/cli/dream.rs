@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
+use crate::git;
 use crate::modes::dream::{self, Outcome, Request, Severity};
 
 #[derive(clap::Args)]
@@ -52,7 +53,7 @@ impl From<FailOn> for Severity {
 pub fn run(args: &DreamArgs) -> Result<Status> {
     let workspace = match &args.workspace {
         Some(folder) => folder.clone(),
-        None => super::project_root()?,
+        None => git::project_root()?,
     };
     let request = Request {
         workspace,

@@ -5,9 +5,8 @@ use super::flags::GateArgs;
 use crate::commands;
 use crate::commands::check::Target;
 use crate::error::Result;
-use crate::gate::Gate;
-use crate::gate::options::Options;
-use crate::gate::wave::Shard;
+use crate::gate::candidate::Content;
+use crate::gate::shard::Shard;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,16 +45,17 @@ pub struct WaveArgs {
     pub common: GateArgs,
 }
 
-pub fn open_gate(options: &Options) -> Result<Gate> {
-    Gate::discover(options.clone())
-}
-
 pub fn check(args: &CheckArgs) -> Result<Status> {
+    let content = if args.dirty {
+        Content::Checkout
+    } else {
+        Content::Committed
+    };
     let target = match args.pr {
         Some(number) => Target::Pull(number),
         None => Target::Local {
             revision: args.revision.clone(),
-            dirty: args.dirty,
+            content,
         },
     };
 

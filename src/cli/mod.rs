@@ -20,7 +20,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::{Error, Result};
 use crate::sys::interrupt;
 use command::Cli;
 
@@ -34,13 +33,4 @@ pub fn run() -> ExitCode {
         return exit::conclude(Err(error));
     }
     exit::conclude(cli.execute(verbosity))
-}
-
-/// The top of the repository; outside one, the current folder.
-fn project_root() -> Result<std::path::PathBuf> {
-    let here = std::env::current_dir()
-        .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
-    let top = here.ancestors().find(|folder| folder.join(".git").exists());
-
-    Ok(top.unwrap_or(&here).to_owned())
 }

@@ -3,6 +3,7 @@
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
+use crate::git;
 use crate::modes::mycelium::{self, Action, Outcome, Pass, Request, Session};
 
 #[derive(clap::Args)]
@@ -107,7 +108,7 @@ impl ActionFlags {
 
 pub fn run(args: &MyceliumArgs) -> Result<Status> {
     let request = Request {
-        root: super::project_root()?,
+        root: git::project_root()?,
         action: args.action.action(),
         force: args.force,
         fail_on_fire: args.fail_on.is_some(),

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::exit::Status;
 use super::flags::OutputArgs;
-use super::gate::open_gate;
 use super::research_flags::Flags;
 use crate::error::{Error, Result};
+use crate::gate::Gate;
 use crate::gate::options::Options as GateOptions;
 use crate::modes::research::request::{Action, Request};
 use crate::modes::research::steps::{self, Outcome};
@@ -109,7 +109,7 @@ impl Step {
 pub fn run(step: &Step) -> Result<Status> {
     let request = step.request()?;
     let flags = step.flags();
-    let gate = open_gate(&GateOptions {
+    let gate = Gate::discover(GateOptions {
         python: flags.python.clone(),
         ..GateOptions::default()
     })?;

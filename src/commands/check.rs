@@ -5,9 +5,10 @@ use super::no_verdict::Subject;
 use super::request::GateRequest;
 use super::status::Status;
 use crate::error::Result;
-use crate::gate::check::local_candidate;
+use crate::gate::candidate::{Content, local_candidate};
 use crate::gate::unjudged::Checked;
 use crate::gate::{Gate, pulls};
+use crate::git::Untracked;
 use crate::publish::BestEffort;
 use crate::render::output::Output;
 use crate::sys::console;
@@ -23,8 +24,7 @@ pub enum Target {
     Local {
         /// `None` stands for `HEAD`.
         revision: Option<String>,
-        /// Judge the checkout as it stands, with what is not committed.
-        dirty: bool,
+        content: Content,
     },
 }
 
@@ -65,7 +65,7 @@ fn judge_target(request: &GateRequest, target: &Target, subject: &mut Subject) -
 
     let candidate = match target {
         Target::Pull(number) => from_pull_request(&gate, *number)?,
-        Target::Local { revision, dirty } => from_checkout(&gate, revision.as_deref(), *dirty)?,
+        Target::Local { revision, content } => from_checkout(&gate, revision.as_deref(), *content)?,
     };
     subject.candidate = candidate.change.named();
 
@@ -83,11 +83,11 @@ fn from_pull_request(gate: &Gate, number: u64) -> Result<Candidate> {
     })
 }
 
-fn from_checkout(gate: &Gate, revision: Option<&str>, dirty: bool) -> Result<Candidate> {
-    let change = local_candidate(gate, revision, dirty)?;
+fn from_checkout(gate: &Gate, revision: Option<&str>, content: Content) -> Result<Candidate> {
+    let change = local_candidate(gate, revision, content)?;
 
     let mut note = None;
-    if !dirty && gate.repo().is_dirty(true)? {
+    if content == Content::Committed && gate.repo().is_dirty(Untracked::Counted)? {
         note = Some(UNCOMMITTED_NOTE.to_owned());
     }
 

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::gate::change::Change;
 use crate::gate::options::Options;
 use crate::gate::report::{Named, Report, TestList};
+use crate::gate::shard::Shard;
 use crate::gate::unjudged::Checked;
-use crate::gate::wave::Shard;
 use crate::gate::wave_report::WaveReport;
 use crate::gate::{Gate, pulls};
 use crate::git::remote::Remote;
@@ -133,7 +133,7 @@ fn from_merge_group(gate: &Gate, group: &MergeGroup) -> Result<Candidate> {
     if !repo.has_commit(&group.head)?
         && let Some(remote) = Remote::of(repo)?
     {
-        remote.fetch(&[], std::slice::from_ref(&group.head_ref))?;
+        remote.fetch(std::slice::from_ref(&group.head_ref))?;
     }
 
     let commit = repo.require(&group.head)?.id;

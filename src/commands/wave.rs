@@ -6,7 +6,7 @@ use super::request::GateRequest;
 use super::status::Status;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
-use crate::gate::wave::Shard;
+use crate::gate::shard::Shard;
 use crate::gate::wave_report::WaveReport;
 use crate::publish::BestEffort;
 

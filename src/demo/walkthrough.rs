@@ -7,11 +7,12 @@ use super::repository::{self, CANDIDATE, OPEN_BRANCHES};
 use crate::blame::finding::Verdict;
 use crate::cache;
 use crate::error::{Error, Result};
+use crate::gate::Gate;
 use crate::gate::base::Base;
+use crate::gate::candidate::{Content, local_candidate};
 use crate::gate::change_set::{ChangeSet, Landing};
 use crate::gate::options::Options;
 use crate::gate::report::{Report, TestList};
-use crate::gate::{Gate, check};
 use crate::git::Repo;
 use crate::render::output::Output;
 use crate::sys::console;
@@ -71,7 +72,7 @@ fn check_candidate(checkout: &Path, python: PathBuf, output: &Output) -> Result<
 
     let gate = Gate::open(Repo::at(checkout)?, options)?;
     let base = Base::resolve(gate.repo(), None, false)?;
-    let candidate = check::local_candidate(&gate, Some(CANDIDATE), false)?;
+    let candidate = local_candidate(&gate, Some(CANDIDATE), Content::Committed)?;
 
     ChangeSet::prepare(&gate, base, Some(candidate), Landing::Merge)?
         .check_candidate(test_list)?

@@ -7,16 +7,21 @@ use crate::cache;
 use crate::environment::{Preparer, project_directory};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
+use crate::gate::candidate::{Content, local_candidate};
 use crate::gate::policy_source::PolicySource;
-use crate::gate::{Gate, check, siblings};
+use crate::gate::{Gate, siblings};
 use crate::git::{self, Commit};
-use crate::github::site::Site;
-use crate::hooks::install::{self, State};
+use crate::github::site::{Hosts, Site};
+use crate::hooks::shim::State;
+use crate::hooks::status;
 use crate::policy::{FILE, Policy, Source};
 use crate::text::some_of;
 
-/// The major and minor version of the oldest git that works.
-const OLDEST_GIT: (u32, u32) = (2, 39);
+/// The oldest git that works.
+const OLDEST_GIT: git::Version = git::Version {
+    major: 2,
+    minor: 39,
+};
 
 pub fn diagnose(gate: &Gate) -> Diagnosis {
     let mut diagnosis = Diagnosis::default();
@@ -54,12 +59,12 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
 }
 
 fn describe_git(gate: &Gate) -> Result<String> {
-    let (major, minor) = gate.store.git_version();
-    if (major, minor) < OLDEST_GIT {
-        let error = Error::new(format!("git {major}.{minor} cannot merge in memory"));
+    let version = gate.store.git_version();
+    if version < OLDEST_GIT {
+        let error = Error::new(format!("git {version} cannot merge in memory"));
         return Err(error.hint("install git 2.39 or later"));
     }
-    Ok(format!("{major}.{minor}"))
+    Ok(version.to_string())
 }
 
 fn examine_base(diagnosis: &mut Diagnosis, gate: &Gate) -> Option<Base> {
@@ -147,7 +152,7 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
     };
 
     // The siblings can be listed even if HEAD is no candidate.
-    let mut candidate = check::local_candidate(gate, None, false).ok();
+    let mut candidate = local_candidate(gate, None, Content::Committed).ok();
     let mut notes = Vec::new();
     let found = siblings::gather(gate, base, &policy.siblings, candidate.as_mut(), &mut notes)?;
     if found.is_empty() {
@@ -190,7 +195,7 @@ fn examine_project(
 }
 
 fn describe_hooks(gate: &Gate) -> Result<String> {
-    let status = install::status(gate.repo())?;
+    let status = status::status(gate.repo())?;
     let installed = status
         .hooks
         .iter()
@@ -215,12 +220,15 @@ fn describe_hooks(gate: &Gate) -> Result<String> {
 }
 
 fn describe_token(gate: &Gate) -> Result<String> {
-    let Some(site) = Site::detect(Some(gate.repo()), false)? else {
+    let Some(site) = Site::detect(Some(gate.repo()), Hosts::OnlyGithub)? else {
         return Ok("not needed: the remote is not on GitHub".into());
     };
 
     match site.token()? {
-        Some((_token, source)) => Ok(format!("from {source}, sent only to `{}`", site.api)),
+        Some(token) => Ok(format!(
+            "from {}, sent only to `{}`",
+            token.source, site.api
+        )),
         None => Ok(
             "none, which allows 60 calls an hour on a public repository; \
                     set GITHUB_TOKEN or run `gh auth login`"

@@ -158,7 +158,7 @@ impl<'a> Preparer<'a> {
 
         let mut prepared = PreparedTree {
             tree: slot.tree.clone(),
-            beside: slot.path("run"),
+            run_folder: slot.path("run"),
             overlay: None,
         };
         files::remove(&prepared.run_folder)?;

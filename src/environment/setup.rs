@@ -18,7 +18,7 @@ use crate::python::environment::Environment;
 use crate::python::layout;
 use crate::python::probe::Probe;
 use crate::scratch::slot::Slot;
-use crate::sys::console::Progress;
+use crate::sys::console::{Progress, WithoutTerminal};
 use crate::sys::{env, files, unix};
 use crate::text;
 
@@ -67,7 +67,10 @@ impl Setup<'_> {
             return Ok(Ok(for_dependencies));
         }
 
-        let _progress = Progress::start(&format!("setup: {}", self.command), true);
+        let _progress = Progress::start(
+            &format!("setup: {}", self.command),
+            WithoutTerminal::Announce,
+        );
         let ended = prepared
             .shell(self.command)
             .without(env::VIRTUAL_ENV)

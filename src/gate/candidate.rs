@@ -5,7 +5,15 @@ use super::change::Change;
 use super::siblings;
 use crate::error::{Error, Result};
 
-pub fn local_candidate(gate: &Gate, revision: Option<&str>, dirty: bool) -> Result<Change> {
+/// Which state of the files is judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Committed,
+    /// The checkout as it stands, with what is not committed.
+    Checkout,
+}
+
+pub fn local_candidate(gate: &Gate, revision: Option<&str>, content: Content) -> Result<Change> {
     let repo = gate.repo();
     let typed = revision.unwrap_or("HEAD");
     let commit = repo.require(typed)?;
@@ -13,7 +21,7 @@ pub fn local_candidate(gate: &Gate, revision: Option<&str>, dirty: bool) -> Resu
 
     let name = revision.or(branch.as_deref()).unwrap_or(typed).to_owned();
     let mut candidate = Change::local(&name, commit.id.clone(), branch);
-    if !dirty {
+    if content == Content::Committed {
         return Ok(candidate);
     }
 

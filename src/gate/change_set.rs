@@ -71,9 +71,9 @@ impl<'a> ChangeSet<'a> {
             siblings = siblings::gather(gate, &base, &wanted, candidate.as_mut(), &mut notes)?;
         }
 
-        let has_candidate = candidate.is_some();
+        let candidate_id = candidate.as_ref().map(|_| CANDIDATE);
         let mut changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
-        gate.fetch_heads(&mut changes, has_candidate)?;
+        gate.fetch_heads(&mut changes, candidate_id)?;
 
         let replacement = match landing {
             Landing::Merge => None,

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use super::candidate::local_candidate;
 use super::change_set::{CANDIDATE, ChangeSet};
 use super::placement::{self, Placement};
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, TestList};

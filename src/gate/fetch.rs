@@ -3,6 +3,7 @@
 use super::change::{Change, Eligibility};
 use super::context::Gate;
 use super::pulls::head_ref;
+use crate::blame::ChangeId;
 use crate::error::{Error, Result};
 use crate::git::CommitId;
 use crate::git::remote::Remote;
@@ -69,9 +70,8 @@ impl Gate {
         }
     }
 
-    /// Gets all missing heads in one fetch, which writes no ref. With `has_candidate`, the first
-    /// change is the candidate.
-    pub fn fetch_heads(&self, changes: &mut [Change], has_candidate: bool) -> Result<()> {
+    /// Gets all missing heads in one fetch, which writes no ref.
+    pub fn fetch_heads(&self, changes: &mut [Change], candidate: Option<ChangeId>) -> Result<()> {
         let missing = self.missing_heads(changes)?;
         if missing.is_empty() {
             return Ok(());
@@ -81,7 +81,7 @@ impl Gate {
             && let Some(remote) = Remote::of(self.repo())?
         {
             let refs: Vec<String> = missing.into_iter().map(|head| head.head_ref).collect();
-            match remote.fetch(&[], &refs) {
+            match remote.fetch(&refs) {
                 Ok(_) => self.follow_force_pushes(&remote, &refs, changes)?,
                 Err(error @ Error::Failed { .. }) if self.options.in_hook => {
                     self.go_offline(&error)
@@ -93,7 +93,7 @@ impl Gate {
         // With a network, a verdict must not leave out an open sibling. Without one, it may.
         for head in self.missing_heads(changes)? {
             let change = &mut changes[head.position];
-            let is_candidate = has_candidate && head.position == 0;
+            let is_candidate = candidate == Some(ChangeId::at(head.position));
             let is_required_sibling = change.eligibility == Eligibility::Open && !self.is_offline();
 
             if is_candidate || is_required_sibling {
@@ -141,11 +141,12 @@ impl Gate {
 
         // One ref that does not exist fails a whole fetch, so this one asks only for those that do.
         let tips = remote.list(refs)?;
-        let existing: Vec<String> = tips.iter().map(|(_, name)| name.clone()).collect();
-        remote.fetch(&[], &existing)?;
+        let existing: Vec<String> = tips.iter().map(|tip| tip.full_name.clone()).collect();
+        remote.fetch(&existing)?;
 
         for head in self.missing_heads(changes)? {
-            if let Some((id, _)) = tips.iter().find(|(_, name)| *name == head.head_ref) {
+            if let Some(tip) = tips.iter().find(|tip| tip.full_name == head.head_ref) {
+                let id = &tip.object;
                 let change = &mut changes[head.position];
                 log::debug!("{} has moved from {} to {id}", change.name, change.commit);
                 change.commit = CommitId::new(id);

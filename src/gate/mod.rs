@@ -1,7 +1,7 @@
 //! The merge gate: gathers the base, the changes and the policy, has them judged, and reports.
 
 pub mod base;
-mod candidate;
+pub mod candidate;
 pub mod change;
 pub mod change_set;
 pub mod check;
@@ -18,7 +18,7 @@ mod present_wave;
 pub mod pulls;
 pub mod report;
 mod sections;
-mod shard;
+pub mod shard;
 pub mod siblings;
 pub mod silenced;
 #[cfg(test)]

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-pub use crate::environment::project_directory;
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::git::store::Store;

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use super::change::{Change, Eligibility};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::github::address::Address;
 use crate::github::pulls::Pull;
-use crate::github::site::{Address, Site};
+use crate::github::site::Site;
 use crate::policy;
 
 const IGNORE_LABEL: &str = "preflight-ignore";

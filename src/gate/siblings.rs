@@ -5,10 +5,10 @@ use super::base::Base;
 use super::change::{Change, Eligibility};
 use super::pulls;
 use crate::error::{Error, Result};
-use crate::git::Repo;
 use crate::git::remote::{Remote, could_be_branch};
+use crate::git::{Ref, Repo};
 use crate::github::pulls::Pull;
-use crate::github::site::Site;
+use crate::github::site::{Hosts, Site};
 use crate::policy::{self, Source};
 use crate::text;
 
@@ -49,7 +49,7 @@ pub fn source(gate: &Gate, policy: &policy::Siblings) -> Result<Source> {
         return Ok(chosen);
     }
 
-    match Site::detect(Some(gate.repo()), false)? {
+    match Site::detect(Some(gate.repo()), Hosts::OnlyGithub)? {
         Some(_) => Ok(Source::Github),
         None => Ok(Source::Worktrees),
     }
@@ -175,7 +175,7 @@ fn matching_refs(repo: &Repo, pattern: &str) -> Result<Vec<Change>> {
 
     let mut changes = Vec::new();
     for namespace in namespaces {
-        for (full_name, _) in repo.refs(namespace)? {
+        for Ref { full_name, .. } in repo.refs(namespace)? {
             let name = match namespace {
                 "refs/" => &full_name,
                 _ => &full_name[namespace.len()..],

@@ -4,7 +4,7 @@ use super::change::Change;
 use super::change_set::ChangeSet;
 use super::check::SharedLab;
 use super::report::{SCHEMA_VERSION, TestList};
-pub use super::shard::Shard;
+use super::shard::Shard;
 use super::unjudged::{Checked, Unjudged};
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use super::{doubts, failures, notes, placement, test_list};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, mentions_any};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::process::Process;
 use crate::sys::unix;
 
@@ -82,4 +82,13 @@ fn resolve(path: &Path, root: &Path) -> Option<PathBuf> {
         return Some(path.to_owned());
     }
     path.canonicalize().ok()
+}
+
+/// The top of the repository; outside one, the current folder. It needs no working git.
+pub fn project_root() -> Result<PathBuf> {
+    let here = std::env::current_dir()
+        .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
+    let top = here.ancestors().find(|folder| folder.join(".git").exists());
+
+    Ok(top.unwrap_or(&here).to_owned())
 }

@@ -14,4 +14,7 @@ mod worktree;
 
 pub use command::{Git, split_nul};
 pub use id::{Commit, CommitId, TreeId, is_object_id, short};
-pub use repo::Repo;
+pub use location::project_root;
+pub use plumbing::Version;
+pub use reader::Ref;
+pub use repo::{Repo, Untracked};

@@ -1,5 +1,7 @@
 //! Parses what git's plumbing commands print: merges, changed paths, files and the version.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::id::{Commit, TreeId};
@@ -88,10 +90,23 @@ pub fn parse_blob(answer: &[u8]) -> Option<Vec<u8>> {
     Some(content.to_vec())
 }
 
-/// Reads the major and the minor number from `git version`.
-pub fn parse_version(answer: &str) -> Option<(u32, u32)> {
+/// A version of the git program.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// Reads the answer of `git version`.
+pub fn parse_version(answer: &str) -> Option<Version> {
     let mut numbers = answer.strip_prefix("git version ")?.split('.');
     let major = numbers.next()?.parse().ok()?;
     let minor = numbers.next()?.parse().ok()?;
-    Some((major, minor))
+    Some(Version { major, minor })
 }

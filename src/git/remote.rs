@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::command::{Git, mentions_any};
 use super::id::{Commit, is_object_id};
+use super::reader::Ref;
 use super::repo::Repo;
 use crate::error::{Error, Result};
 
@@ -33,6 +34,14 @@ const CONCURRENT_FETCH_MESSAGES: [&str; 4] = [
     "shallow file has changed",
     "incorrect old value",
 ];
+
+/// How a fetch ended that reached the remote.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fetched {
+    All,
+    /// The remote lacks one of the refs, so git fetched none of them.
+    RefIsMissing,
+}
 
 pub struct Remote<'a> {
     repo: &'a Repo,
@@ -93,19 +102,19 @@ impl<'a> Remote<'a> {
             .hint(OFFLINE_HINT)
     }
 
-    /// Pairs of value and name, as `git ls-remote` prints them.
-    pub fn list(&self, patterns: &[String]) -> Result<Vec<(String, String)>> {
-        let listing = self
-            .git()
-            .args(["ls-remote", "--symref", "--", &self.name])
-            .args(patterns)
-            .text()
-            .map_err(|error| self.unreachable(error))?;
+    /// The refs that match one of the patterns, as the remote has them now.
+    pub fn list(&self, patterns: &[String]) -> Result<Vec<Ref>> {
+        let listing = self.ls_remote(patterns)?;
 
         let mut refs = Vec::new();
         for line in listing.lines() {
-            if let Some((value, name)) = line.split_once('\t') {
-                refs.push((value.to_owned(), name.to_owned()));
+            if let Some((object, full_name)) = line.split_once('\t')
+                && is_object_id(object)
+            {
+                refs.push(Ref {
+                    full_name: full_name.to_owned(),
+                    object: object.to_owned(),
+                });
             }
         }
         Ok(refs)
@@ -113,16 +122,33 @@ impl<'a> Remote<'a> {
 
     /// The remote's default branch, as the remote gives it now.
     pub fn ask_default_branch(&self) -> Result<Option<String>> {
-        for (value, _) in self.list(&["HEAD".to_owned()])? {
-            if let Some(branch) = value.strip_prefix("ref: refs/heads/") {
+        let listing = self.ls_remote(&["HEAD".to_owned()])?;
+
+        for line in listing.lines() {
+            if let Some((target, _name)) = line.split_once('\t')
+                && let Some(branch) = target.strip_prefix("ref: refs/heads/")
+            {
                 return Ok(Some(branch.to_owned()));
             }
         }
         Ok(None)
     }
 
-    /// Whether the remote had all of the refs. Only the refs that a refspec names are written.
-    pub fn fetch(&self, options: &[&str], refspecs: &[String]) -> Result<bool> {
+    /// Each line holds an object id or the target of a symbolic ref, then a tab and the ref's name.
+    fn ls_remote(&self, patterns: &[String]) -> Result<String> {
+        self.git()
+            .args(["ls-remote", "--symref", "--", &self.name])
+            .args(patterns)
+            .text()
+            .map_err(|error| self.unreachable(error))
+    }
+
+    /// Only the refs that a refspec names are written.
+    pub fn fetch(&self, refspecs: &[String]) -> Result<Fetched> {
+        self.fetch_with(&[], refspecs)
+    }
+
+    fn fetch_with(&self, options: &[&str], refspecs: &[String]) -> Result<Fetched> {
         let mut retries_left = FETCH_RETRIES;
 
         loop {
@@ -137,11 +163,11 @@ impl<'a> Remote<'a> {
             let stderr = String::from_utf8_lossy(&output.stderr);
 
             if output.status.success() || stderr.contains(ALREADY_COMPLETE_MESSAGE) {
-                return Ok(true);
+                return Ok(Fetched::All);
             }
             if mentions_any(&stderr, &MISSING_REF_MESSAGES) {
                 log::debug!("the remote lacks one of {}", refspecs.join(", "));
-                return Ok(false);
+                return Ok(Fetched::RefIsMissing);
             }
             if retries_left == 0 || !mentions_any(&stderr, &CONCURRENT_FETCH_MESSAGES) {
                 return Err(self.unreachable(Git::failure("fetch", &output)));
@@ -158,8 +184,7 @@ impl<'a> Remote<'a> {
     pub fn fetch_branch(&self, branch: &str) -> Result<Option<Commit>> {
         let refspec = format!("+refs/heads/{branch}:{}", self.tracking_ref(branch));
 
-        let exists = self.fetch(&[], &[refspec])?;
-        if !exists {
+        if self.fetch(&[refspec])? == Fetched::RefIsMissing {
             return Ok(None);
         }
         self.last_seen(branch)
@@ -168,14 +193,14 @@ impl<'a> Remote<'a> {
     /// Fetches all history, since a partly deepened clone can silently give a wrong merge base.
     pub fn unshallow(&self, branch: Option<&str>) -> Result<()> {
         if let Some(branch) = branch {
-            let exists = self.fetch(&["--unshallow"], &[format!("refs/heads/{branch}")])?;
-            if exists {
+            let refspec = format!("refs/heads/{branch}");
+            if self.fetch_with(&["--unshallow"], &[refspec])? == Fetched::All {
                 return Ok(());
             }
             log::debug!("fetching the history of the remote's HEAD in place of `{branch}`");
         }
 
-        self.fetch(&["--unshallow"], &["HEAD".to_owned()])?;
+        self.fetch_with(&["--unshallow"], &["HEAD".to_owned()])?;
         Ok(())
     }
 }

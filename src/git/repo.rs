@@ -6,11 +6,18 @@ use std::sync::OnceLock;
 use super::command::Git;
 use super::id::{Commit, CommitId};
 use super::location::Location;
-use super::reader::{FileLookup, GixReader, ProgramReader, Reader, open_with_gix};
+use super::reader::{FileLookup, GixReader, ProgramReader, Reader, Ref, open_with_gix};
 use super::worktree::{self, Worktree};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::files;
 use crate::sys::process::Process;
+
+/// Whether a file that git neither tracks nor ignores makes a checkout dirty.
+#[derive(Debug, Clone, Copy)]
+pub enum Untracked {
+    Counted,
+    Disregarded,
+}
 
 pub struct Repo {
     /// The top of the checkout.
@@ -134,8 +141,8 @@ impl Repo {
         )
     }
 
-    /// Full ref names under `prefix`, in name order, with the objects that they point to.
-    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+    /// The refs under `prefix`, in name order.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<Ref>> {
         let mut refs = self.reader.refs(prefix)?;
         refs.sort();
         Ok(refs)
@@ -210,11 +217,10 @@ impl Repo {
     }
 
     /// Whether the checkout has changes that are not committed.
-    pub fn is_dirty(&self, count_untracked: bool) -> Result<bool> {
-        let untracked = if count_untracked {
-            "--untracked-files=normal"
-        } else {
-            "--untracked-files=no"
+    pub fn is_dirty(&self, untracked: Untracked) -> Result<bool> {
+        let untracked = match untracked {
+            Untracked::Counted => "--untracked-files=normal",
+            Untracked::Disregarded => "--untracked-files=no",
         };
 
         let changes = self

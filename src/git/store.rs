@@ -9,7 +9,7 @@ use gix::objs::Write as _;
 
 use super::command::Git;
 use super::id::{Commit, CommitId, TreeId};
-use super::plumbing;
+use super::plumbing::{self, Version};
 pub use super::plumbing::{Edit, Merge};
 use super::reader::FileLookup;
 use super::repo::Repo;
@@ -21,7 +21,10 @@ use crate::text;
 const IDENTITY: &str = "preflight <preflight@localhost>";
 
 /// From this version on, `git merge-tree` can take its attributes from `GIT_ATTR_SOURCE`.
-const FIRST_GIT_WITH_ATTRIBUTE_SOURCE: (u32, u32) = (2, 43);
+const FIRST_GIT_WITH_ATTRIBUTE_SOURCE: Version = Version {
+    major: 2,
+    minor: 43,
+};
 
 /// Settings that suit the user's checkout, but would leave another one incomplete or stale.
 const CHECKOUT_SETTINGS: [&str; 6] = [
@@ -36,7 +39,7 @@ const CHECKOUT_SETTINGS: [&str; 6] = [
 pub struct Store {
     pub repo: Repo,
     folder: PathBuf,
-    git_version: OnceLock<(u32, u32)>,
+    git_version: OnceLock<Version>,
 }
 
 impl Store {
@@ -60,7 +63,7 @@ impl Store {
         if std::fs::read(&alternates).is_ok_and(|current| current == line) {
             return Ok(());
         }
-        files::replace(&alternates, false, |file| file.write_all(&line))
+        files::replace(&alternates, |file| file.write_all(&line))
     }
 
     pub fn folder(&self) -> &Path {
@@ -249,18 +252,18 @@ impl Store {
         Ok(folder)
     }
 
-    /// The major and the minor version of git, or zeros if git does not tell.
-    pub fn git_version(&self) -> (u32, u32) {
+    /// The version of git, or 0.0 if git does not tell.
+    pub fn git_version(&self) -> Version {
         *self.git_version.get_or_init(|| {
             self.find_git_version().unwrap_or_else(|| {
                 log::debug!("git does not tell its version, so it is taken to be old");
-                (0, 0)
+                Version::default()
             })
         })
     }
 
     /// The answer is saved for each git binary, which spares the commit hook a process.
-    fn find_git_version(&self) -> Option<(u32, u32)> {
+    fn find_git_version(&self) -> Option<Version> {
         let binary = sys::process::find_program("git").map(|path| (files::stamp(&path), path));
         let saved = self.folder.join(format!("git-{}", text::digest(&binary)));
 

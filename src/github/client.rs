@@ -38,7 +38,7 @@ pub struct Client {
 impl Client {
     pub fn new(site: Site, retries: Retries) -> Result<Self> {
         let timeout = configured_timeout().unwrap_or(retries.timeout);
-        let token = site.token()?.map(|(token, _source)| token);
+        let token = site.token()?.map(|token| token.secret);
         let transport = Transport::new(&site.api, token, timeout)?;
 
         Ok(Self {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use url::Url;
 
-use super::site::Site;
+use super::site::{Hosts, Site};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::remote::Remote;
@@ -16,7 +16,7 @@ pub fn authenticate_fetches(repo: &mut Repo) -> Result<()> {
     if env::variable(env::GITHUB_ACTIONS).is_none() {
         return Ok(());
     }
-    let Some(site) = Site::detect(Some(repo), false)? else {
+    let Some(site) = Site::detect(Some(repo), Hosts::OnlyGithub)? else {
         return Ok(());
     };
     let Some(url) = remote_url(repo)? else {
@@ -27,12 +27,12 @@ pub fn authenticate_fetches(repo: &mut Repo) -> Result<()> {
     if !is_on_site(&url, &site) {
         return Ok(());
     }
-    let Some((token, _source)) = site.token()? else {
+    let Some(token) = site.token()? else {
         return Ok(());
     };
 
     let key = format!("http.{}/.extraheader", url.origin().ascii_serialization());
-    let credentials = BASE64.encode(format!("x-access-token:{token}"));
+    let credentials = BASE64.encode(format!("x-access-token:{}", token.secret));
 
     // The empty value drops a header that the checkout step stored, because GitHub refuses two.
     repo.settings.push((key.clone(), String::new()));

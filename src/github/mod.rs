@@ -1,7 +1,7 @@
 //! GitHub: which repository this is, the events of a workflow, and the parts of the REST API that
 //! preflight uses. What to say there is decided in `publish`.
 
-mod address;
+pub mod address;
 pub mod check_runs;
 pub mod client;
 pub mod comments;

@@ -2,8 +2,7 @@
 
 use url::Url;
 
-pub use super::address::Address;
-use super::address::is_repository_name;
+use super::address::{Address, is_repository_name};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::remote::Remote;
@@ -21,10 +20,25 @@ pub struct Site {
     pub repository: String,
 }
 
+/// Which remotes are taken for GitHub.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hosts {
+    /// Those whose address looks like GitHub's.
+    OnlyGithub,
+    /// An address that does not is taken for an Enterprise server.
+    Any,
+}
+
+/// It has no `Debug`, so that it cannot slip into a log.
+pub struct Token {
+    pub secret: String,
+    /// The variable or the command that gave it.
+    pub source: &'static str,
+}
+
 impl Site {
-    /// Goes by a workflow's variables, and else by the remote. With `any_host`, a remote that does
-    /// not look like GitHub is taken for an Enterprise server.
-    pub fn detect(repo: Option<&Repo>, any_host: bool) -> Result<Option<Self>> {
+    /// Goes by a workflow's variables, and else by the remote.
+    pub fn detect(repo: Option<&Repo>, hosts: Hosts) -> Result<Option<Self>> {
         let address = match repo {
             Some(repo) => address_of_remote(repo)?,
             None => None,
@@ -33,7 +47,7 @@ impl Site {
         let repository = if let Some(named) = env::variable(env::GITHUB_REPOSITORY) {
             named
         } else if let Some(address) = &address
-            && (any_host || address.is_on_github())
+            && (hosts == Hosts::Any || address.is_on_github())
         {
             address.repository.clone()
         } else {
@@ -51,7 +65,7 @@ impl Site {
 
     /// For a command that cannot do without GitHub.
     pub fn require(repo: Option<&Repo>) -> Result<Self> {
-        Self::detect(repo, true)?.ok_or_else(|| {
+        Self::detect(repo, Hosts::Any)?.ok_or_else(|| {
             Error::new("cannot tell which GitHub repository this is")
                 .hint("add a remote on GitHub, or set GITHUB_REPOSITORY to OWNER/NAME")
         })
@@ -63,38 +77,40 @@ impl Site {
         host.strip_prefix("api.").unwrap_or(host)
     }
 
-    /// The token, and where it came from.
-    pub fn token(&self) -> Result<Option<(String, &'static str)>> {
-        let Some((token, source)) = self.find_token() else {
+    pub fn token(&self) -> Result<Option<Token>> {
+        let Some(Token { secret, source }) = self.find_token() else {
             return Ok(None);
         };
 
-        let token = token.trim();
-        if token.is_empty() {
+        let secret = secret.trim().to_owned();
+        if secret.is_empty() {
             return Ok(None);
         }
 
         // octocrab panics on a token that cannot go into a header.
-        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             let cause = format!("the token from {source} holds characters that no token has");
             return Err(Error::new(cause).hint("set it again"));
         }
 
-        Ok(Some((token.to_owned(), source)))
+        Ok(Some(Token { secret, source }))
     }
 
-    fn find_token(&self) -> Option<(String, &'static str)> {
-        for name in [env::GITHUB_TOKEN, env::GH_TOKEN] {
-            if let Some(token) = env::variable(name) {
-                return Some((token, name));
+    fn find_token(&self) -> Option<Token> {
+        for source in [env::GITHUB_TOKEN, env::GH_TOKEN] {
+            if let Some(secret) = env::variable(source) {
+                return Some(Token { secret, source });
             }
         }
 
-        let Some(token) = self.ask_gh_for_token() else {
+        let Some(secret) = self.ask_gh_for_token() else {
             log::debug!("no token in GITHUB_TOKEN, in GH_TOKEN or from gh; going on without one");
             return None;
         };
-        Some((token, "gh auth token"))
+        Some(Token {
+            secret,
+            source: "gh auth token",
+        })
     }
 
     fn ask_gh_for_token(&self) -> Option<String> {

@@ -4,15 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::links;
-use super::shim::{self, SHIMS, Shim, earlier_hook, is_present};
-use super::status::{Hook, Status};
+use super::shim::{self, SHIMS, Shim, State, earlier_hook, is_present};
+use super::status::{Hook, Status, status};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
 use crate::render::output::Output;
 use crate::sys::files;
-
-pub use super::shim::State;
-pub use super::status::status;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Request {

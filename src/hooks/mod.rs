@@ -11,6 +11,6 @@ pub mod post_commit;
 pub mod pre_push;
 mod push_plan;
 pub mod pushed;
-mod shim;
-mod status;
+pub mod shim;
+pub mod status;
 pub mod warm;

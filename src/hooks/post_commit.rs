@@ -79,7 +79,7 @@ fn dream_if_due(root: &Path) -> Result<()> {
         return Ok(());
     }
 
-    let snapshot = workspace.dream(false, now)?;
+    let snapshot = workspace.examine(now)?;
     workspace.record_dream(now);
 
     if snapshot.health != Health::Healthy {

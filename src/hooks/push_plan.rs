@@ -12,7 +12,7 @@ use crate::gate::change_set::Landing;
 use crate::gate::{Gate, siblings};
 use crate::git::remote::Remote;
 use crate::git::{Commit, Repo};
-use crate::github::site::Address;
+use crate::github::address::Address;
 use crate::policy::{Policy, Source};
 
 /// One check that a push needs.

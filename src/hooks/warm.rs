@@ -66,7 +66,7 @@ fn wait_for_lock(cache: &Cache) -> Result<Lock> {
 /// Starts a background run for the commit, which also ends any earlier one.
 pub(super) fn start(commit: &NewCommit) -> Result<()> {
     let Ticket(ticket) = Ticket::new(&commit.head.tree);
-    files::replace(&ticket_file(&commit.gate.cache), false, |file| {
+    files::replace(&ticket_file(&commit.gate.cache), |file| {
         file.write_all(ticket.as_bytes())
     })?;
 

@@ -156,9 +156,9 @@ fn tip_on_remote(remote: &Remote<'_>, branch: &str) -> crate::error::Result<Opti
     let branch = branch.strip_prefix(&prefix).unwrap_or(branch);
     let full_name = format!("refs/heads/{branch}");
 
-    for (id, name) in remote.list(std::slice::from_ref(&full_name))? {
-        if name == full_name {
-            return Ok(Some(CommitId::new(id)));
+    for tip in remote.list(std::slice::from_ref(&full_name))? {
+        if tip.full_name == full_name {
+            return Ok(Some(CommitId::new(tip.object)));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::environment::{Preparer, SetupFailure, Slot};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::policy::Policy;
-use crate::sys::console::Progress;
+use crate::sys::console::{Progress, WithoutTerminal};
 use crate::text::{self, escape};
 
 const DEFAULT_TIMEOUT: u64 = 1800;
@@ -113,7 +113,7 @@ impl<'a> Suite<'a> {
     /// a targeted run as slow as a full one.
     fn announce(&self, selection: Option<&Selection>, name: &str) -> Progress {
         let Some(selection) = selection else {
-            return Progress::start(&format!("full run on {name}"), true);
+            return Progress::start(&format!("full run on {name}"), WithoutTerminal::Announce);
         };
 
         let is_slow = selection
@@ -122,7 +122,12 @@ impl<'a> Suite<'a> {
             .filter_map(|id| self.runner(id.runner()))
             .any(|runner| !runner.can_select());
         let tests = text::count(selection.ids().len(), "test");
-        Progress::start(&format!("{tests} on {name}"), is_slow)
+        let without_terminal = if is_slow {
+            WithoutTerminal::Announce
+        } else {
+            WithoutTerminal::Silent
+        };
+        Progress::start(&format!("{tests} on {name}"), without_terminal)
     }
 
     fn runner(&self, id: RunnerId) -> Option<&dyn Runner> {

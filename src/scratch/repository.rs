@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::git::{CommitId, Git};
+use crate::git::{CommitId, Git, Ref};
 use crate::sys::files;
 
 /// What a scratch repository takes over from the repository that it stands for.
@@ -15,8 +15,7 @@ pub struct Metadata {
     pub object_format: String,
     pub user_name: Option<String>,
     pub user_email: Option<String>,
-    /// The full name of each tag, with the id that it points to.
-    pub tags: Vec<(String, String)>,
+    pub tags: Vec<Ref>,
     pub shallow_file: Option<PathBuf>,
 }
 
@@ -53,8 +52,8 @@ pub fn create(tree: &Path, commit: &CommitId, index: &Path, metadata: &Metadata)
     files::write(&git_dir.join("objects/info/alternates"), alternates)?;
 
     let mut packed_refs = String::new();
-    for (name, id) in &metadata.tags {
-        packed_refs += &format!("{id} {name}\n");
+    for tag in &metadata.tags {
+        packed_refs += &format!("{} {}\n", tag.object, tag.full_name);
     }
     files::write(&git_dir.join("packed-refs"), packed_refs)?;
     files::create_folder(&git_dir.join("refs/heads"))?;

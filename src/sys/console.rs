@@ -54,14 +54,21 @@ pub fn confirm(question: &str) -> bool {
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
+/// What becomes of a spinner where stderr is no terminal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WithoutTerminal {
+    /// Its label is printed once, as a plain line.
+    Announce,
+    Silent,
+}
+
 /// A spinner with a label, shown on a terminal until it is dropped.
 pub struct Progress(ProgressBar);
 
 impl Progress {
-    /// Where stderr is no terminal, `announce` prints the label once as a plain line.
-    pub fn start(label: &str, announce: bool) -> Self {
+    pub fn start(label: &str, without_terminal: WithoutTerminal) -> Self {
         if !std::io::stderr().is_terminal() {
-            if announce {
+            if without_terminal == WithoutTerminal::Announce {
                 say(format!("preflight: {label}"));
             }
             return Self(ProgressBar::hidden());

@@ -114,7 +114,7 @@ pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let target = follow_links(path);
     remove_abandoned(folder_of(&target));
 
-    replace(&target, false, |file| {
+    replace(&target, |file| {
         if let Ok(old) = fs::metadata(&target) {
             file.get_ref().set_permissions(old.permissions())?;
         }
@@ -127,17 +127,17 @@ pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// Replaces a file in one step with an executable one.
 pub fn save_script(path: &Path, script: &[u8]) -> Result<()> {
     remove_abandoned(folder_of(path));
-    replace(path, true, |file| file.write_all(script))
+    create_folder(folder_of(path))?;
+    write_and_rename(path, unix::new_script_mode(), |file| file.write_all(script)).at("write", path)
 }
 
 /// Fills a temporary file and renames it to `path`, so that a reader sees all of it or none.
 pub fn replace(
     path: &Path,
-    executable: bool,
     fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<()> {
     create_folder(folder_of(path))?;
-    write_and_rename(path, unix::new_file_mode(executable), fill).at("write", path)
+    write_and_rename(path, unix::new_file_mode(), fill).at("write", path)
 }
 
 fn write_and_rename(

@@ -109,8 +109,13 @@ pub fn is_executable(path: &Path) -> bool {
 }
 
 /// The mode of a new file, before the umask.
-pub fn new_file_mode(executable: bool) -> Permissions {
-    Permissions::from_mode(if executable { 0o777 } else { 0o666 })
+pub fn new_file_mode() -> Permissions {
+    Permissions::from_mode(0o666)
+}
+
+/// The mode of a new executable file, before the umask.
+pub fn new_script_mode() -> Permissions {
+    Permissions::from_mode(0o777)
 }
 
 pub fn owner_only() -> Permissions {

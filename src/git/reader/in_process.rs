@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use super::interface::{FileLookup, Reader};
+use super::interface::{FileLookup, Reader, Ref};
 use super::program::ProgramReader;
 use crate::error::{Error, Result};
 use crate::git::id::{Commit, CommitId, TreeId};
@@ -133,7 +133,7 @@ impl Reader for GixReader {
         }
     }
 
-    fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+    fn refs(&self, prefix: &str) -> Result<Vec<Ref>> {
         let repo = self.repo();
         let all = repo.references().map_err(cannot_list_refs)?;
 
@@ -141,7 +141,10 @@ impl Reader for GixReader {
         let mut refs = Vec::new();
         for reference in all.prefixed(prefix).map_err(cannot_list_refs)?.flatten() {
             if let Some(id) = reference.try_id() {
-                refs.push((reference.name().as_bstr().to_string(), id.to_string()));
+                refs.push(Ref {
+                    full_name: reference.name().as_bstr().to_string(),
+                    object: id.to_string(),
+                });
             }
         }
         Ok(refs)

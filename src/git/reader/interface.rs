@@ -10,8 +10,8 @@ pub trait Reader: Send + Sync {
     /// Whether the repository holds the commit. Never fetches.
     fn has_commit(&self, id: &CommitId) -> Result<bool>;
 
-    /// The full name and the object of each ref under `prefix`, leaving out symbolic refs.
-    fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+    /// The refs under `prefix`, leaving out symbolic refs.
+    fn refs(&self, prefix: &str) -> Result<Vec<Ref>>;
 
     /// The full name of the ref that a symbolic ref points to.
     fn symbolic_target(&self, name: &str) -> Result<Option<String>>;
@@ -25,6 +25,15 @@ pub trait Reader: Send + Sync {
 
     /// The repository as gix sees it, if gix is the reader.
     fn gix(&self) -> Option<gix::Repository>;
+}
+
+/// A branch, a tag or another name for an object.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ref {
+    /// Such as `refs/heads/main`.
+    pub full_name: String,
+    /// The id of what it points to. For an annotated tag that is the tag object, not a commit.
+    pub object: String,
 }
 
 pub enum FileLookup {

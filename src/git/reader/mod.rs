@@ -5,5 +5,5 @@ mod interface;
 mod program;
 
 pub use in_process::{GixReader, open_with_gix};
-pub use interface::{FileLookup, Reader};
+pub use interface::{FileLookup, Reader, Ref};
 pub use program::ProgramReader;

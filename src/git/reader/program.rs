@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::interface::{FileLookup, Reader};
+use super::interface::{FileLookup, Reader, Ref};
 use crate::error::Result;
 use crate::git::command::Git;
 use crate::git::id::{Commit, CommitId, TreeId};
@@ -57,7 +57,7 @@ impl Reader for ProgramReader {
         Ok(self.find(id)?.is_some())
     }
 
-    fn refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+    fn refs(&self, prefix: &str) -> Result<Vec<Ref>> {
         let format = "--format=%(refname) %(objectname) %(symref)";
         let listing = self.git().args(["for-each-ref", format, prefix]).text()?;
 
@@ -66,7 +66,10 @@ impl Reader for ProgramReader {
             // A symbolic ref has a third column.
             let columns: Vec<&str> = line.split_whitespace().collect();
             if let [name, id] = columns[..] {
-                refs.push((name.to_owned(), id.to_owned()));
+                refs.push(Ref {
+                    full_name: name.to_owned(),
+                    object: id.to_owned(),
+                });
             }
         }
         Ok(refs)

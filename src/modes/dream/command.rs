@@ -42,8 +42,11 @@ pub fn run(request: &Request, output: &Output) -> Result<Outcome> {
         console::say(format!("dream: due, since {reason}"));
     }
 
-    let should_repair = request.repair && !request.dry_run;
-    let snapshot = workspace.dream(should_repair, now)?;
+    let snapshot = if request.repair && !request.dry_run {
+        workspace.examine_and_repair(now)?
+    } else {
+        workspace.examine(now)?
+    };
     workspace.record_dream(now);
 
     // A failure to save is held back until the result has been printed.

@@ -14,25 +14,29 @@ use crate::error::Result;
 use crate::sys;
 
 impl Workspace {
-    /// Examines the workspace. With `repair`, it also corrects the links that have a fix, and the
-    /// snapshot shows what is left after that.
-    pub fn dream(&self, repair: bool, now: i64) -> Result<Snapshot> {
-        let before = examine(self, now)?;
+    /// Examines the workspace, and changes nothing.
+    pub fn examine(&self, now: i64) -> Result<Snapshot> {
+        run_checks(self, now)
+    }
+
+    /// Corrects the links that have a fix. The snapshot shows what is left after that.
+    pub fn examine_and_repair(&self, now: i64) -> Result<Snapshot> {
+        let before = self.examine(now)?;
         let has_fixes = before.issues.iter().any(|issue| issue.fix.is_some());
-        if !repair || !has_fixes {
+        if !has_fixes {
             return Ok(before);
         }
 
         let repaired = repair::apply(&self.root, &before.issues);
 
-        let mut after = examine(self, now)?;
+        let mut after = self.examine(now)?;
         after.repairs = repaired.repairs;
         after.notes.extend(repaired.failures);
         Ok(after)
     }
 }
 
-fn examine(workspace: &Workspace, now: i64) -> Result<Snapshot> {
+fn run_checks(workspace: &Workspace, now: i64) -> Result<Snapshot> {
     let root = &workspace.root;
 
     let scan = inventory::scan(root, &workspace.policy.roots);

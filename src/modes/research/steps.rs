@@ -15,6 +15,7 @@ use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
+use crate::git::Untracked;
 use crate::policy::Policy;
 use crate::render::wire_name;
 use crate::sys::{console, files};
@@ -241,8 +242,12 @@ impl<'a> Session<'a> {
     }
 
     fn require_clean_checkout(&self) -> Result<()> {
-        let count_untracked = false;
-        if self.workspace.gate.repo().is_dirty(count_untracked)? {
+        if self
+            .workspace
+            .gate
+            .repo()
+            .is_dirty(Untracked::Disregarded)?
+        {
             let cause = "tracked files have uncommitted edits, which the run would not see";
             return Err(Error::new(cause).hint("commit or stash them first"));
         }

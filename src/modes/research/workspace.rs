@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::command_line::{Reading, last_number};
 use super::settings::Commands;
-use crate::environment::{PreparedTree, Preparer, SetupFailure, Slot};
+use crate::environment::{PreparedTree, Preparer, SetupFailure, Slot, project_directory};
 use crate::error::Result;
 use crate::gate::Gate;
-use crate::gate::policy_source::project_directory;
 use crate::git::{Commit, Git};
 use crate::policy::Policy;
 use crate::sys::process::{Ended, Process};

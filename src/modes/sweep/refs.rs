@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::git::landed::has_landed;
-use crate::git::{CommitId, Repo};
+use crate::git::{CommitId, Ref, Repo};
 
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
@@ -114,11 +114,11 @@ impl Refs {
 fn local_branches(repo: &Repo) -> Result<Vec<Branch>> {
     let mut branches = Vec::new();
 
-    for (full_name, id) in repo.refs("refs/heads/")? {
+    for Ref { full_name, object } in repo.refs("refs/heads/")? {
         if let Some(name) = full_name.strip_prefix("refs/heads/") {
             branches.push(Branch {
                 name: name.to_owned(),
-                commit: CommitId::new(id),
+                commit: CommitId::new(object),
             });
         }
     }
@@ -139,8 +139,8 @@ fn detached_head(repo: &Repo) -> Result<Tip> {
 fn tracking_refs(repo: &Repo) -> Result<Vec<TrackingRef>> {
     let mut tracking = Vec::new();
 
-    for (full_name, id) in repo.refs("refs/remotes/")? {
-        let commit = CommitId::new(id);
+    for Ref { full_name, object } in repo.refs("refs/remotes/")? {
+        let commit = CommitId::new(object);
         tracking.push(TrackingRef { full_name, commit });
     }
     Ok(tracking)

@@ -58,7 +58,7 @@ impl Checker<'_> {
     }
 
     fn syntax(&mut self) {
-        for (line, reason) in &self.program.faults {
+        for (line, reason) in &self.program.syntax_errors {
             self.report(Check::Syntax, Some(*line), reason);
         }
     }

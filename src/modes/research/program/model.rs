@@ -59,7 +59,7 @@ pub struct Program {
     /// The line on which the notes start.
     pub notes_line: usize,
     #[serde(skip)]
-    pub faults: Vec<SyntaxError>,
+    pub syntax_errors: Vec<SyntaxError>,
 }
 
 impl Program {

@@ -8,7 +8,7 @@ use crate::text::outline::{self, Heading};
 const UNIQUE_SECTIONS: [&str; 4] = ["goal", "metric", "guard", "config"];
 
 impl Program {
-    /// Reads as much as it can, and lists the rest in `faults`. The lines of `text` end in `\n`.
+    /// Reads as much as it can, and lists the rest in `syntax_errors`. The lines of `text` end in `\n`.
     pub fn parse(text: &str) -> Self {
         let mut headings = outline::headings(text);
         headings.retain(|heading| starts_section(heading, text));
@@ -20,7 +20,7 @@ impl Program {
             if seen.contains(&name) && UNIQUE_SECTIONS.contains(&name.as_str()) {
                 let line = outline::line_at(text, heading.line_start);
                 let reason = format!("a second `## {}` section", heading.text);
-                program.faults.push((line, reason));
+                program.syntax_errors.push((line, reason));
             }
 
             let end = match headings.get(index + 1) {
@@ -32,9 +32,9 @@ impl Program {
 
             match name.as_str() {
                 "goal" => program.goal = body.trim().to_owned(),
-                "metric" => program.metric = parse_fields(body, line, &mut program.faults),
-                "guard" => program.guard = parse_fields(body, line, &mut program.faults),
-                "config" => program.config = parse_fields(body, line, &mut program.faults),
+                "metric" => program.metric = parse_fields(body, line, &mut program.syntax_errors),
+                "guard" => program.guard = parse_fields(body, line, &mut program.syntax_errors),
+                "config" => program.config = parse_fields(body, line, &mut program.syntax_errors),
                 "notes" => {
                     program.notes = body.to_owned();
                     program.notes_line = line;
@@ -102,6 +102,6 @@ mod tests {
         assert_eq!(program.scope(), ["*.py", "a b.py"]);
 
         let reason = "`what is this` is neither `key: value` nor an item of a list";
-        assert_eq!(program.faults, [(9, reason.to_owned())]);
+        assert_eq!(program.syntax_errors, [(9, reason.to_owned())]);
     }
 }

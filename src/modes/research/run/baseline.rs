@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::modes::research::program::Program;
 use crate::modes::research::settings::Commands;
 use crate::modes::research::workspace::{CommandFailure, Workspace};
-use crate::sys::console::Progress;
+use crate::sys::console::{Progress, WithoutTerminal};
 use crate::text::path_globs;
 
 pub struct Baseline {
@@ -23,7 +23,7 @@ pub fn measure(
     program: &Program,
     commands: &Commands,
 ) -> Result<Baseline> {
-    let _progress = Progress::start("measuring the baseline", true);
+    let _progress = Progress::start("measuring the baseline", WithoutTerminal::Announce);
 
     let mut readings = [0.0; 3];
     for value in &mut readings {

@@ -11,7 +11,7 @@ use crate::modes::research::hypothesis::Hypothesis;
 use crate::modes::research::program::Program;
 use crate::modes::research::settings::Settings;
 use crate::modes::research::workspace::Workspace;
-use crate::sys::console::{self, Progress};
+use crate::sys::console::{self, Progress, WithoutTerminal};
 
 const PROPOSER_ASSIGNMENT: &str =
     "Make one focused change that improves the metric, and that has not been tried.";
@@ -131,7 +131,10 @@ fn try_task(
     task: &Task,
     source: Source,
 ) -> Result<()> {
-    let progress = Progress::start(&format!("iteration {}", state.iterations.len()), false);
+    let progress = Progress::start(
+        &format!("iteration {}", state.iterations.len()),
+        WithoutTerminal::Silent,
+    );
     let result = iteration::run(workspace, state, task, source)?;
     drop(progress);
     console::say(progress_line(&result.iteration));
