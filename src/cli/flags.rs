@@ -85,6 +85,9 @@ pub struct OptionsArgs {
     /// The limit for each test run [default: 1800]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,
+    /// The time for runs that a verdict can do without [default: 600 for ci, else unlimited]
+    #[arg(long, value_name = "SECONDS")]
+    budget: Option<u64>,
     /// The seed for hashing, shuffling and generated examples [default: follows from the base]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
@@ -119,6 +122,8 @@ impl OptionsArgs {
             jobs: self.jobs,
             timeout: self.timeout,
             seed: self.seed,
+            budget: self.budget,
+            default_budget: None,
             fail_fast: self.fail_fast,
             offline: self.offline,
             no_cache: self.no_cache,

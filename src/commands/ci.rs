@@ -24,6 +24,9 @@ use crate::sys::console;
 
 const MODE: &str = "ci";
 
+/// A job is paid for by the minute, so its optional runs get this many seconds unless told otherwise.
+const DEFAULT_BUDGET: u64 = 600;
+
 /// What came of an event.
 enum Judged {
     Nothing,
@@ -86,6 +89,7 @@ fn judge_event(request: &GateRequest, shard: Shard, subject: &mut Subject) -> Re
 
 fn options_for(event: &Event, given: &Options) -> Options {
     let mut options = given.clone();
+    options.default_budget = Some(DEFAULT_BUDGET);
 
     match event {
         // An entry of a merge queue already holds every change that lands before it.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Gate;
 use super::base::Base;
+use super::budget::Budget;
 use super::change::Change;
 use super::options::Options;
 use super::policy_source::PolicySource;
@@ -45,6 +46,8 @@ pub struct ChangeSet<'a> {
     pub(super) composer: Composer<'a>,
     pub(super) policy_source: PolicySource,
     pub(super) seed: Seed,
+    /// What is left for optional runs.
+    pub(super) budget: Budget,
 }
 
 impl<'a> ChangeSet<'a> {
@@ -86,6 +89,7 @@ impl<'a> ChangeSet<'a> {
         Ok(Self {
             gate,
             seed: choose_seed(&gate.options, &base),
+            budget: choose_budget(&gate.options, &policy_source),
             base,
             changes,
             landing,
@@ -249,6 +253,11 @@ fn choose_seed(options: &Options, base: &Base) -> Seed {
         None if options.no_cache => Seed::random(),
         None => Seed::of_base(&base.commit.tree),
     }
+}
+
+fn choose_budget(options: &Options, policy_source: &PolicySource) -> Budget {
+    let of_policy = policy_source.policy().unwrap_or_default().budget;
+    Budget::of_seconds(options.budget.or(of_policy).or(options.default_budget))
 }
 
 /// A shallow clone has to be deepened for each change that is merged.

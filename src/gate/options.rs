@@ -23,6 +23,10 @@ pub struct Options {
     pub timeout: Option<NonZeroU64>,
     /// What hashing, shuffling and generated examples start from.
     pub seed: Option<u32>,
+    /// The seconds that optional runs may take in all.
+    pub budget: Option<u64>,
+    /// The budget where neither a flag nor the policy sets one.
+    pub default_budget: Option<u64>,
     /// Stop at the first tree that blocks.
     pub fail_fast: bool,
     /// Fetch nothing and call no API.

@@ -1,5 +1,7 @@
 //! `preflight wave`: which changes can land together, and why not the rest.
 
+use std::time::{Duration, Instant};
+
 use super::change::Change;
 use super::change_set::ChangeSet;
 use super::check::SharedLab;
@@ -10,7 +12,7 @@ use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use super::{doubts, failures, notes, placement, test_list};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::{Class, Finding};
-use crate::blame::{ChangeId, Combination};
+use crate::blame::{ChangeId, Combination, Lab};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::git::store::Merge;
@@ -75,11 +77,16 @@ impl<'a> ChangeSet<'a> {
         to_check.retain(|change| self.change(*change).may_run());
 
         let mut shared = SharedLab::default();
+        let mut suite_time = Duration::ZERO;
         if !members.is_base() {
             let lab = shared.open(self, &policy)?;
             let batch = batch::assemble(lab, &self.batch_question(&members, &to_check, &policy)?)?;
             if let Some(doubt) = &batch.doubt {
                 return Err(doubts::describe(doubt, &policy));
+            }
+
+            if let Some(run) = lab.full_if_known(&batch.landable)? {
+                suite_time = run.duration;
             }
 
             self.enter_batch(&mut report, &batch, &conflicts);
@@ -100,7 +107,11 @@ impl<'a> ChangeSet<'a> {
         }
 
         for change in to_check {
-            self.enter_verdict(&mut report, change, &mut shared)?;
+            if self.budget.allows(suite_time) {
+                let started = Instant::now();
+                self.enter_verdict(&mut report, change, &mut shared)?;
+                self.budget.spend(started.elapsed());
+            }
         }
 
         report.runs = shared.counts();

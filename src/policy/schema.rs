@@ -25,6 +25,8 @@ pub struct Policy {
     pub cache_env: Vec<String>,
     #[serde(deserialize_with = "values::positive")]
     pub jobs: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "values::seconds")]
+    pub budget: Option<u64>,
     #[serde(deserialize_with = "values::flag")]
     pub strict: bool,
     pub siblings: Siblings,

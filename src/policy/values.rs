@@ -120,6 +120,11 @@ pub fn count<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     usize::try_from(number).map_err(de::Error::custom)
 }
 
+/// A whole number of seconds, which may be 0.
+pub fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    input.deserialize_u64(NumberVisitor { least: 0 }).map(Some)
+}
+
 /// A whole number above 0.
 pub fn positive<'de, D, T>(input: D) -> Result<Option<T>, D::Error>
 where
