@@ -4,7 +4,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use pulldown_cmark::{Event, Parser};
 
-use crate::blame::run::Outcome;
 use crate::github::address::Address;
 use crate::hooks::pushed;
 use crate::modes::dream::page::Page;
@@ -172,13 +171,13 @@ proptest! {
         let case = Case::new("class", &name, failure);
 
         let xml = String::from_utf8(junit::render("suite", vec![case]).unwrap()).unwrap();
-        let read = discipline::junit::parse(&xml).unwrap();
+        let read = discipline::junit::parse(&xml).unwrap().cases;
 
         let shown_name = escape::one_line(&name);
         prop_assert!(!xml.contains(['\0', '\x1b', '\u{FFFE}']), "{}", xml);
         prop_assert_eq!(read.len(), 1);
         prop_assert_eq!(&read[0].name, shown_name.trim());
-        prop_assert!(matches!(read[0].outcome, Outcome::Failed(_)));
+        prop_assert!(read[0].fails());
     }
 
     #[test]

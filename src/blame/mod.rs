@@ -20,7 +20,10 @@ mod investigation;
 mod lab;
 mod ledger;
 pub mod mask;
+pub mod place;
 mod planner;
+#[allow(dead_code)]
+pub mod report_gaps;
 pub mod run;
 mod search;
 pub mod signature;

@@ -101,6 +101,10 @@ pub struct Run {
     pub shuffled: BTreeSet<RunnerId>,
     /// The runners that report only what is wrong, as linters do, so that no case of theirs passes.
     pub findings_only: BTreeSet<RunnerId>,
+    /// The disciplines whose command exited badly, with failing cases to explain that.
+    pub explained_exits: BTreeSet<RunnerId>,
+    /// The disciplines whose report counts an error that none of its cases shows.
+    pub uncounted_errors: BTreeSet<RunnerId>,
     /// The seeds that were in force, by what they are for.
     pub seeds: BTreeMap<String, String>,
     /// What a runner said when it refused the arguments that the user gave for it.

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::place::Place;
+
 const SEPARATOR: &str = "::";
 const SUBTEST_MARK: &str = "::subtest ";
 const ANY_VARIANT: &str = "[<any>]";
@@ -58,6 +60,16 @@ pub struct TestId {
     parameters: Variant,
     #[serde(default, skip_serializing_if = "Variant::is_none")]
     subtest: Variant,
+    #[serde(default, skip_serializing_if = "Place::is_empty")]
+    place: Place,
+}
+
+/// A case of a discipline, as its report names it.
+pub struct CaseName<'a> {
+    pub discipline: &'a str,
+    pub class: &'a str,
+    pub name: String,
+    pub place: &'a Place,
 }
 
 impl TestId {
@@ -69,6 +81,7 @@ impl TestId {
             name: String::new(),
             parameters: Variant::None,
             subtest: Variant::None,
+            place: Place::default(),
         }
     }
 
@@ -118,6 +131,30 @@ impl TestId {
             subtest: Variant::One(label.to_owned()),
             ..self
         }
+    }
+
+    /// A case in a discipline's report.
+    pub fn case(runner: RunnerId, discipline: &str, class: &str, name: &str, place: Place) -> Self {
+        let group = format!("{discipline}{SEPARATOR}{class}");
+        Self {
+            place,
+            ..Self::test(runner, &group, name)
+        }
+    }
+
+    /// The parts that [`Self::case`] was given. Other ids have none.
+    pub fn as_case(&self) -> Option<CaseName<'_>> {
+        if !matches!(self.runner, RunnerId::Discipline(_)) || !self.is_test() || self.is_family() {
+            return None;
+        }
+
+        let (discipline, class) = self.group.split_once(SEPARATOR)?;
+        Some(CaseName {
+            discipline,
+            class,
+            name: format!("{}{}", self.name, self.parameters),
+            place: &self.place,
+        })
     }
 
     pub fn runner(&self) -> RunnerId {
@@ -236,6 +273,7 @@ impl fmt::Display for TestId {
         out.write_str(&self.group)?;
         if self.is_test() {
             write!(out, "{SEPARATOR}{}{}", self.name, self.parameters)?;
+            write!(out, "{}", self.place)?;
         }
         if self.is_subtest() {
             write!(out, "{SUBTEST_MARK}{}", self.subtest)?;

@@ -126,6 +126,16 @@ pub struct Discipline {
     pub junit: Option<String>,
     #[serde(default, deserialize_with = "values::flag")]
     pub allow_debt: bool,
+    /// A command for only the cases in the file that `PREFLIGHT_CASES` names.
+    #[serde(default, deserialize_with = "values::optional_text")]
+    pub rerun: Option<String>,
+    /// False for a command that reads more than the tree.
+    #[serde(default = "switched_on", deserialize_with = "values::flag")]
+    pub cache: bool,
+}
+
+fn switched_on() -> bool {
+    true
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

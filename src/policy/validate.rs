@@ -61,11 +61,28 @@ fn disciplines(disciplines: &[Discipline]) -> Result<()> {
             )));
         }
 
+        rerun(discipline).map_err(|error| error.within(format!("disciplines[{index}]")))?;
+
         let is_new = names.insert(name);
         if !is_new {
             let cause = format!("disciplines: the name `{name}` is used twice");
             return Err(Error::new(cause));
         }
+    }
+    Ok(())
+}
+
+fn rerun(discipline: &Discipline) -> Result<()> {
+    let Some(command) = &discipline.rerun else {
+        return Ok(());
+    };
+
+    if command.trim().is_empty() {
+        return Err(Error::new("`rerun` needs a command"));
+    }
+    if discipline.junit.is_none() {
+        let cause = "`rerun` needs `junit`, since only a report has cases to choose from";
+        return Err(Error::new(cause));
     }
     Ok(())
 }
@@ -77,6 +94,10 @@ fn is_plain_name(name: &str) -> bool {
 
 fn patterns(policy: &Policy) -> Result<()> {
     text::path_globs(&policy.carry).map_err(|error| error.within("carry"))?;
+
+    for discipline in &policy.disciplines {
+        text::path_globs(discipline.junit.as_slice()).map_err(|error| error.within("junit"))?;
+    }
 
     for pattern in &policy.hooks.ignore {
         text::name_glob(pattern).map_err(|error| error.within("hooks.ignore"))?;

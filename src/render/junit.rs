@@ -87,9 +87,9 @@ fn summary(message: &str) -> String {
     escape::one_line(text::first_line(message))
 }
 
-/// The whole of a message that has several lines, for a CDATA section.
+/// The whole message, for a CDATA section. GitLab shows only this, and not the `message` attribute.
 fn details(message: &str) -> Option<String> {
-    if !message.contains('\n') {
+    if message.is_empty() {
         return None;
     }
 

@@ -1,28 +1,39 @@
 //! Runs a discipline's command, and decides what its exit code and its report amount to.
 
-use std::path::Path;
-
-use super::junit::{self, Case};
+use super::junit::Report;
+use super::report_files::ReportFiles;
+use super::results::{Reading, Repeats};
+use super::tree_path::TreePath;
+use super::{findings, listing, rerun};
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
 use crate::blame::{RunnerId, TestId};
 use crate::cache::key::Fingerprint;
 use crate::environment::PreparedTree;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::policy::Discipline;
 use crate::runner::interface::{Job, Runner};
 use crate::sys::files;
 use crate::sys::process::{Ended, Exit};
-use crate::text::decode::Text;
 use crate::text::escape;
 
-const REPORT_LIMIT: u64 = 64 << 20;
 /// From this exit code up, a shell reports a missing command or a signal.
 const FIRST_SHELL_EXIT_CODE: i32 = 126;
+/// Only the end of a longer output may have been kept.
+const WHOLE_OUTPUT_LIMIT: usize = 1 << 20;
 
 pub struct DisciplineRunner {
     id: RunnerId,
     discipline: Discipline,
+}
+
+/// One run of `run` or of `rerun`.
+struct Execution<'a> {
+    command: &'a str,
+    /// The cases that `rerun` was asked for.
+    wanted: Option<&'a [TestId]>,
+    tree: &'a PreparedTree,
+    ended: Ended,
 }
 
 impl DisciplineRunner {
@@ -34,49 +45,91 @@ impl DisciplineRunner {
         TestId::discipline(self.id, &self.discipline.name)
     }
 
-    fn record_exit_code(&self, ended: &Ended, run: &mut Run) {
-        if ended.exit.success() {
-            run.record(
-                self.whole_id(),
-                TestResult::untimed(Outcome::Passed, ProcessId::default()),
-            );
+    /// Runs `rerun` if that can serve the job, and otherwise `run`.
+    fn execute<'a>(&'a self, job: &Job<'a>, run: &mut Run) -> Result<Execution<'a>> {
+        let mut command = &self.discipline.run;
+        let mut wanted = None;
+        let mut process = job.tree.shell(command).without(rerun::CASES_VARIABLE);
+
+        if let Some(rerun) = &self.discipline.rerun
+            && let Some(selection) = job.selection
+            && let Some(list) = rerun::case_list(selection, &TreePath::new(&job.tree.tree))
+        {
+            let file = job.tree.run_folder.join("cases.tsv");
+            files::write(&file, list)?;
+
+            command = rerun;
+            wanted = Some(selection.ids());
+            process = job.tree.shell(rerun).env(rerun::CASES_VARIABLE, file);
+        }
+
+        files::append(job.log, &format!("\n$ {command}\n"))?;
+        let process = job.seed.fix_hashing(process, run);
+
+        Ok(Execution {
+            command,
+            wanted,
+            tree: job.tree,
+            ended: process.supervise(job.timeout, job.log, || {})?,
+        })
+    }
+
+    fn record_exit_code(&self, execution: &Execution<'_>, run: &mut Run) {
+        let exit = execution.ended.exit;
+        if exit.success() {
+            let passed = TestResult::untimed(Outcome::Passed, ProcessId::default());
+            run.record(self.whole_id(), passed);
         } else {
-            self.record_problem(&ended.exit.to_string(), ended, run);
+            self.record_problem(&exit.to_string(), execution, run);
         }
     }
 
-    fn record_report(&self, cases: Vec<Case>, ended: &Ended, tree: &Path, run: &mut Run) {
-        let failures = cases
-            .iter()
-            .filter(|case| matches!(case.outcome, Outcome::Failed(_)))
-            .count();
-        let all_skipped = cases.iter().all(|case| case.outcome == Outcome::Skipped);
+    fn record_report(&self, report: Report, execution: &Execution<'_>, run: &mut Run) {
+        let exit = execution.ended.exit;
+        let failures = report.cases.iter().filter(|case| case.fails()).count();
+        let all_skipped = report.cases.iter().all(|case| case.is_skipped);
 
-        // The scratch tree's path is no part of an id, since it differs between runs.
-        let tree = tree.to_string_lossy();
-        for case in cases {
-            let group =
-                format!("{}::{}", self.discipline.name, case.classname).replace(&*tree, "<tree>");
-            let id = TestId::test(self.id, &group, &case.name.replace(&*tree, "<tree>"));
-            run.record(
-                id,
-                TestResult {
-                    outcome: case.outcome,
-                    millis: case.millis,
-                    process: ProcessId::default(),
-                },
-            );
+        let repeats = if findings::are_findings(&report.cases, &execution.tree.tree) {
+            run.findings_only.insert(self.id);
+            Repeats::Findings
+        } else if exit.success() {
+            Repeats::Attempts
+        } else {
+            Repeats::Namesakes
+        };
+        if report.has_uncounted_error {
+            run.uncounted_errors.insert(self.id);
         }
 
-        if !ended.exit.success() && !failures_explain(ended.exit, failures) {
-            self.record_problem(&ended.exit.to_string(), ended, run);
-        } else if all_skipped {
-            self.record_problem("ran no test", ended, run);
+        let reading = Reading {
+            runner: self.id,
+            discipline: &self.discipline.name,
+            tree: &TreePath::new(&execution.tree.tree),
+            repeats,
+        };
+        let mut results = reading.results(report.cases);
+        if let Some(wanted) = execution.wanted {
+            results = rerun::answer(wanted, results);
+        }
+        for (id, result) in results {
+            run.record(id, result);
+        }
+
+        if exit.success() {
+            // A tree may well lack the cases that `rerun` was asked for.
+            if all_skipped && execution.wanted.is_none() {
+                self.record_problem("ran no test", execution, run);
+            }
+        } else if failures_explain(exit, failures) {
+            run.explained_exits.insert(self.id);
+        } else {
+            self.record_problem(&exit.to_string(), execution, run);
         }
     }
 
     /// Records a failure of the discipline as a whole. `what_happened` follows the command's name.
-    fn record_problem(&self, what_happened: &str, ended: &Ended, run: &mut Run) {
+    fn record_problem(&self, what_happened: &str, execution: &Execution<'_>, run: &mut Run) {
+        let Execution { command, ended, .. } = execution;
         let kind = if ended.exit.timed_out() {
             FaultKind::Timeout
         } else if self.discipline.allow_debt {
@@ -85,16 +138,21 @@ impl DisciplineRunner {
             FaultKind::Unexplained
         };
 
+        let tree = TreePath::new(&execution.tree.tree);
         let message = format!(
             "`{}` {what_happened}\n{}",
-            self.discipline.run,
+            command.trim(),
             ended.last_words()
         );
-        run.record_fault(
-            self.whole_id(),
-            Fault::new(kind, message.trim_end()),
-            ProcessId::default(),
-        );
+        let mut fault = Fault::new(kind, tree.relative(message.trim_end()));
+
+        // In a part of the output, an old error could come into view and look new.
+        let output = format!("{}\n{}", ended.stdout, ended.stderr);
+        if kind != FaultKind::Timeout && output.len() < WHOLE_OUTPUT_LIMIT {
+            fault = fault.listing(&listing::of_output(&tree.relative(&output)));
+        }
+
+        run.record_fault(self.whole_id(), fault, ProcessId::default());
     }
 }
 
@@ -108,28 +166,34 @@ impl Runner for DisciplineRunner {
     }
 
     fn can_select(&self) -> bool {
-        false
+        self.discipline.rerun.is_some()
+    }
+
+    fn is_cacheable(&self) -> bool {
+        self.discipline.cache
     }
 
     fn run(&self, job: &Job<'_>, run: &mut Run) -> Result<()> {
-        let tree = &job.tree.tree;
-        let report = self.discipline.junit.as_ref().map(|path| tree.join(path));
-        if let Some(report) = &report {
-            remove_old_report(report, tree)?;
-        }
+        let Some(pattern) = &self.discipline.junit else {
+            let execution = self.execute(job, run)?;
+            self.record_exit_code(&execution, run);
+            return Ok(());
+        };
 
-        files::append(job.log, &format!("\n$ {}\n", self.discipline.run))?;
-        let ended = job
-            .tree
-            .shell(&self.discipline.run)
-            .supervise(job.timeout, job.log, || {})?;
+        let reports = ReportFiles::clear(&job.tree.tree, pattern)?;
+        let execution = self.execute(job, run)?;
+        let exit = execution.ended.exit;
 
-        match report.as_deref().map(read_report) {
-            None => self.record_exit_code(&ended, run),
-            Some(Ok(cases)) => self.record_report(cases, &ended, tree, run),
-            Some(Err(error)) => {
-                self.record_problem(&format!("{}, but {error}", ended.exit), &ended, run)
+        match reports.read() {
+            Ok(Some(report)) => self.record_report(report, &execution, run),
+            Ok(None) if execution.wanted.is_some() && exit.success() => {
+                self.record_report(Report::default(), &execution, run);
             }
+            Ok(None) => {
+                let what_happened = format!("{exit}, but it left no report {pattern}");
+                self.record_problem(&what_happened, &execution, run);
+            }
+            Err(error) => self.record_problem(&format!("{exit}, but {error}"), &execution, run),
         }
 
         Ok(())
@@ -153,19 +217,6 @@ impl Runner for DisciplineRunner {
     }
 }
 
-/// A report that is committed or carried would be read as this run's. A link may lead out of the
-/// tree, and nothing is removed there.
-fn remove_old_report(report: &Path, tree: &Path) -> Result<()> {
-    let folder = report
-        .parent()
-        .and_then(|folder| folder.canonicalize().ok());
-    if folder.is_some_and(|folder| folder.starts_with(tree)) {
-        files::remove(report)?;
-    }
-
-    Ok(())
-}
-
 /// Some runners exit with their number of failures, which can be as high as a shell's own codes.
 fn failures_explain(exit: Exit, failures: usize) -> bool {
     let Exit::Code(code) = exit else {
@@ -173,15 +224,4 @@ fn failures_explain(exit: Exit, failures: usize) -> bool {
     };
 
     failures > 0 && (code < FIRST_SHELL_EXIT_CODE || code as usize <= failures)
-}
-
-fn read_report(path: &Path) -> Result<Vec<Case>> {
-    let name = files::name_of(path);
-    let Some(bytes) = files::read(path, REPORT_LIMIT)? else {
-        return Err(Error::new(format!("it left no report {name}")));
-    };
-
-    Text::decode(&bytes)
-        .and_then(|text| junit::parse(&text.raw))
-        .map_err(|error| error.within(format!("its report {name} is malformed")))
 }
