@@ -298,7 +298,11 @@ impl Lab for ScratchLab<'_> {
         }
 
         let run = TargetedRun(Arc::new(self.run(&task, Some(selection))?));
-        self.counts.targeted += 1;
+        if self.suite.can_select(selection) {
+            self.counts.targeted += 1;
+        } else {
+            self.counts.full += 1;
+        }
         self.targeted_runs.insert(key, run.clone());
 
         Ok(run)

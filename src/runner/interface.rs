@@ -17,8 +17,8 @@ pub trait Runner: Sync {
     /// Stands for the settings that can change a result.
     fn fingerprint(&self) -> Fingerprint;
 
-    /// Whether it can run some of its tests. One that cannot runs them all, whatever is selected.
-    fn can_select(&self) -> bool;
+    /// Whether it can run just these tests. One that cannot runs them all.
+    fn can_select(&self, selection: &Selection) -> bool;
 
     /// Whether its results depend on the tree alone, so that a later invocation may use them.
     fn is_cacheable(&self) -> bool {

@@ -116,18 +116,21 @@ impl<'a> Suite<'a> {
             return Progress::start(&format!("full run on {name}"), WithoutTerminal::Announce);
         };
 
-        let is_slow = selection
-            .ids()
-            .iter()
-            .filter_map(|id| self.runner(id.runner()))
-            .any(|runner| !runner.can_select());
         let tests = text::count(selection.ids().len(), "test");
-        let without_terminal = if is_slow {
-            WithoutTerminal::Announce
-        } else {
+        let without_terminal = if self.can_select(selection) {
             WithoutTerminal::Silent
+        } else {
+            WithoutTerminal::Announce
         };
         Progress::start(&format!("{tests} on {name}"), without_terminal)
+    }
+
+    /// Whether every runner can narrow its run to its share of the selection.
+    pub fn can_select(&self, selection: &Selection) -> bool {
+        self.runners.iter().all(|runner| {
+            let share = selection.of_runner(runner.id());
+            share.ids().is_empty() || runner.can_select(&share)
+        })
     }
 
     fn runner(&self, id: RunnerId) -> Option<&dyn Runner> {

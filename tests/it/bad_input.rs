@@ -99,6 +99,14 @@ fn a_bad_policy_is_named_with_its_fault() {
             "disciplines: [{name: a, run: b}, {name: a, run: c}]",
             "used twice",
         ),
+        (
+            "disciplines: [{name: a, run: b, rerun: c}]",
+            "needs `junit`",
+        ),
+        (
+            "disciplines: [{name: a, run: b, junit: 'r/[.xml'}]",
+            "junit",
+        ),
         (&bomb, "aliases"),
         (&"[".repeat(5000), "nested"),
         (&"#".repeat(300_000), "limit"),

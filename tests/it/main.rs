@@ -3,6 +3,7 @@
 mod act;
 mod bad_input;
 mod cache_trimming;
+mod disciplines;
 mod dream;
 mod environments;
 mod faults;

@@ -1,7 +1,7 @@
-//! `preflight wave`, `--jobs`, disciplines and silenced tests.
+//! `preflight wave`, `--jobs` and silenced tests.
 
 use crate::support::library::*;
-use crate::support::{Files, Folder, GONE, Ran, as_people_save, strings};
+use crate::support::{Files, Folder, GONE, Ran, strings};
 
 fn wave(repo: &Folder, extra: &[&str]) -> Ran {
     repo.preflight(&[&["wave", "--sibling", "pr/*", "--json"], extra].concat())
@@ -130,106 +130,6 @@ fn jobs_run_at_once_and_a_clash_between_them_counts_for_nothing() {
 }
 
 #[test]
-fn a_disciplines_exit_code_is_debt_only_where_allowed() {
-    let policy = "pytest: false\ndisciplines: [{name: lint, run: '! ls *.bad'}]\n";
-    assert_eq!(
-        with_change(&[(".preflight.yml", policy)], &[("new.bad", "")])
-            .check(&[])
-            .failures(),
-        ["pure_warrior_bug lint mine"]
-    );
-    let repo = with_change(
-        &[
-            (".preflight.yml", &policy.replace("pytest: false\n", "")),
-            ("old.bad", ""),
-        ],
-        &[HARMLESS],
-    );
-    repo.check(&[]).refuses("lint fails on the base too");
-    repo.commit(&[(
-        ".preflight.yml",
-        &policy.replace("}]", ", allow_debt: true}]"),
-    )]);
-    assert_eq!(
-        repo.check(&[]).exits(0).failures(),
-        ["pre_existing_debt lint"]
-    );
-}
-
-#[test]
-fn every_run_of_a_discipline_is_announced() {
-    let tally = Folder::new();
-    let policy = format!(
-        "pytest: false\ndisciplines: [{{name: lint, run: 'echo >> \"{}/runs\"; ! ls *.bad'}}]\n",
-        tally.path.display()
-    );
-    let ran = with_change(&[(".preflight.yml", &policy)], &[("new.bad", "")])
-        .check(&[])
-        .exits(1);
-    let runs = tally.read("runs").lines().count();
-    assert!(runs > 2, "the failure was not confirmed");
-    assert_eq!(
-        ran.err
-            .lines()
-            .filter(|line| line.contains(" on main"))
-            .count(),
-        runs,
-        "{}",
-        ran.err
-    );
-}
-
-const REPORT: &str = "<testsuites>\n<testsuite name='s'><testsuite>\n<testcase classname='c' name='é'/>\n<testcase name='b'/>\n</testsuite></testsuite>\n</testsuites>\n";
-
-fn with_junit_discipline() -> Folder {
-    let policy = "pytest: false\ndisciplines: [{name: unit, run: 'cp given.xml out.xml; test ! -e exit-badly', junit: out.xml}]\n";
-    library(&[
-        (".preflight.yml", policy),
-        ("given.xml", REPORT),
-        ("out.xml", REPORT),
-    ])
-}
-
-#[test]
-fn a_missing_malformed_or_unexplained_report_is_a_failure() {
-    let repo = with_junit_discipline();
-    for (at, change) in [
-        ("given.xml", GONE),
-        ("given.xml", &REPORT[..60]),
-        ("given.xml", "<html/>"),
-        ("given.xml", "<testsuite/>"),
-        ("exit-badly", ""),
-    ]
-    .into_iter()
-    .enumerate()
-    {
-        repo.branch(&format!("b{at}"), &[change]);
-        assert_eq!(
-            repo.preflight(&["check", &format!("b{at}"), "--json"])
-                .exits(1)
-                .rows("failures", &["id"]),
-            ["unit"],
-            "{change:?}"
-        );
-    }
-}
-
-#[test]
-fn a_junit_report_reads_the_same_however_it_was_saved() {
-    let repo = with_junit_discipline();
-    for saved in
-        as_people_save(&REPORT.replace("name='é'/>", "name='é'><Failure>no</Failure></testcase>"))
-    {
-        repo.write_bytes("given.xml", &saved);
-        assert_eq!(
-            repo.preflight(&["--dirty", "--json"])
-                .rows("failures", &["id", "message"]),
-            ["unit::c::é no"]
-        );
-    }
-}
-
-#[test]
 fn silenced_tests_are_named_and_moved_ones_are_not() {
     let xfail = TESTS.replace(
         "def test_fine",
@@ -258,32 +158,6 @@ fn silenced_tests_are_named_and_moved_ones_are_not() {
             .failures(),
         [format!("pure_warrior_bug {DUE} deselects")]
     );
-}
-
-#[test]
-fn an_old_failure_does_not_hide_a_runner_that_stops_early() {
-    let debt = "<testcase name='old'><failure/></testcase>";
-    let runner = |cases: &str, end: &str| {
-        format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}")
-    };
-    let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner, junit: out.xml}]\n";
-    let repo = library(&[
-        (".preflight.yml", policy),
-        (
-            "runner",
-            &runner("<testcase name='a'/><testcase name='b'/>", "exit 1"),
-        ),
-    ]);
-    repo.branch(
-        "crashes",
-        &[("runner", &runner("<testcase name='a'/>", "kill $$"))],
-    );
-    repo.preflight(&["check", "crashes"]).exits(1);
-    repo.branch(
-        "mine",
-        &[("runner", &runner("<testcase name='a'/>", "exit 1"))],
-    );
-    repo.check(&[]).refuses("may have stopped early");
 }
 
 #[test]

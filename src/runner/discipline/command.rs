@@ -7,7 +7,7 @@ use super::tree_path::TreePath;
 use super::{findings, listing, rerun};
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
-use crate::blame::{RunnerId, TestId};
+use crate::blame::{RunnerId, Selection, TestId};
 use crate::cache::key::Fingerprint;
 use crate::environment::PreparedTree;
 use crate::error::Result;
@@ -53,10 +53,10 @@ impl DisciplineRunner {
 
         if let Some(rerun) = &self.discipline.rerun
             && let Some(selection) = job.selection
-            && let Some(list) = rerun::case_list(selection, &TreePath::new(&job.tree.tree))
+            && let Some(list) = rerun::case_list(selection)
         {
             let file = job.tree.run_folder.join("cases.tsv");
-            files::write(&file, list)?;
+            files::write(&file, TreePath::new(&job.tree.tree).restore(&list))?;
 
             command = rerun;
             wanted = Some(selection.ids());
@@ -165,8 +165,8 @@ impl Runner for DisciplineRunner {
         Fingerprint::of(&self.discipline)
     }
 
-    fn can_select(&self) -> bool {
-        self.discipline.rerun.is_some()
+    fn can_select(&self, selection: &Selection) -> bool {
+        self.discipline.rerun.is_some() && rerun::case_list(selection).is_some()
     }
 
     fn is_cacheable(&self) -> bool {

@@ -26,6 +26,8 @@ static NOISE: LazyLock<RegexSet> = LazyLock::new(|| {
         // Go's progress lines. A failing subtest has a case of its own.
         r"^\s*(=== [A-Z]+\s|--- (FAIL|PASS|SKIP): )",
         r"^(FAIL|PASS|ok)(\s+\S+\s+[\d.]+s)?\s*$",
+        // A checker's remarks, which it also makes on code that has no error.
+        r"^\S+\.\w+(:\d+)*: note: ",
         // Totals.
         r"^\W*(Found )?\d+ (errors?|warnings?|problems?|issues?|fixable)\b",
         r"^(test result: |running \d+ tests?$)",
@@ -192,7 +194,7 @@ mod tests {
     #[test]
     fn a_checker_keeps_one_line_for_each_error() {
         let text = "a.py:5: error: Bad\n    return a\n           ^\na.py:8:3: error: Bad\n\
-                    line 2, col 8, unused\nFound 3 errors in 1 file";
+                    a.py:9: note: Not checked\nline 2, col 8, unused\nFound 3 errors in 1 file";
 
         assert_eq!(
             of_failure(text),

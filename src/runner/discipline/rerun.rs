@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::tree_path::TreePath;
 use crate::blame::run::{Outcome, ProcessId, TestResult};
 use crate::blame::{Selection, TestId};
 
@@ -12,7 +11,7 @@ use crate::blame::{Selection, TestId};
 pub const CASES_VARIABLE: &str = "PREFLIGHT_CASES";
 
 /// One line for each class and name, or `None` if only the whole command can answer.
-pub fn case_list(selection: &Selection, tree: &TreePath) -> Option<String> {
+pub fn case_list(selection: &Selection) -> Option<String> {
     // A report does not show in which order or process its cases ran, so the only way to give a
     // case its context again is to run everything.
     let Selection::Alone(ids) = selection else {
@@ -25,7 +24,7 @@ pub fn case_list(selection: &Selection, tree: &TreePath) -> Option<String> {
         if case.class.contains(['\t', '\n', '\r']) || case.name.contains(['\t', '\n', '\r']) {
             return None;
         }
-        lines.insert(tree.restore(&format!("{}\t{}\n", case.class, case.name)));
+        lines.insert(format!("{}\t{}\n", case.class, case.name));
     }
 
     Some(lines.into_iter().collect())
@@ -62,8 +61,6 @@ pub fn answer(wanted: &[TestId], reported: Vec<(TestId, TestResult)>) -> Vec<(Te
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
     use crate::blame::RunnerId;
     use crate::blame::place::Place;
@@ -75,11 +72,7 @@ mod tests {
             enclosures: vec![suite.to_owned()],
             ..Place::default()
         };
-        TestId::case(RUNNER, "web", "<tree>/a::b", name, place)
-    }
-
-    fn list(selection: Selection) -> Option<String> {
-        case_list(&selection, &TreePath::new(Path::new("/scratch")))
+        TestId::case(RUNNER, "web", "a::b", name, place)
     }
 
     #[test]
@@ -87,8 +80,8 @@ mod tests {
         let ids = [case("box", "m::x[1]"), case("bag", "m::x[1]")];
 
         assert_eq!(
-            list(Selection::Alone(ids.into())).unwrap(),
-            "/scratch/a::b\tm::x[1]\n"
+            case_list(&Selection::Alone(ids.into())).unwrap(),
+            "a::b\tm::x[1]\n"
         );
     }
 
@@ -99,7 +92,7 @@ mod tests {
             Selection::Alone([TestId::discipline(RUNNER, "web")].into()),
             Selection::InContext([case("box", "x")].into()),
         ] {
-            assert_eq!(list(selection), None);
+            assert_eq!(case_list(&selection), None);
         }
     }
 

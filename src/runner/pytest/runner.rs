@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::command::Settings;
 use super::session::Session;
-use crate::blame::RunnerId;
 use crate::blame::run::Run;
+use crate::blame::{RunnerId, Selection};
 use crate::cache::key::Fingerprint;
 use crate::environment::PreparedTree;
 use crate::error::Result;
@@ -38,7 +38,7 @@ impl Runner for Pytest {
         Fingerprint::of(&self.settings)
     }
 
-    fn can_select(&self) -> bool {
+    fn can_select(&self, _selection: &Selection) -> bool {
         true
     }
 

@@ -1,0 +1,185 @@
+//! Other test runners and linters.
+
+use crate::support::library::*;
+use crate::support::{Folder, GONE, as_people_save};
+
+#[test]
+fn a_disciplines_exit_code_is_debt_only_where_allowed() {
+    let policy = "pytest: false\ndisciplines: [{name: lint, run: '! ls *.bad'}]\n";
+    assert_eq!(
+        with_change(&[(".preflight.yml", policy)], &[("new.bad", "")])
+            .check(&[])
+            .failures(),
+        ["pure_warrior_bug lint mine"]
+    );
+    let repo = with_change(
+        &[
+            (".preflight.yml", &policy.replace("pytest: false\n", "")),
+            ("old.bad", ""),
+        ],
+        &[HARMLESS],
+    );
+    repo.check(&[]).refuses("lint fails on the base too");
+    repo.commit(&[(
+        ".preflight.yml",
+        &policy.replace("}]", ", allow_debt: true}]"),
+    )]);
+    assert_eq!(
+        repo.check(&[]).exits(0).failures(),
+        ["pre_existing_debt lint"]
+    );
+}
+
+#[test]
+fn every_run_of_a_discipline_is_announced_and_counted_as_full() {
+    let tally = Folder::new();
+    let policy = format!(
+        "pytest: false\ndisciplines: [{{name: lint, run: 'echo >> \"{}/runs\"; ! ls *.bad'}}]\n",
+        tally.path.display()
+    );
+    let ran = with_change(&[(".preflight.yml", &policy)], &[("new.bad", "")])
+        .check(&[])
+        .exits(1);
+    let runs = tally.read("runs").lines().count();
+    assert!(runs > 2, "the failure was not confirmed");
+    assert_eq!(ran.json()["runs"]["full"], runs);
+    assert_eq!(ran.json()["runs"]["targeted"], 0);
+    assert_eq!(
+        ran.err
+            .lines()
+            .filter(|line| line.contains(" on main"))
+            .count(),
+        runs,
+        "{}",
+        ran.err
+    );
+}
+
+const REPORT: &str = "<testsuites>\n<testsuite name='s'><testsuite>\n<testcase classname='c' name='é'/>\n<testcase name='b'/>\n</testsuite></testsuite>\n</testsuites>\n";
+
+fn with_junit_discipline() -> Folder {
+    let policy = "pytest: false\ndisciplines: [{name: unit, run: 'cp given.xml out.xml; test ! -e exit-badly', junit: out.xml}]\n";
+    library(&[
+        (".preflight.yml", policy),
+        ("given.xml", REPORT),
+        ("out.xml", REPORT),
+    ])
+}
+
+#[test]
+fn a_missing_malformed_or_unexplained_report_is_a_failure() {
+    let repo = with_junit_discipline();
+    for (at, change) in [
+        ("given.xml", GONE),
+        ("given.xml", &REPORT[..60]),
+        ("given.xml", "<html/>"),
+        ("given.xml", "<testsuite/>"),
+        ("exit-badly", ""),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        repo.branch(&format!("b{at}"), &[change]);
+        assert_eq!(
+            repo.preflight(&["check", &format!("b{at}"), "--json"])
+                .exits(1)
+                .rows("failures", &["id"]),
+            ["unit"],
+            "{change:?}"
+        );
+    }
+}
+
+#[test]
+fn a_junit_report_reads_the_same_however_it_was_saved() {
+    let repo = with_junit_discipline();
+    for saved in
+        as_people_save(&REPORT.replace("name='é'/>", "name='é'><Failure>no</Failure></testcase>"))
+    {
+        repo.write_bytes("given.xml", &saved);
+        assert_eq!(
+            repo.preflight(&["--dirty", "--json"])
+                .rows("failures", &["id", "message"]),
+            ["unit::c::é no"]
+        );
+    }
+}
+
+#[test]
+fn an_old_failure_does_not_hide_a_runner_that_stops_early() {
+    let debt = "<testcase name='old'><failure/></testcase>";
+    let runner = |cases: &str, end: &str| {
+        format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}")
+    };
+    let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner, junit: out.xml}]\n";
+    let repo = library(&[
+        (".preflight.yml", policy),
+        (
+            "runner",
+            &runner("<testcase name='a'/><testcase name='b'/>", "exit 1"),
+        ),
+    ]);
+    repo.branch(
+        "crashes",
+        &[("runner", &runner("<testcase name='a'/>", "kill $$"))],
+    );
+    repo.preflight(&["check", "crashes"]).exits(1);
+    repo.branch(
+        "mine",
+        &[("runner", &runner("<testcase name='a'/>", "exit 1"))],
+    );
+    repo.check(&[]).refuses("may have stopped early");
+}
+
+/// Runs the cases that the given file lists. A case fails if the tree has a file `NAME.bad`.
+const LISTED_CASES: &str = r#"
+status=0
+echo '<testsuite>' > out.xml
+for name in $(cut -f2 "$1"); do
+  failure=
+  if test -e "$name.bad"; then failure='<failure/>' status=1; fi
+  echo "<testcase classname='box' name='$name'>$failure</testcase>" >> out.xml
+done
+echo '</testsuite>' >> out.xml
+exit $status
+"#;
+
+/// A discipline with two cases, and a change that breaks one of them.
+fn with_rerun(rerun: &str) -> Folder {
+    let policy = format!(
+        "pytest: false\ndisciplines: [{{name: unit, run: sh runner all, rerun: '{rerun}', junit: out.xml}}]\n"
+    );
+    let base = [
+        (".preflight.yml", policy.as_str()),
+        ("runner", LISTED_CASES),
+        ("all", "box\topens\nbox\tshuts\n"),
+    ];
+    with_change(&base, &[("shuts.bad", "")])
+}
+
+#[test]
+fn rerun_is_asked_for_the_failing_cases_only() {
+    let tally = Folder::new();
+    let repo = with_rerun(&format!(
+        r#"cat "$PREFLIGHT_CASES" >> "{}/asked"; sh runner "$PREFLIGHT_CASES""#,
+        tally.path.display()
+    ));
+
+    let ran = repo.check(&[]).exits(1);
+
+    let asked = tally.read("asked");
+    assert_eq!(ran.failures(), ["pure_warrior_bug unit::box::shuts mine"]);
+    assert!(asked.starts_with("box\tshuts\n") && !asked.contains("opens"));
+    assert_eq!(ran.json()["runs"]["targeted"], asked.lines().count());
+}
+
+#[test]
+fn a_rerun_that_matches_nothing_excuses_nothing() {
+    for rerun in ["sh runner /dev/null", "true", "exit 4"] {
+        assert_eq!(
+            with_rerun(rerun).check(&[]).exits(1).failures(),
+            ["pure_warrior_bug unit::box::shuts mine"],
+            "{rerun}"
+        );
+    }
+}
