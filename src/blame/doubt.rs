@@ -21,7 +21,11 @@ pub enum Reason {
     /// The runner refused the user's own arguments, with these words.
     ArgumentsRefused(String),
     /// Tests ran and none passed, as when a database is down.
-    NothingPassed { example: Option<(TestId, Fault)> },
+    NothingPassed {
+        example: Option<(TestId, Fault)>,
+        /// The folder of the project that this is true of, if there are several.
+        project: Option<String>,
+    },
     /// The runner kept crashing or timing out, and gave up before this many tests.
     TestsNotRun(usize),
     /// A discipline's report ends before the base's does.
@@ -45,9 +49,16 @@ impl Doubt {
 
     pub(super) fn about_run(run: &Run) -> Option<Self> {
         if run.nothing_passed() {
-            let first_failure = run.failures().next();
+            let project = run.project_without_a_pass();
+            let first_failure = run
+                .failures()
+                .find(|(id, _)| project.is_none_or(|(runner, _)| id.runner() == *runner));
             let example = first_failure.map(|(id, fault)| (id.clone(), fault.clone()));
-            return Some(Self::raised_by(run, Reason::NothingPassed { example }));
+            let project = project.map(|(_, folder)| folder.clone());
+            return Some(Self::raised_by(
+                run,
+                Reason::NothingPassed { example, project },
+            ));
         }
 
         match run.not_run() {

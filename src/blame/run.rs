@@ -69,6 +69,14 @@ impl TestResult {
         }
     }
 
+    fn shows_that_a_test_ran(&self) -> bool {
+        match &self.outcome {
+            Outcome::Passed | Outcome::ExpectedFailure => true,
+            Outcome::Failed(fault) => !fault.kind.is_of_collection(),
+            Outcome::Skipped | Outcome::NotRun => false,
+        }
+    }
+
     /// Whether the test ran and its result counts: it was not skipped or expected to fail.
     fn counts(&self) -> bool {
         match &self.outcome {
@@ -105,6 +113,8 @@ pub struct Run {
     pub explained_exits: BTreeSet<RunnerId>,
     /// The disciplines whose report counts an error that none of its cases shows.
     pub uncounted_errors: BTreeSet<RunnerId>,
+    /// The folder of each suite that ran, if the repository has several projects.
+    pub projects: Vec<(RunnerId, String)>,
     /// The seeds that were in force, by what they are for.
     pub seeds: BTreeMap<String, String>,
     /// What a runner said when it refused the arguments that the user gave for it.
@@ -286,17 +296,31 @@ impl Run {
     /// Whether the suite started and had no test to run. A time-out or a failed set-up does not
     /// show that.
     pub fn ran_no_test(&self) -> bool {
-        self.main_results().all(|result| match &result.outcome {
-            Outcome::Passed | Outcome::ExpectedFailure => false,
-            Outcome::Failed(fault) => fault.kind.is_of_collection(),
-            Outcome::Skipped | Outcome::NotRun => true,
-        })
+        !self.main_results().any(TestResult::shows_that_a_test_ran)
     }
 
+    /// The same for one runner.
+    pub fn ran_no_test_of(&self, runner: RunnerId) -> bool {
+        !self
+            .results_of(runner)
+            .any(|(_, result)| result.shows_that_a_test_ran())
+    }
+
+    /// Whether no test passed, in the whole run or in one of its projects.
     pub fn nothing_passed(&self) -> bool {
-        !self.main_results().any(|result| match &result.outcome {
+        let has_pass = self.main_results().any(|result| match &result.outcome {
             Outcome::Failed(fault) => fault.kind == FaultKind::Tolerated,
             outcome => *outcome == Outcome::Passed,
+        });
+        !has_pass || self.project_without_a_pass().is_some()
+    }
+
+    /// The passes of one project say nothing about the environment of another.
+    pub fn project_without_a_pass(&self) -> Option<&(RunnerId, String)> {
+        self.projects.iter().find(|(runner, _)| {
+            !self
+                .results_of(*runner)
+                .any(|(_, result)| result.outcome == Outcome::Passed)
         })
     }
 

@@ -15,7 +15,7 @@ const ANY_VARIANT: &str = "[<any>]";
 pub enum RunnerId {
     /// Whatever prepares a tree before any test can run.
     Setup,
-    /// The project's main test suite.
+    /// The test suite of one project.
     Suite(u16),
     /// A further check from the policy.
     Discipline(u16),
@@ -93,6 +93,16 @@ impl TestId {
     /// The id of a failure of a test suite that none of its tests accounts for.
     pub fn suite(runner: RunnerId) -> Self {
         Self::bare(runner, Level::Runner, "<suite>")
+    }
+
+    /// The same for one of several projects. The top of the repository has an empty `folder`.
+    pub fn suite_in(runner: RunnerId, folder: &str) -> Self {
+        let mut id = Self::suite(runner);
+        if !folder.is_empty() {
+            id.group = format!("{folder}/{}", id.group);
+        }
+
+        id
     }
 
     /// The id of a discipline as a whole.

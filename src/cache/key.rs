@@ -54,6 +54,13 @@ pub enum Key<'a> {
     UnsteadyTests,
     /// What an interpreter has installed, and where it imports the project from.
     PythonEnvironment { probe: &'a Fingerprint },
+    /// The Python projects of a base and its changes. `listed` is the policy's choice.
+    Projects {
+        base_tree: &'a str,
+        changed_trees: &'a Fingerprint,
+        listed: &'a [String],
+        version: &'a str,
+    },
     /// The open pull requests, as GitHub last listed them.
     LastSeenPulls,
     /// The conflicts that the post-commit hook has already mentioned for a branch.

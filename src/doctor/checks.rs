@@ -4,7 +4,7 @@
 use super::diagnosis::Diagnosis;
 use super::python;
 use crate::cache;
-use crate::environment::{Preparer, project_directory};
+use crate::environment::{Preparer, Projects};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::candidate::{Content, local_candidate};
@@ -15,6 +15,7 @@ use crate::github::site::{Hosts, Site};
 use crate::hooks::shim::State;
 use crate::hooks::status;
 use crate::policy::{FILE, Policy, Source};
+use crate::python::layout;
 use crate::text::some_of;
 
 /// The oldest git that works.
@@ -38,12 +39,13 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
         diagnosis.record("siblings", describe_siblings(gate, base, &policy));
     }
 
-    // The base decides where the project is, as it does in a check. The user's own work is on HEAD.
+    // The projects are those of the base and of HEAD, which holds the user's own work.
     if let Some(commit) = base_commit.or(head.as_ref())
-        && let Some(directory) = examine_project(&mut diagnosis, gate, commit, &policy)
+        && let Some(projects) =
+            examine_projects(&mut diagnosis, gate, commit, head.as_slice(), &policy)
     {
         let flag = gate.options.python.as_deref();
-        match Preparer::open(&gate.store, &gate.cache, &policy, flag, directory) {
+        match Preparer::open(&gate.store, &gate.cache, &policy, flag, projects) {
             Ok(preparer) => {
                 let commit = head.as_ref().unwrap_or(commit);
                 python::examine(&mut diagnosis, &preparer, &policy, commit);
@@ -171,21 +173,28 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
 }
 
 /// Gives the project's folder.
-fn examine_project(
+fn examine_projects(
     diagnosis: &mut Diagnosis,
     gate: &Gate,
-    commit: &Commit,
+    base: &Commit,
+    changed: &[Commit],
     policy: &Policy,
-) -> Option<String> {
-    match project_directory(&gate.store, commit, policy) {
-        Ok(directory) => {
-            let detail = if directory.is_empty() {
-                "the top of the repository".to_owned()
-            } else {
-                format!("`{directory}`")
-            };
+) -> Option<Projects> {
+    match Projects::find(&gate.store, &gate.cache, policy, base, changed) {
+        Ok(projects) => {
+            let folders: Vec<String> = projects
+                .folders
+                .iter()
+                .map(|folder| layout::describe_folder(folder))
+                .collect();
+            let mut detail = folders.join(", ");
+            if !projects.left_out.is_empty() {
+                let samples = crate::text::some_of(&projects.left_out, 5);
+                detail += &format!("; left out as examples or fixtures: {samples}");
+            }
+
             diagnosis.record_ok("project", detail);
-            Some(directory)
+            Some(projects)
         }
         Err(error) => {
             diagnosis.record_problem("project", &error);

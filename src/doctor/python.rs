@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::diagnosis::Diagnosis;
 use crate::environment::Preparer;
 use crate::environment::carry::Carried;
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::policy::Policy;
-use crate::python::environment::Environment;
 use crate::python::{layout, settings};
 use crate::sys::env;
 use crate::text::some_of;
@@ -19,38 +20,66 @@ pub fn examine(
     policy: &Policy,
     commit: &Commit,
 ) {
-    diagnosis.record_ok("python", describe_interpreter(preparer, policy));
+    let folders = &preparer.projects.folders;
+    let about_each = |describe: &dyn Fn(&str) -> Result<String>| about_each(folders, describe);
+
+    diagnosis.record(
+        "python",
+        about_each(&|folder| Ok(describe_interpreter(preparer, policy, folder))),
+    );
     diagnosis.record("tests", describe_runners(preparer, policy, commit));
 
-    if !policy.pytest.is_off
-        && let Some(environment) = &preparer.environment
-    {
-        diagnosis.record("imports", describe_imports(preparer, environment, commit));
+    let has_python = folders
+        .iter()
+        .all(|folder| preparer.python_of(folder).is_some());
+    if !policy.pytest.is_off && has_python {
+        diagnosis.record(
+            "imports",
+            about_each(&|folder| describe_imports(preparer, folder, commit)),
+        );
     }
 
     diagnosis.record("carried", describe_carried(&preparer.carried));
 }
 
-fn describe_interpreter(preparer: &Preparer<'_>, policy: &Policy) -> String {
+/// Joins the descriptions of the projects. One that holds for all is given once.
+fn about_each(folders: &[String], describe: &dyn Fn(&str) -> Result<String>) -> Result<String> {
+    let mut projects_by_text: IndexMap<String, Vec<String>> = IndexMap::new();
+    for folder in folders {
+        let projects = projects_by_text.entry(describe(folder)?).or_default();
+        projects.push(layout::describe_folder(folder));
+    }
+
+    let mut parts = Vec::new();
+    for (text, projects) in &projects_by_text {
+        if projects_by_text.len() == 1 {
+            return Ok(text.clone());
+        }
+        parts.push(format!("for {}, {text}", some_of(projects, 5)));
+    }
+    Ok(parts.join("; "))
+}
+
+fn describe_interpreter(preparer: &Preparer<'_>, policy: &Policy, folder: &str) -> String {
     if let Some(command) = &policy.setup {
         return format!("each tree's own `.venv`, built by `{command}`");
     }
 
-    match (&preparer.interpreter, &preparer.environment) {
-        (Some(interpreter), Some(environment)) => format!(
+    match preparer.python_of(folder) {
+        Some(python) => format!(
             "{} at `{}`, from {}",
-            environment.version_text(),
-            interpreter.path.display(),
-            interpreter.source
+            python.environment.version_text(),
+            python.interpreter.path.display(),
+            python.interpreter.source
         ),
-        _ => "none".to_owned(),
+        None => "none".to_owned(),
     }
 }
 
 fn describe_runners(preparer: &Preparer<'_>, policy: &Policy, commit: &Commit) -> Result<String> {
     let mut runners = Vec::new();
     if !policy.pytest.is_off {
-        runners.push(describe_pytest(preparer, commit)?);
+        runners.push(describe_pytest(preparer, policy, commit)?);
     }
     for discipline in &policy.disciplines {
         runners.push(format!("the discipline `{}`", discipline.name));
@@ -62,35 +91,41 @@ fn describe_runners(preparer: &Preparer<'_>, policy: &Policy, commit: &Commit) -
     Ok(runners.join("; "))
 }
 
-fn describe_pytest(preparer: &Preparer<'_>, commit: &Commit) -> Result<String> {
+fn describe_pytest(preparer: &Preparer<'_>, policy: &Policy, commit: &Commit) -> Result<String> {
     preparer.require_pytest()?;
 
     // pytest's settings can make a test of any Python file, so test names are not looked for.
     let paths = preparer.store.paths(commit)?;
-    let has_python = paths
-        .iter()
-        .any(|path| path.ends_with(".py") && Path::new(path).starts_with(&preparer.directory));
-    if !has_python {
-        let hint =
-            "commit the tests, correct `pytest.directory`, or use `pytest: false` with disciplines";
-        return Err(Error::new("no Python file is committed in the project's folder").hint(hint));
-    }
+    about_each(&preparer.projects.folders, &|folder| {
+        let has_python = paths
+            .iter()
+            .any(|path| path.ends_with(".py") && layout::is_below(path, folder));
 
-    if let Some(environment) = &preparer.environment
-        && let Some(version) = &environment.pytest
-    {
-        return Ok(format!("pytest {version}"));
-    }
-    Ok("pytest from `setup`".into())
+        // A project that was detected on the base may be gone from this commit.
+        let is_detected = preparer.projects.are_several() && policy.pytest.directory.is_empty();
+        if !has_python && !is_detected {
+            let cause = format!(
+                "no Python file is committed in {}",
+                layout::describe_folder(folder)
+            );
+            let hint = "commit the tests, correct `pytest.directory`, or use `pytest: false` with disciplines";
+            return Err(Error::new(cause).hint(hint));
+        }
+
+        let python = preparer.python_of(folder);
+        Ok(
+            match python.and_then(|python| python.environment.pytest.as_ref()) {
+                Some(version) => format!("pytest {version}"),
+                None => "pytest from `setup`".into(),
+            },
+        )
+    })
 }
 
-fn describe_imports(
-    preparer: &Preparer<'_>,
-    environment: &Environment,
-    commit: &Commit,
-) -> Result<String> {
+fn describe_imports(preparer: &Preparer<'_>, folder: &str, commit: &Commit) -> Result<String> {
+    let python = preparer.python_of(folder);
     let mut modules = Vec::new();
-    for (name, path) in &environment.modules {
+    for (name, path) in python.iter().flat_map(|python| &python.environment.modules) {
         modules.push(format!("`{name}` from `{path}`"));
     }
     if !modules.is_empty() {
@@ -99,9 +134,12 @@ fn describe_imports(
     }
 
     let paths = preparer.store.paths(commit)?;
-    let src = Path::new(&preparer.directory).join("src");
-    if has_src_layout(&paths, &src) && !extends_import_path(preparer, commit, &paths)? {
-        let cause = "the project is in `src` and is not installed, so its tests cannot import it";
+    let src = Path::new(folder).join("src");
+    if has_src_layout(&paths, &src) && !extends_import_path(preparer, folder, commit, &paths)? {
+        let cause = format!(
+            "the project is in `{}` and is not installed, so its tests cannot import it",
+            src.display()
+        );
         let hint = "run `pip install -e .` with this interpreter, or name another with --python";
         return Err(Error::new(cause).hint(hint));
     }
@@ -128,12 +166,17 @@ fn has_src_layout(paths: &[String], src: &Path) -> bool {
 }
 
 /// Whether something adds folders to `sys.path` for the tests. It is assumed to add the right ones.
-fn extends_import_path(preparer: &Preparer<'_>, commit: &Commit, paths: &[String]) -> Result<bool> {
+fn extends_import_path(
+    preparer: &Preparer<'_>,
+    folder: &str,
+    commit: &Commit,
+    paths: &[String],
+) -> Result<bool> {
     if env::variable(env::PYTHONPATH).is_some() {
         return Ok(true);
     }
 
-    let project = Path::new(&preparer.directory);
+    let project = Path::new(folder);
     for path in paths {
         let name = layout::file_name(path);
         let is_project_file =

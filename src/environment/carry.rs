@@ -53,15 +53,15 @@ struct CarriedFile {
 
 impl Carried {
     /// Finds the files that `patterns` name, and the build products of the packages that
-    /// `environment` imports. A file that several `checkouts` have is taken from the first.
+    /// `environments` import. A file that several `checkouts` have is taken from the first.
     pub fn find(
         repo: &Repo,
         checkouts: &[PathBuf],
         patterns: &[String],
-        environment: Option<&Environment>,
+        environments: &[&Environment],
     ) -> Result<Self> {
         let mut carried = Self::default();
-        if patterns.is_empty() && environment.is_none() {
+        if patterns.is_empty() && environments.is_empty() {
             return Ok(carried);
         }
 
@@ -69,14 +69,14 @@ impl Carried {
         for checkout in checkouts {
             for entry in ignored_entries(repo, checkout)? {
                 carried.add_matching_files(checkout, &entry, patterns, &globs);
-                if let Some(environment) = environment {
+                for environment in environments {
                     carried.add_package_files(checkout, &entry, environment);
                 }
             }
             carried.add_named_files(checkout, patterns);
         }
 
-        if let Some(environment) = environment {
+        for environment in environments {
             carried.add_installed_files(&repo.root, environment);
         }
 

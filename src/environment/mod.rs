@@ -10,5 +10,5 @@ mod setup;
 pub use crate::scratch::slot::Slot;
 pub use prepared_tree::PreparedTree;
 pub use preparer::Preparer;
-pub use project::project_directory;
+pub use project::{Project, Projects};
 pub use setup::SetupFailure;

@@ -17,6 +17,8 @@ pub struct PreparedTree {
     pub run_folder: PathBuf,
     /// `None` for a project without Python.
     pub overlay: Option<Overlay>,
+    /// The projects inside the one that the tree was prepared for, which have runs of their own.
+    pub inner_projects: Vec<String>,
 }
 
 impl PreparedTree {

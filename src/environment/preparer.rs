@@ -1,19 +1,23 @@
 //! Looks at the user's machine once, and then prepares any number of scratch trees from that.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::carry::Carried;
 use super::prepared_tree::PreparedTree;
+use super::project::{Project, Projects};
 use super::setup::{Setup, SetupFailure, SetupStorage};
 use crate::cache::Cache;
+use crate::cache::key::Fingerprint;
 use crate::error::{Error, Result};
 use crate::git::store::Store;
 use crate::git::{Commit, Repo};
 use crate::policy::Policy;
 use crate::python::environment::{self, Environment};
 use crate::python::interpreter::{self, Interpreter, Source};
+use crate::python::layout::TOP;
 use crate::python::overlay::{self, Overlay};
 use crate::python::probe::Probe;
 use crate::scratch::checkout;
@@ -25,17 +29,25 @@ use crate::text;
 pub struct Preparer<'a> {
     pub store: &'a Store,
     pub cache: &'a Cache,
-    /// The project's folder in the repository; empty for the top.
-    pub directory: String,
-    pub interpreter: Option<Interpreter>,
-    /// The user's environment. `None` without Python, and with `setup`, where each tree builds
-    /// its own.
-    pub environment: Option<Environment>,
+    pub projects: Projects,
+    /// The Python of every project that has none of its own. `None` without Python, and with
+    /// `setup`, where each tree builds its own.
+    common: Option<UserPython>,
+    /// The projects that have a `.venv` of their own, by folder.
+    own: BTreeMap<String, UserPython>,
+    /// The interpreter that `setup` probably builds its environment from.
+    setup_interpreter: Option<PathBuf>,
     pub carried: Carried,
     /// The policy's `setup` command.
     setup: Option<String>,
     /// The variables that results depend on, according to the policy.
     cache_env: Vec<String>,
+}
+
+/// An interpreter on the user's machine, and what it has installed.
+pub struct UserPython {
+    pub interpreter: Interpreter,
+    pub environment: Environment,
 }
 
 impl<'a> Preparer<'a> {
@@ -45,7 +57,7 @@ impl<'a> Preparer<'a> {
         cache: &'a Cache,
         policy: &Policy,
         python: Option<&Path>,
-        directory: String,
+        projects: Projects,
     ) -> Result<Self> {
         let repo = &store.repo;
         let checkouts = repo.checkouts()?;
@@ -55,23 +67,42 @@ impl<'a> Preparer<'a> {
             Some(_) => None,
             None => policy.python.as_deref(),
         };
-        let interpreter = interpreter::choose(python, policy_python, &checkouts, &directory)?;
+        let interpreter = interpreter::choose(python, policy_python, &checkouts, &projects.home)?;
 
-        let mut environment = None;
-        if policy.setup.is_none()
-            && let Some(interpreter) = &interpreter
-        {
-            environment = user_environment(repo, cache, policy, interpreter, &directory)?;
+        let mut common = None;
+        let mut own = BTreeMap::new();
+        let mut setup_interpreter = None;
+        if policy.setup.is_some() {
+            setup_interpreter = interpreter.and_then(|found| found.path.canonicalize().ok());
+        } else {
+            let examine = |interpreter, folder| {
+                user_python(repo, cache, policy, interpreter, folder, &projects)
+            };
+            if let Some(interpreter) = interpreter {
+                common = examine(interpreter, &projects.home)?;
+            }
+            for folder in &projects.folders {
+                if *folder != projects.home
+                    && folder != TOP
+                    && let Some(interpreter) = interpreter::in_folder(&checkouts, folder)
+                    && let Some(python) = examine(interpreter, folder)?
+                {
+                    own.insert(folder.clone(), python);
+                }
+            }
         }
 
-        let carried = Carried::find(repo, &checkouts, &policy.carry, environment.as_ref())?;
+        let pythons = common.iter().chain(own.values());
+        let environments: Vec<&Environment> = pythons.map(|python| &python.environment).collect();
+        let carried = Carried::find(repo, &checkouts, &policy.carry, &environments)?;
 
         Ok(Self {
             store,
             cache,
-            directory,
-            interpreter,
-            environment,
+            projects,
+            common,
+            own,
+            setup_interpreter,
             carried,
             setup: policy.setup.clone(),
             cache_env: policy.cache_env.clone(),
@@ -88,22 +119,43 @@ impl<'a> Preparer<'a> {
             return Ok(());
         }
 
-        match (&self.environment, &self.interpreter) {
-            (Some(environment), Some(interpreter)) => environment.require_pytest(&interpreter.path),
-            _ => Err(Error::new("found no Python to run pytest with")
-                .hint("activate the project's environment, or pass --python")),
+        for folder in &self.projects.folders {
+            let Some(python) = self.python_of(folder) else {
+                return Err(Error::new("found no Python to run pytest with")
+                    .hint("activate the project's environment, or pass --python"));
+            };
+            python
+                .environment
+                .require_pytest(&python.interpreter.path)?;
+        }
+        Ok(())
+    }
+
+    /// The user's Python for the project in `folder`: its own, or else the common one.
+    pub fn python_of(&self, folder: &str) -> Option<&UserPython> {
+        if let Some(own) = self.own.get(folder) {
+            return Some(own);
+        }
+
+        // Where each project has its own, the common one is whichever Python is on PATH. A new
+        // project is better served by a neighbour's.
+        let has_pytest = |python: &&UserPython| python.environment.pytest.is_some();
+        match &self.common {
+            Some(common) if common.interpreter.source != Source::Path || has_pytest(&common) => {
+                Some(common)
+            }
+            common => self.own.values().find(has_pytest).or(common.as_ref()),
         }
     }
 
     /// Stands for all that a result depends on, apart from the tree and the command.
     pub fn fingerprint(&self) -> String {
-        // With `setup` there is no environment to describe, but the command probably builds one
-        // from this interpreter.
-        let mut setup_interpreter = None;
-        if self.has_setup()
-            && let Some(interpreter) = &self.interpreter
-        {
-            setup_interpreter = interpreter.path.canonicalize().ok();
+        let mut environments = BTreeMap::new();
+        if let Some(common) = &self.common {
+            environments.insert(&self.projects.home, common.environment.fingerprint());
+        }
+        for (folder, python) in &self.own {
+            environments.insert(folder, python.environment.fingerprint());
         }
 
         let mut variables = Vec::new();
@@ -119,12 +171,12 @@ impl<'a> Preparer<'a> {
             embedded_python: overlay::SOURCES,
             os: std::env::consts::OS,
             architecture: std::env::consts::ARCH,
-            environment: self.environment.as_ref().map(Environment::fingerprint),
+            environments,
             variables,
             carried: self.carried.fingerprint(),
             setup: self.setup.as_deref(),
-            setup_interpreter,
-            directory: &self.directory,
+            setup_interpreter: self.setup_interpreter.as_deref(),
+            projects: self.projects.fingerprint(),
         })
     }
 
@@ -138,7 +190,7 @@ impl<'a> Preparer<'a> {
         Slot::to_keep(self.cache, &self.store.repo, commit)
     }
 
-    /// Makes the slot hold exactly `commit`, with the carried files and a Python environment.
+    /// Makes the slot hold exactly `commit`, with the carried files and the project's Python.
     ///
     /// A `setup` that fails is a fact about the commit and not an error, so it has a result of its
     /// own. `timeout`, in seconds, and `log` are for that command.
@@ -146,11 +198,12 @@ impl<'a> Preparer<'a> {
         &self,
         slot: &Slot,
         commit: &Commit,
+        project: &Project,
         timeout: u64,
         log: &Path,
     ) -> Result<std::result::Result<PreparedTree, SetupFailure>> {
         // The checkout cleans the tree, which would delete the venv that an earlier `setup` built.
-        let storage = SetupStorage::new(slot, &self.directory);
+        let storage = SetupStorage::new(slot, &self.projects);
         storage.move_venvs_out_of_tree()?;
 
         checkout::check_out(self.store, commit, slot)?;
@@ -160,11 +213,15 @@ impl<'a> Preparer<'a> {
             tree: slot.tree.clone(),
             run_folder: slot.path("run"),
             overlay: None,
+            inner_projects: project.inner.clone(),
         };
         files::remove(&prepared.run_folder)?;
         files::create_folder(&prepared.run_folder)?;
 
-        let mut own_environment = None;
+        // This is the one place where a project of a tree gets its environment.
+        let mut environment = self
+            .python_of(&project.folder)
+            .map(|python| python.environment.clone());
         if let Some(command) = &self.setup {
             let setup = Setup {
                 command,
@@ -175,13 +232,15 @@ impl<'a> Preparer<'a> {
                 storage: &storage,
             };
             match setup.restore_or_run(&prepared, commit)? {
-                Ok(build) => own_environment = storage.environment(&build)?,
+                Ok(build) => environment = storage.environment(&build, &project.folder)?,
                 Err(failure) => return Ok(Err(failure)),
             }
         }
 
-        if let Some(environment) = own_environment.as_ref().or(self.environment.as_ref()) {
-            prepared.overlay = Some(Overlay::build(slot.path("env"), environment, &slot.tree)?);
+        if let Some(mut environment) = environment {
+            self.projects
+                .adjust_imports(&mut environment, project, &slot.tree);
+            prepared.overlay = Some(Overlay::build(slot.path("env"), &environment, &slot.tree)?);
         }
         Ok(Ok(prepared))
     }
@@ -194,22 +253,23 @@ struct ResultInputs<'a> {
     embedded_python: [&'static str; 2],
     os: &'static str,
     architecture: &'static str,
-    environment: Option<String>,
+    environments: BTreeMap<&'a String, String>,
     variables: Vec<(String, Option<String>)>,
     carried: String,
     setup: Option<&'a str>,
-    setup_interpreter: Option<PathBuf>,
-    directory: &'a str,
+    setup_interpreter: Option<&'a Path>,
+    projects: Fingerprint,
 }
 
 /// What the user's interpreter has installed. `None` if the project can do without it.
-fn user_environment(
+fn user_python(
     repo: &Repo,
     cache: &Cache,
     policy: &Policy,
-    interpreter: &Interpreter,
+    interpreter: Interpreter,
     directory: &str,
-) -> Result<Option<Environment>> {
+    projects: &Projects,
+) -> Result<Option<UserPython>> {
     // An editable install may point to any worktree of the repository.
     let mut other_checkouts = Vec::new();
     for worktree in repo.worktrees()? {
@@ -223,13 +283,19 @@ fn user_environment(
         checkout: &repo.root,
         other_checkouts: &other_checkouts,
         directory,
+        other_projects: &projects.importable,
     };
 
-    // A project without pytest must not depend on whichever Python happens to be on PATH.
-    let is_optional = policy.pytest.is_off && interpreter.source == Source::Path;
+    // A project without pytest must not depend on whichever Python happens to be on PATH, and
+    // neither must projects that have their own.
+    let is_optional =
+        (policy.pytest.is_off || projects.are_several()) && interpreter.source == Source::Path;
 
     match probe.environment(&cache.facts()) {
-        Ok(environment) => Ok(Some(environment)),
+        Ok(environment) => Ok(Some(UserPython {
+            interpreter,
+            environment,
+        })),
         Err(error @ Error::Interrupted(_)) => Err(error),
         Err(error) if is_optional => {
             log::debug!("going on without Python: {error}");

@@ -4,18 +4,19 @@
 //! that only installed things serves every tree with the same dependency files. Other products
 //! could have been generated from any source file, so a build with those serves only its own tree.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::carry::Carried;
 use super::prepared_tree::PreparedTree;
+use super::project::Projects;
 use crate::cache::JsonCache;
 use crate::error::{IoContext, Result};
 use crate::git::Commit;
 use crate::git::store::Store;
 use crate::python::environment::Environment;
-use crate::python::layout;
+use crate::python::layout::{self, TOP};
 use crate::python::probe::Probe;
 use crate::scratch::slot::Slot;
 use crate::sys::console::{Progress, WithoutTerminal};
@@ -56,7 +57,8 @@ impl Setup<'_> {
         prepared: &PreparedTree,
         commit: &Commit,
     ) -> Result<std::result::Result<BuildId, SetupFailure>> {
-        let for_this_tree = BuildId(text::digest(&(self.command, &commit.tree)));
+        let folders = self.storage.venv_folders();
+        let for_this_tree = BuildId(text::digest(&(self.command, folders, &commit.tree)));
         let for_dependencies = self.id_by_dependencies(commit)?;
 
         if self.storage.has(&for_this_tree) {
@@ -113,7 +115,8 @@ impl Setup<'_> {
             }
         }
 
-        Ok(BuildId(text::digest(&(self.command, inputs))))
+        let folders = self.storage.venv_folders();
+        Ok(BuildId(text::digest(&(self.command, folders, inputs))))
     }
 
     /// The files outside the venv that the command made or changed, such as `_version.py`.
@@ -141,11 +144,10 @@ impl Setup<'_> {
 /// for a run, and moved out again before the next checkout.
 pub struct SetupStorage<'a> {
     tree: &'a Path,
-    /// The project's folder in the tree.
-    directory: &'a str,
+    projects: &'a Projects,
     /// Has a folder for each build.
     builds: PathBuf,
-    /// A file with the id of the build whose venvs are in the tree.
+    /// A file with the id of the build whose venvs are in the tree, and their folders.
     marker: PathBuf,
 }
 
@@ -156,22 +158,24 @@ struct Venv {
 }
 
 impl<'a> SetupStorage<'a> {
-    pub fn new(slot: &'a Slot, directory: &'a str) -> Self {
+    pub fn new(slot: &'a Slot, projects: &'a Projects) -> Self {
         Self {
             tree: &slot.tree,
-            directory,
+            projects,
             builds: slot.path("setups"),
             marker: slot.path("setup-in-tree"),
         }
     }
 
     pub fn move_venvs_out_of_tree(&self) -> Result<()> {
-        let Ok(id) = fs::read_to_string(&self.marker) else {
+        let Ok(marker) = fs::read_to_string(&self.marker) else {
             return Ok(());
         };
-        let build = BuildId(id);
+        // The run that left the marker may have known other projects.
+        let mut fields = marker.split('\0');
+        let build = BuildId(fields.next().unwrap_or_default().to_owned());
 
-        for venv in self.venvs(&build) {
+        for venv in fields.map(|folder| self.venv(&build, folder)) {
             if !venv.in_tree.exists() {
                 continue;
             }
@@ -187,9 +191,9 @@ impl<'a> SetupStorage<'a> {
 
     /// The environment of the build that is in the tree. `None` if `setup` made no `.venv`, as in
     /// a project without Python.
-    pub fn environment(&self, build: &BuildId) -> Result<Option<Environment>> {
-        for venv in self.venvs(build) {
-            let python = venv.in_tree.join("bin/python");
+    pub fn environment(&self, build: &BuildId, project: &str) -> Result<Option<Environment>> {
+        for folder in [project, &self.projects.home, TOP] {
+            let python = self.tree.join(folder).join(".venv/bin/python");
             if !unix::is_executable(&python) {
                 continue;
             }
@@ -198,7 +202,8 @@ impl<'a> SetupStorage<'a> {
                 python: &python,
                 checkout: self.tree,
                 other_checkouts: &[],
-                directory: self.directory,
+                directory: project,
+                other_projects: &self.projects.importable,
             };
             let cache = JsonCache::at(self.folder(build).join("probe"));
             return Ok(Some(probe.environment(&cache)?));
@@ -210,19 +215,25 @@ impl<'a> SetupStorage<'a> {
         self.builds.join(&build.0)
     }
 
-    /// `setup` may make a venv in the project's folder or at the top. The project's comes first.
-    fn venvs(&self, build: &BuildId) -> [Venv; 2] {
-        let folder = self.folder(build);
-        [
-            Venv {
-                in_tree: self.tree.join(self.directory).join(".venv"),
-                saved: folder.join("project-venv"),
-            },
-            Venv {
-                in_tree: self.tree.join(".venv"),
-                saved: folder.join("top-venv"),
-            },
-        ]
+    /// `setup` may make a venv in the folder of each project, and at the top.
+    fn venv_folders(&self) -> BTreeSet<&str> {
+        let projects = self.projects.folders.iter().map(String::as_str);
+        projects.chain([TOP]).collect()
+    }
+
+    fn venv(&self, build: &BuildId, folder: &str) -> Venv {
+        Venv {
+            in_tree: self.tree.join(folder).join(".venv"),
+            saved: self
+                .folder(build)
+                .join(format!("venv-{}", text::digest(&folder))),
+        }
+    }
+
+    fn mark_as_in_tree(&self, build: &BuildId) -> Result<()> {
+        let mut fields = vec![build.0.as_str()];
+        fields.extend(self.venv_folders());
+        files::write(&self.marker, fields.join("\0"))
     }
 
     fn has(&self, build: &BuildId) -> bool {
@@ -236,8 +247,9 @@ impl<'a> SetupStorage<'a> {
             return Ok(false);
         };
 
-        files::write(&self.marker, &build.0)?;
-        for venv in self.venvs(build) {
+        self.mark_as_in_tree(build)?;
+        for folder in self.venv_folders() {
+            let venv = self.venv(build, folder);
             if venv.saved.exists() {
                 files::remove(&venv.in_tree)?;
                 fs::rename(&venv.saved, &venv.in_tree).at("restore", &venv.in_tree)?;
@@ -270,7 +282,7 @@ impl<'a> SetupStorage<'a> {
         }
         files::save(&folder.join(MANIFEST), products.join("\0"))?;
 
-        files::write(&self.marker, &build.0)
+        self.mark_as_in_tree(build)
     }
 
     /// Removes the builds that were used longest ago, until there is room for one more.

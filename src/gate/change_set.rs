@@ -1,7 +1,6 @@
 //! A base and its changes, fetched and ready to be merged and run.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::Gate;
 use super::base::Base;
@@ -12,12 +11,13 @@ use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
 use super::{siblings, silenced};
 use crate::blame::{ChangeId, Combination};
-use crate::environment::{Preparer, project_directory};
+use crate::environment::{Preparer, Projects};
 use crate::error::Result;
+use crate::git::Commit;
+use crate::git::store::Merge;
 use crate::lab::compose::Composer;
 use crate::lab::{Names, Reuse, ScratchLab};
 use crate::policy::Policy;
-use crate::python::layout;
 use crate::runner::seed::Seed;
 use crate::runner::suite::Suite;
 use crate::text;
@@ -126,17 +126,33 @@ impl<'a> ChangeSet<'a> {
             .any(|change| change.is_fork && change.may_run())
     }
 
-    pub(super) fn open_lab(&self, policy: &Policy) -> Result<ScratchLab<'a>> {
+    /// The lab serves the open changes, and the `candidate` even if that is not one of them.
+    pub(super) fn open_lab(
+        &self,
+        policy: &Policy,
+        candidate: Option<ChangeId>,
+    ) -> Result<ScratchLab<'a>> {
         let gate = self.gate;
         let options = &gate.options;
 
-        let directory = project_directory(&gate.store, &self.base.commit, policy)?;
+        let mut composer = self.composer.clone();
+        let judged: Vec<ChangeId> = self
+            .ids()
+            .filter(|id| self.is_open(*id) || Some(*id) == candidate)
+            .collect();
+        let solos: Vec<Commit> = composer
+            .solos(&judged)?
+            .into_iter()
+            .filter_map(Merge::clean)
+            .collect();
+
+        let projects = Projects::find(&gate.store, &gate.cache, policy, &self.base.commit, &solos)?;
         let preparer = Preparer::open(
             &gate.store,
             &gate.cache,
             policy,
             options.python.as_deref(),
-            directory,
+            projects,
         )?;
         let suite = Suite::new(
             preparer,
@@ -165,13 +181,7 @@ impl<'a> ChangeSet<'a> {
             Reuse::EarlierRuns
         };
 
-        Ok(ScratchLab::new(
-            self.composer.clone(),
-            suite,
-            names,
-            jobs,
-            reuse,
-        ))
+        Ok(ScratchLab::new(composer, suite, names, jobs, reuse))
     }
 
     /// Whether the change edits something that could stop an existing test from running.
@@ -189,33 +199,6 @@ impl<'a> ChangeSet<'a> {
             &solo,
             self.composer.edits(change)?,
         )
-    }
-
-    /// The project's folder is found on the base, so a change that adds tests elsewhere would pass
-    /// without them. Gives words that say so, to follow the change's name.
-    pub(super) fn tests_out_of_reach(
-        &mut self,
-        change: ChangeId,
-        policy: &Policy,
-    ) -> Result<Option<String>> {
-        let new_tests: Vec<&str> = self
-            .composer
-            .edits(change)?
-            .iter()
-            .filter(|edit| edit.status == 'A' && layout::is_test_module(&edit.path))
-            .map(|edit| edit.path.as_str())
-            .collect();
-        if new_tests.is_empty() || policy.pytest.directory.is_some() {
-            return Ok(None);
-        }
-
-        let directory = project_directory(&self.gate.store, &self.base.commit, policy)?;
-        let outside = new_tests
-            .iter()
-            .find(|path| !Path::new(path).starts_with(&directory));
-        Ok(outside.map(|path| {
-            format!("puts `{path}` outside `{directory}`, the folder that pytest runs in")
-        }))
     }
 
     pub(super) fn named_base(&self) -> Named {

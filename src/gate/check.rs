@@ -13,7 +13,7 @@ use crate::blame::{ChangeId, Combination};
 use crate::error::{Error, Result};
 use crate::git::store::Merge;
 use crate::lab::{RunCounts, ScratchLab};
-use crate::policy::{self, Blocking, Policy, Silenced};
+use crate::policy::{Blocking, Policy, Silenced};
 use crate::runner::suite::Kept;
 use crate::text;
 
@@ -26,7 +26,7 @@ impl<'a> SharedLab<'a> {
     pub fn open(&mut self, set: &ChangeSet<'a>, policy: &Policy) -> Result<&mut ScratchLab<'a>> {
         match &mut self.0 {
             Some(lab) => Ok(lab),
-            unopened => Ok(unopened.insert(set.open_lab(policy)?)),
+            unopened => Ok(unopened.insert(set.open_lab(policy, None)?)),
         }
     }
 
@@ -64,18 +64,17 @@ impl<'a> ChangeSet<'a> {
 
         let chosen = self.policy_source.for_candidate(&self.gate.store, &solo)?;
         let policy = &chosen.policy;
-        self.require_tests_in_reach(candidate, policy)?;
 
         let placements = placement::place_siblings(self, candidate, &solo)?;
         let question = self.question(candidate, policy, &placements)?;
 
-        let mut unshared = SharedLab::default();
-        let lab = if chosen.is_candidates_own {
+        let mut unshared;
+        let lab = if chosen.is_candidates_own || !self.is_open(candidate) {
+            unshared = self.open_lab(policy, Some(candidate))?;
             &mut unshared
         } else {
-            shared
-        }
-        .open(self, policy)?;
+            shared.open(self, policy)?
+        };
         let judgement = verdict_cache::judge(lab, &question)?;
 
         let mut report = self.report(&question, &judgement, &placements);
@@ -116,18 +115,6 @@ impl<'a> ChangeSet<'a> {
             self.base.name
         );
         Error::new(cause).hint("name the branch that it should merge into with --base")
-    }
-
-    fn require_tests_in_reach(&mut self, candidate: ChangeId, policy: &Policy) -> Result<()> {
-        let Some(reason) = self.tests_out_of_reach(candidate, policy)? else {
-            return Ok(());
-        };
-
-        let step = format!(
-            "choose the folder with `pytest: {{directory: …}}`, in the base's {} or with --config",
-            policy::FILE
-        );
-        Err(Error::new(format!("this change {reason}")).hint(step))
     }
 
     fn question(

@@ -5,6 +5,7 @@ use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::{RunnerId, TestId};
 use crate::error::Error;
 use crate::policy::Policy;
+use crate::python::layout;
 use crate::text;
 
 pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
@@ -13,7 +14,21 @@ pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
             let cause = format!("pytest refused the arguments after `--`:\n{said}");
             return Error::new(cause).hint("correct them; `pytest --help` lists the options");
         }
-        Reason::NothingPassed { example } => (
+        Reason::NothingPassed {
+            example,
+            project: Some(folder),
+        } => (
+            format!(
+                "in {}, {}",
+                layout::describe_folder(folder),
+                nothing_passed(example.as_ref())
+            ),
+            "give that project a `.venv` with what its tests need, or list the projects to run under `pytest.directory`",
+        ),
+        Reason::NothingPassed {
+            example,
+            project: None,
+        } => (
             nothing_passed(example.as_ref()),
             "check that the services and packages that the tests need are there",
         ),

@@ -86,10 +86,12 @@ pub fn about_environment(
 ) -> Result<Vec<String>> {
     let mut notes = Vec::new();
 
-    if !preparer.directory.is_empty() && policy.pytest.directory.is_none() {
+    if let [only] = preparer.projects.folders.as_slice()
+        && !only.is_empty()
+        && policy.pytest.directory.is_empty()
+    {
         notes.push(format!(
-            "pytest ran in `{}`, the project that holds all the tests.",
-            preparer.directory
+            "pytest ran in `{only}`, the project that holds all the tests."
         ));
     }
     for pattern in &preparer.carried.unmatched {

@@ -28,7 +28,9 @@ pub fn could_silence(
         let is_for_pytest =
             name == "conftest.py" || name.trim_start_matches('.').starts_with("pytest.");
         let is_existing_test = edit.status != 'A' && layout::is_test_code(&edit.path);
-        if is_for_pytest || is_existing_test {
+        // A project file decides which run, if any, reaches the tests beside it.
+        let moves_a_border = edit.status != 'M' && layout::PROJECT_MARKERS.contains(&name);
+        if is_for_pytest || is_existing_test || moves_a_border {
             return Ok(true);
         }
 

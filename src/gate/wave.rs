@@ -65,7 +65,7 @@ impl<'a> ChangeSet<'a> {
             ..WaveReport::default()
         };
 
-        let members = self.enter_changes(&mut report, &policy)?;
+        let members = self.enter_changes(&mut report)?;
         let conflicts = self.conflicting_pairs(&members)?;
         for pair in &conflicts {
             report
@@ -119,7 +119,7 @@ impl<'a> ChangeSet<'a> {
     }
 
     /// Lists every change in the report, and gives those that are in the running for the batch.
-    fn enter_changes(&mut self, report: &mut WaveReport, policy: &Policy) -> Result<Combination> {
+    fn enter_changes(&mut self, report: &mut WaveReport) -> Result<Combination> {
         // Merging them all now takes one git process instead of one each.
         let open: Vec<ChangeId> = self.ids().filter(|id| self.is_open(*id)).collect();
         self.composer.solos(&open)?;
@@ -135,7 +135,7 @@ impl<'a> ChangeSet<'a> {
                 detail: String::new(),
             };
 
-            match self.admit(id, policy)? {
+            match self.admit(id)? {
                 Admission::Refused { status, detail } => entry.set_status(status, detail),
                 Admission::Member { edits_policy } => {
                     members.push(id);
@@ -154,7 +154,7 @@ impl<'a> ChangeSet<'a> {
         Ok(members.into_iter().collect())
     }
 
-    fn admit(&mut self, id: ChangeId, policy: &Policy) -> Result<Admission> {
+    fn admit(&mut self, id: ChangeId) -> Result<Admission> {
         if let Some(reason) = self.change(id).reason_to_skip() {
             return Ok(Admission::refused(ChangeStatus::Skipped, reason));
         }
@@ -167,19 +167,16 @@ impl<'a> ChangeSet<'a> {
                 ChangeStatus::ConflictsWithBase,
                 placement::describe_conflicts(&paths),
             ),
-            Merge::Clean(solo) => self.admit_merged(id, &solo, policy)?,
+            Merge::Clean(solo) => self.admit_merged(&solo)?,
         })
     }
 
-    fn admit_merged(&mut self, id: ChangeId, solo: &Commit, policy: &Policy) -> Result<Admission> {
+    fn admit_merged(&self, solo: &Commit) -> Result<Admission> {
         if solo.tree == self.base.commit.tree {
             return Ok(Admission::refused(
                 ChangeStatus::AlreadyMerged,
                 "adds nothing to the base",
             ));
-        }
-        if let Some(reason) = self.tests_out_of_reach(id, policy)? {
-            return Ok(Admission::refused(ChangeStatus::Skipped, reason));
         }
 
         // A change that would leave an invalid policy on the base must not land.

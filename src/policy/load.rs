@@ -169,7 +169,7 @@ mod tests {
             policy.pytest.args,
             ["-n", "4", "-1", "3.0", "3.10", "false"]
         );
-        assert_eq!(policy.pytest.directory.as_deref(), Some("2024"));
+        assert_eq!(policy.pytest.directory, ["2024"]);
         assert_eq!(policy.siblings.blocking, Blocking::All);
         assert_eq!(policy.siblings.limit, 0);
         assert_eq!(policy.disciplines[0].name, "1");

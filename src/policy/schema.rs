@@ -56,8 +56,9 @@ pub struct Pytest {
     pub args: Vec<String>,
     #[serde(deserialize_with = "values::positive")]
     pub timeout: Option<NonZeroU64>,
-    #[serde(deserialize_with = "values::optional_text")]
-    pub directory: Option<String>,
+    /// The folders to run pytest in. Without any, they are detected.
+    #[serde(deserialize_with = "values::one_or_more_texts")]
+    pub directory: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -22,7 +22,7 @@ pub fn dream(dream: &Dream) -> Result<()> {
 }
 
 fn paths(policy: &Policy) -> Result<()> {
-    if let Some(directory) = &policy.pytest.directory {
+    for directory in &policy.pytest.directory {
         require_inside("pytest.directory", directory)?;
     }
 

@@ -65,6 +65,49 @@ pub fn text_list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::
     Ok(items.into_iter().map(|item| item.0).collect())
 }
 
+/// A list that is not empty, or its only item without the brackets.
+pub fn one_or_more_texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    input.deserialize_any(OneOrMoreVisitor)
+}
+
+struct OneOrMoreVisitor;
+
+impl<'de> Visitor<'de> for OneOrMoreVisitor {
+    type Value = Vec<String>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a string, or a list of one or more")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<String>, A::Error> {
+        let texts = text_list(SeqAccessDeserializer::new(items))?;
+        if texts.is_empty() {
+            return Err(de::Error::invalid_length(0, &self));
+        }
+        Ok(texts)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
+        Ok(vec![TextVisitor.visit_str(text)?])
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Vec<String>, E> {
+        Ok(vec![TextVisitor.visit_bool(flag)?])
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Vec<String>, E> {
+        Ok(vec![TextVisitor.visit_u64(number)?])
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<String>, E> {
+        Ok(vec![TextVisitor.visit_i64(number)?])
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Vec<String>, E> {
+        Ok(vec![TextVisitor.visit_f64(number)?])
+    }
+}
+
 struct TextVisitor;
 
 impl Visitor<'_> for TextVisitor {

@@ -78,16 +78,22 @@ fn in_active_environment(variable: &str, source: Source) -> Option<Interpreter> 
 }
 
 fn in_project(checkouts: &[PathBuf], directory: &str) -> Option<Interpreter> {
-    for checkout in checkouts {
-        for folder in [&checkout.join(directory), checkout] {
-            for name in [".venv", "venv"] {
-                if let Some(found) = in_environment(&folder.join(name), Source::ProjectVenv) {
-                    return Some(found);
-                }
-            }
-        }
-    }
-    None
+    checkouts
+        .iter()
+        .find_map(|checkout| in_venv_of(&checkout.join(directory)).or_else(|| in_venv_of(checkout)))
+}
+
+/// The interpreter of the virtual environment that this very folder of a checkout holds.
+pub fn in_folder(checkouts: &[PathBuf], folder: &str) -> Option<Interpreter> {
+    checkouts
+        .iter()
+        .find_map(|checkout| in_venv_of(&checkout.join(folder)))
+}
+
+fn in_venv_of(folder: &Path) -> Option<Interpreter> {
+    [".venv", "venv"]
+        .iter()
+        .find_map(|name| in_environment(&folder.join(name), Source::ProjectVenv))
 }
 
 fn in_environment(prefix: &Path, source: Source) -> Option<Interpreter> {

@@ -1,15 +1,17 @@
 //! What a path's name says about its part in a Python project.
 
-use std::collections::BTreeSet;
-
 pub use super::settings::pytest_settings_differ;
 
+/// The top of the repository, as a folder.
+pub const TOP: &str = "";
+
 /// Files that make a folder a place to run pytest from.
-pub const PROJECT_MARKERS: [&str; 8] = [
+pub const PROJECT_MARKERS: [&str; 9] = [
     "pyproject.toml",
     "pytest.ini",
     ".pytest.ini",
     "pytest.toml",
+    ".pytest.toml",
     "setup.py",
     "setup.cfg",
     "tox.ini",
@@ -150,34 +152,56 @@ fn is_named_after(built: &str, source: &str) -> bool {
     stem(built) == source_stem || stem(built) == format!("{source_stem}_pb2")
 }
 
-/// The outermost project folders below the top that hold tests. It is empty unless every test
-/// module is in such a folder.
-pub fn projects_holding_all_tests(paths: &[String]) -> Vec<&str> {
-    // The set is sorted, so a folder comes before the folders inside it.
-    let mut projects = BTreeSet::new();
-    for path in paths {
-        if let Some((folder, name)) = path.rsplit_once('/')
-            && PROJECT_MARKERS.contains(&name)
-        {
-            projects.insert(folder);
-        }
-    }
-
-    let mut with_tests = BTreeSet::new();
-    for path in paths {
-        if !is_test_module(path) {
-            continue;
-        }
-        let Some(project) = projects.iter().find(|folder| is_below(path, folder)) else {
-            return Vec::new();
-        };
-        with_tests.insert(*project);
-    }
-
-    with_tests.into_iter().collect()
+/// Turns `./api/` into `api`, and `.` into the top.
+pub fn normalize(folder: &str) -> String {
+    let parts: Vec<&str> = folder
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
+    parts.join("/")
 }
 
-fn is_below(path: &str, folder: &str) -> bool {
+/// How messages name a folder.
+pub fn describe_folder(folder: &str) -> String {
+    if folder == TOP {
+        return "the top of the repository".to_owned();
+    }
+    format!("`{folder}`")
+}
+
+pub fn join(folder: &str, path: &str) -> String {
+    if folder == TOP {
+        return path.to_owned();
+    }
+    format!("{folder}/{path}")
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or(TOP, |(folder, _)| folder)
+}
+
+/// The folders that hold `path`, innermost first and without the top.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(slash, _)| &path[..slash])
+}
+
+/// `path` as seen from a folder that holds it.
+pub fn relative_to<'a>(path: &'a str, folder: &str) -> &'a str {
     path.strip_prefix(folder)
-        .is_some_and(|rest| rest.starts_with('/'))
+        .map_or(path, |rest| rest.trim_start_matches('/'))
+}
+
+/// A folder is not below itself.
+pub fn is_below(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.starts_with('/') || (folder == TOP && !rest.is_empty()))
+}
+
+/// The innermost of the folders that is `path` or holds it.
+pub fn innermost<'a>(folders: &[&'a str], path: &str) -> Option<&'a str> {
+    folders
+        .iter()
+        .copied()
+        .filter(|folder| path == *folder || is_below(path, folder))
+        .max_by_key(|folder| folder.len())
 }

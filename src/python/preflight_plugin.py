@@ -292,7 +292,17 @@ def drop_missing_paths(config: pytest.Config) -> list[str]:
     return missing
 
 
+def start_ids_at_rootdir(config: pytest.Config) -> None:
+    """In a repository of several projects, the ids of a request start at the top of the tree."""
+    prefix = f"{in_repository(config.rootpath)}/"
+    for key in ("select", "done", "unloadable"):
+        if REQUEST[key] is not None:
+            REQUEST[key] = [test.removeprefix(prefix) for test in REQUEST[key]]
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    if REQUEST.pop("ids_start_at_top", False):
+        start_ids_at_rootdir(config)
     missing = drop_missing_paths(config)
     config.pluginmanager.register(Selector(config.rootpath), "preflight-selector")
     if not hasattr(config, "workerinput"):

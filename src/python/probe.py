@@ -200,8 +200,8 @@ class Project:
     def discover(self, distributions: list[Distribution], declared_names: dict[str, list[str]]) -> None:
         """Looks at each of the ways in which a project can be installed."""
         folders_by_name = {}
-        for folder in ("", self.directory):
-            for name in declared_names.get(folder, []) + self.names_in_setup_py(folder):
+        for folder in sorted(declared_names, key=lambda folder: folder == self.directory):
+            for name in declared_names[folder] + self.names_in_setup_py(folder):
                 folders_by_name[normalize_name(name)] = folder
 
         for distribution in distributions:

@@ -30,6 +30,8 @@ pub struct Probe<'a> {
     pub other_checkouts: &'a [PathBuf],
     /// The project's folder in the repository; empty for the top.
     pub directory: &'a str,
+    /// The folders of the repository's other projects, which are imported from the tree too.
+    pub other_projects: &'a [String],
 }
 
 /// The names that project files declare, by the folder that holds the files.
@@ -73,7 +75,8 @@ impl Probe<'_> {
     /// These are read here because Python 3.9 has no TOML parser.
     fn declared_names(&self) -> DeclaredNames<'_> {
         let mut names = DeclaredNames::new();
-        for folder in ["", self.directory] {
+        let others = self.other_projects.iter().map(String::as_str);
+        for folder in ["", self.directory].into_iter().chain(others) {
             names
                 .entry(folder)
                 .or_insert_with(|| settings::declared_names(&self.checkout.join(folder)));
@@ -83,11 +86,17 @@ impl Probe<'_> {
 
     /// Stands for all that the answer depends on, apart from what is installed.
     fn inputs(&self, declared: &DeclaredNames<'_>) -> Fingerprint {
-        let project = self.checkout.join(self.directory);
-        let project_entries = [
-            files::children(&project),
-            files::children(&project.join("src")),
-        ];
+        let mut project_entries = Vec::new();
+        for folder in self
+            .other_projects
+            .iter()
+            .map(String::as_str)
+            .chain([self.directory])
+        {
+            let project = self.checkout.join(folder);
+            project_entries.push(files::children(&project));
+            project_entries.push(files::children(&project.join("src")));
+        }
 
         let venv_settings = self.python.with_file_name("../pyvenv.cfg");
         let interpreter_stamps = [files::stamp(self.python), files::stamp(&venv_settings)];

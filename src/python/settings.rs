@@ -7,6 +7,95 @@ use toml::{Table, Value};
 
 use crate::sys::files;
 
+/// The files that pytest takes its settings from, in its order of preference.
+pub const PYTEST_FILES: [&str; 7] = [
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+];
+
+/// pytest's own settings, from one file.
+#[derive(Debug, Default)]
+pub struct PytestOptions(Table);
+
+impl PytestOptions {
+    /// `None` if pytest would pass over this file.
+    pub fn read(file_name: &str, text: &str) -> Option<Self> {
+        const SECTIONS: [&str; 4] = ["tool.pytest", ".pytest", "pytest", "tool:pytest"];
+
+        let sections = pytest_sections(file_name, text).unwrap_or_default();
+        let Some(section) = SECTIONS.iter().find_map(|name| sections.get(*name)) else {
+            // A file that is named after pytest counts even when it is empty.
+            return file_name.contains("pytest").then(Self::default);
+        };
+
+        let options = section.get("ini_options").unwrap_or(section);
+        Some(Self(options.as_table()?.clone()))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.remove(key);
+        self
+    }
+
+    /// The value of an option that is a list, or a string which pytest splits as a shell would.
+    pub fn words(&self, key: &str) -> Vec<String> {
+        match self.0.get(key) {
+            Some(Value::String(text)) => shlex::split(text).unwrap_or_default(),
+            Some(Value::Array(items)) => items
+                .iter()
+                .filter_map(Value::as_str)
+                .map(str::to_owned)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.words("addopts").iter().any(|word| word == flag)
+    }
+
+    /// What `addopts` gives to a flag, as `--flag=value` or `--flag value`.
+    pub fn values_of_flag(&self, flag: &str) -> Vec<String> {
+        let mut values = Vec::new();
+        let mut words = self.words("addopts").into_iter();
+        while let Some(word) = words.next() {
+            if word == flag {
+                values.extend(words.next());
+            } else if let Some((name, value)) = word.split_once('=')
+                && name == flag
+            {
+                values.push(value.to_owned());
+            }
+        }
+        values
+    }
+}
+
+/// Whether a `pyproject.toml` has a table such as `tool.uv.workspace`.
+pub fn declares_a_workspace(pyproject: &str) -> bool {
+    let Some(document) = parse_toml("pyproject.toml", pyproject) else {
+        return false;
+    };
+    let Some(Value::Table(tools)) = document.get("tool") else {
+        return false;
+    };
+
+    tools.values().any(|tool| tool.get("workspace").is_some())
+}
+
 /// Whether two versions of a configuration file tell pytest different things.
 ///
 /// If either version cannot be parsed, any change to the text counts.

@@ -17,6 +17,11 @@ pub trait Runner: Sync {
     /// Stands for the settings that can change a result.
     fn fingerprint(&self) -> Fingerprint;
 
+    /// The folder of the project that it tests. It is not run on a tree that lacks that project.
+    fn project(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether it can run just these tests. One that cannot runs them all.
     fn can_select(&self, selection: &Selection) -> bool;
 

@@ -13,7 +13,7 @@ use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{ProcessId, Run};
 use crate::blame::{RunnerId, Selection, TestId};
 use crate::cache::key::Fingerprint;
-use crate::environment::{Preparer, SetupFailure, Slot};
+use crate::environment::{Preparer, Project, SetupFailure, Slot};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::policy::Policy;
@@ -79,13 +79,26 @@ impl<'a> Suite<'a> {
         let mut run = Run::default();
         run.log = Some(log.to_string_lossy().into_owned());
 
+        let projects = self.preparer.projects.on(self.preparer.store, commit)?;
+        if projects.is_empty() && selection.is_none() {
+            let fault = Fault::new(FaultKind::NothingRan, "no project of this tree has a test");
+            let id = TestId::suite(RunnerId::Suite(0));
+            run.record_fault(id, fault, ProcessId::default());
+        }
+
         for runner in &self.runners {
+            let Some(project) = self.project_of(runner.as_ref(), &projects) else {
+                continue;
+            };
             let share = selection.map(|selection| selection.of_runner(runner.id()));
             if share.as_ref().is_some_and(|share| share.ids().is_empty()) {
                 continue;
             }
 
-            let tree = match self.preparer.prepare(slot, commit, self.timeout, &log)? {
+            let tree = match self
+                .preparer
+                .prepare(slot, commit, &project, self.timeout, &log)?
+            {
                 Ok(tree) => tree,
                 Err(SetupFailure(said)) => {
                     let fault = Fault::new(FaultKind::Unexplained, said);
@@ -103,10 +116,25 @@ impl<'a> Suite<'a> {
                 progress: &progress,
             };
             runner.run(&job, &mut run)?;
+
+            if runner.project().is_some() && self.preparer.projects.are_several() {
+                run.projects.push((runner.id(), project.folder));
+            }
         }
 
         run.duration = started.elapsed();
         Ok(run)
+    }
+
+    /// The project whose environment a runner gets. `None` if it is not among a tree's `projects`.
+    fn project_of(&self, runner: &dyn Runner, projects: &[Project]) -> Option<Project> {
+        let Some(folder) = runner.project() else {
+            return Some(self.preparer.projects.home());
+        };
+        projects
+            .iter()
+            .find(|project| project.folder == folder)
+            .cloned()
     }
 
     /// Away from a terminal only slow runs are announced. A runner that cannot select tests makes
@@ -144,9 +172,17 @@ impl<'a> Suite<'a> {
     pub fn keep(&self, commit: &Commit, id: &TestId) -> Result<Kept> {
         let slot = self.preparer.slot_to_keep(commit)?;
         let log = self.preparer.cache.new_log();
-        let prepared = self.preparer.prepare(&slot, commit, self.timeout, &log)?;
 
-        let command = match (self.runner(id.runner()), prepared) {
+        let runner = self.runner(id.runner());
+        let projects = self.preparer.projects.on(self.preparer.store, commit)?;
+        let project = runner
+            .and_then(|runner| self.project_of(runner, &projects))
+            .unwrap_or_else(|| self.preparer.projects.home());
+        let prepared = self
+            .preparer
+            .prepare(&slot, commit, &project, self.timeout, &log)?;
+
+        let command = match (runner, prepared) {
             (Some(runner), Ok(tree)) => runner.command_for_people(&tree),
             _ => None,
         };
@@ -167,17 +203,21 @@ fn choose_runners(
 
     if !policy.pytest.is_off {
         preparer.require_pytest()?;
-        let settings = Settings {
-            directory: preparer.directory.clone(),
-            policy_args: policy.pytest.args.clone(),
-            user_args: user_args.to_vec(),
-        };
-        let checkout = preparer.store.repo.root.clone();
-        runners.push(Box::new(Pytest::new(
-            RunnerId::Suite(0),
-            settings,
-            checkout,
-        )));
+        let projects = &preparer.projects;
+        for (number, folder) in (0..=u16::MAX).zip(&projects.folders) {
+            let settings = Settings {
+                directory: folder.clone(),
+                ids_start_at_top: projects.ids_start_at_top,
+                policy_args: policy.pytest.args.clone(),
+                user_args: user_args.to_vec(),
+            };
+            let checkout = preparer.store.repo.root.clone();
+            runners.push(Box::new(Pytest::new(
+                RunnerId::Suite(number),
+                settings,
+                checkout,
+            )));
+        }
     }
 
     for (number, discipline) in (0..=u16::MAX).zip(&policy.disciplines) {

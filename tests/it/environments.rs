@@ -213,7 +213,12 @@ fn a_project_in_a_subfolder_needs_no_configuration() {
         [format!("{FINE} services/api/tests/test_loans.py")]
     );
     fill(repo.at("services/web"), &[]);
-    repo.check(&[]).refuses("services/api, services/web");
+    assert_eq!(
+        repo.check(&[]).rows("failures", &["id", "file"]),
+        [format!(
+            "services/api/{FINE} services/api/tests/test_loans.py"
+        )]
+    );
 }
 
 #[test]
@@ -261,15 +266,12 @@ fn a_folder_in_src_may_share_its_name_with_a_library() {
 }
 
 #[test]
-fn tests_outside_the_detected_folder_give_no_verdict() {
+fn tests_that_a_change_adds_outside_the_project_are_run() {
     let repo = Folder::new().init();
     fill(repo.at("backend"), &[]);
     repo.branch("mine", &[("e2e/test_all.py", "assert False\n")]);
-    repo.check(&[])
-        .refuses("puts `e2e/test_all.py` outside `backend`");
     assert_eq!(
-        repo.preflight(&["wave", "--sibling", "mine", "--json"])
-            .rows("changes", &["status"]),
-        ["skipped"]
+        repo.check(&[]).rows("failures", &["id"]),
+        ["e2e/test_all.py"]
     );
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::command_line::{Reading, last_number};
 use super::settings::Commands;
-use crate::environment::{PreparedTree, Preparer, SetupFailure, Slot, project_directory};
+use crate::environment::{PreparedTree, Preparer, Projects, SetupFailure, Slot};
 use crate::error::Result;
 use crate::gate::Gate;
 use crate::git::{Commit, Git};
@@ -46,7 +46,7 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn open(gate: &'a Gate, policy: &'a Policy, head: Commit) -> Result<Self> {
-        let preparer = open_preparer(gate, policy, &head)?;
+        let preparer = open_preparer(gate, policy, &head, &[])?;
         Ok(Self {
             slot: preparer.slot()?,
             log: gate.cache.new_log(),
@@ -145,19 +145,16 @@ impl<'a> Workspace<'a> {
     }
 }
 
-pub fn open_preparer<'a>(gate: &'a Gate, policy: &Policy, head: &Commit) -> Result<Preparer<'a>> {
-    // The gate refuses a repository of several projects unless the policy names one. Research can
-    // do without that, since its commands run at the top.
-    let directory = match project_directory(&gate.store, head, policy) {
-        Ok(directory) => directory,
-        Err(error) => {
-            log::debug!("research: taking the top of the repository for the project: {error}");
-            String::new()
-        }
-    };
-
+/// `changed` holds the commits that will be compared with `head`, if they are known.
+pub fn open_preparer<'a>(
+    gate: &'a Gate,
+    policy: &Policy,
+    head: &Commit,
+    changed: &[Commit],
+) -> Result<Preparer<'a>> {
+    let projects = Projects::find(&gate.store, &gate.cache, policy, head, changed)?;
     let python = gate.options.python.as_deref();
-    Preparer::open(&gate.store, &gate.cache, policy, python, directory)
+    Preparer::open(&gate.store, &gate.cache, policy, python, projects)
 }
 
 /// The part of a workspace that starts commands. Unlike the rest, threads can share it.
@@ -180,10 +177,13 @@ impl Launcher<'_> {
         timeout: u64,
         command: impl FnOnce(&PreparedTree) -> Process,
     ) -> Result<CommandResult<Ended>> {
-        let tree = match self
-            .preparer
-            .prepare(slot, commit, SETUP_TIMEOUT, self.log)?
-        {
+        let tree = match self.preparer.prepare(
+            slot,
+            commit,
+            &self.preparer.projects.home(),
+            SETUP_TIMEOUT,
+            self.log,
+        )? {
             Ok(tree) => tree,
             Err(SetupFailure(reason)) => {
                 return Ok(Err(CommandFailure {

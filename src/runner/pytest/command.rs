@@ -14,6 +14,8 @@ use crate::sys::process::Process;
 pub struct Settings {
     /// The folder to run in, relative to the top of the repository.
     pub directory: String,
+    /// Whether ids start at the top of the repository, and not at pytest's rootdir.
+    pub ids_start_at_top: bool,
     pub policy_args: Vec<String>,
     /// What the user typed after `--`.
     pub user_args: Vec<String>,
@@ -67,8 +69,17 @@ impl Settings {
             .env("PWD", &folder)
             .without("PYTEST_XDIST_WORKER")
             .args(["-m", "pytest"])
+            .args(ignore_inner_projects(tree))
             .args(args))
     }
+}
+
+/// The options that keep pytest out of the projects that have a run of their own.
+pub fn ignore_inner_projects(tree: &PreparedTree) -> Vec<String> {
+    tree.inner_projects
+        .iter()
+        .map(|folder| format!("--ignore={}", tree.tree.join(folder).display()))
+        .collect()
 }
 
 /// An absolute path into the checkout would run the checkout's tests.

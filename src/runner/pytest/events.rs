@@ -8,6 +8,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::spelling::Spelling;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
 use crate::blame::{RunnerId, TestId};
@@ -104,6 +105,7 @@ pub struct Events {
     reader: BufReader<File>,
     partial_line: Vec<u8>,
     runner: RunnerId,
+    spelling: Spelling,
     /// pytest's rootdir, which node ids are relative to.
     root: String,
     loading: Option<Unfinished>,
@@ -123,7 +125,8 @@ pub struct Events {
 
 impl Events {
     /// `run` holds the results of this session's earlier processes, if there were any.
-    pub fn open(path: &Path, runner: RunnerId, run: &Run) -> Result<Self> {
+    pub fn open(path: &Path, spelling: Spelling, run: &Run) -> Result<Self> {
+        let runner = spelling.runner;
         let last_process = run
             .results_of(runner)
             .map(|(_, result)| result.process)
@@ -137,6 +140,7 @@ impl Events {
             reader: BufReader::new(File::open(path).at("read", path)?),
             partial_line: Vec::new(),
             runner,
+            spelling,
             root: String::new(),
             loading: None,
             collected: None,
@@ -173,8 +177,7 @@ impl Events {
     /// The test that never ended. Under xdist it is the one that had been running longest.
     pub fn test_being_run(&self) -> Option<Unfinished> {
         let (id, line) = self.running.first()?;
-        let path = Path::new(&self.root).join(id.group());
-        let path = path.to_string_lossy().trim_start_matches("./").to_owned();
+        let path = self.spelling.path(&self.root, id);
 
         Some(Unfinished {
             id: id.clone(),
@@ -203,7 +206,7 @@ impl Events {
     }
 
     fn id(&self, node_id: &str) -> TestId {
-        TestId::parse(self.runner, node_id)
+        self.spelling.id(&self.root, node_id)
     }
 
     fn apply(&mut self, event: Event, run: &mut Run) {
@@ -213,9 +216,9 @@ impl Events {
             Event::Configured { root, missing } => {
                 self.root = root.unwrap_or_default();
                 self.is_configured = true;
-                run.refused_arguments = missing
-                    .first()
-                    .map(|path| format!("file or directory not found: {path}"));
+                if let Some(path) = missing.first() {
+                    run.refused_arguments = Some(format!("file or directory not found: {path}"));
+                }
             }
             Event::Collecting { id, file } => {
                 self.loading = Some(Unfinished {
@@ -251,18 +254,23 @@ impl Events {
         self.loading = None;
         self.failures += 1;
 
+        let id = match (node_id, &failure.file) {
+            ("" | ".", _) => self.spelling.suite(),
+            // pytest has not said where its rootdir is.
+            (_, Some(file)) if !self.is_configured && self.spelling.folder.is_some() => {
+                self.id(file)
+            }
+            _ => self.id(node_id),
+        };
+
         // No test below a conftest.py runs if that file does not load.
-        let path = Path::new(node_id);
+        let path = Path::new(id.group());
         if path.ends_with("conftest.py")
             && let Some(folder) = path.parent()
         {
             run.record_gap(self.runner, &folder.to_string_lossy());
         }
 
-        let id = match node_id {
-            "" | "." => TestId::suite(self.runner),
-            _ => self.id(node_id),
-        };
         run.record_fault(
             id,
             failure.into_fault(FaultKind::Collection),

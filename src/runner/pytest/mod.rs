@@ -6,6 +6,7 @@ mod events;
 mod exit;
 mod runner;
 mod session;
+mod spelling;
 
 pub use command::Settings;
 pub use runner::Pytest;

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::command::Settings;
+use super::command::{self, Settings};
 use super::session::Session;
+use super::spelling::Spelling;
 use crate::blame::run::Run;
 use crate::blame::{RunnerId, Selection};
 use crate::cache::key::Fingerprint;
@@ -38,13 +39,25 @@ impl Runner for Pytest {
         Fingerprint::of(&self.settings)
     }
 
+    fn project(&self) -> Option<&str> {
+        Some(&self.settings.directory)
+    }
+
     fn can_select(&self, _selection: &Selection) -> bool {
         true
     }
 
     fn run(&self, job: &Job<'_>, run: &mut Run) -> Result<()> {
+        let spelling = Spelling {
+            runner: self.id,
+            folder: self
+                .settings
+                .ids_start_at_top
+                .then(|| self.settings.directory.clone()),
+        };
         let session = Session {
             runner: self.id,
+            spelling,
             settings: &self.settings,
             checkout: &self.checkout,
             job,
@@ -61,6 +74,7 @@ impl Runner for Pytest {
             "-m".to_owned(),
             "pytest".to_owned(),
         ];
+        words.extend(command::ignore_inner_projects(tree));
         words.extend(self.settings.args());
         Some(format!(
             "cd {} && {}",

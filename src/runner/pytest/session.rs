@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::command::Settings;
 use super::events::Events;
 use super::exit::{self, Extent};
+use super::spelling::Spelling;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
 use crate::blame::{RunnerId, Selection, TestId};
@@ -26,6 +27,7 @@ struct Request<'a> {
     /// The file to append events to.
     events: String,
     directory: &'a str,
+    ids_start_at_top: bool,
     /// The tests to run, in this order. `None` asks for all of them.
     select: Option<Vec<String>>,
     /// Load only the files of the selected tests.
@@ -48,6 +50,7 @@ struct History {
 
 pub struct Session<'a> {
     pub runner: RunnerId,
+    pub spelling: Spelling,
     pub settings: &'a Settings,
     pub checkout: &'a Path,
     pub job: &'a Job<'a>,
@@ -112,7 +115,7 @@ impl Session<'_> {
         )?;
         files::write(&events_file, "")?;
 
-        let mut events = Events::open(&events_file, self.runner, run)?;
+        let mut events = Events::open(&events_file, self.spelling.clone(), run)?;
         let pytest = self.settings.pytest(
             self.job.tree,
             self.checkout,
@@ -147,6 +150,7 @@ impl Session<'_> {
         Request {
             events: events_file.to_string_lossy().into_owned(),
             directory: &self.settings.directory,
+            ids_start_at_top: self.settings.ids_start_at_top,
             select: self.job.selection.map(|selection| spell(selection.ids())),
             narrow,
             // Coverage slows tests down, which is part of their context. After a restart it would
@@ -200,7 +204,7 @@ impl Session<'_> {
             Extent::SomeTests
         };
         if let Some(fault) = exit::unexplained_fault(ended, events, extent) {
-            run.record_fault(TestId::suite(self.runner), fault, process);
+            run.record_fault(self.spelling.suite(), fault, process);
         }
 
         None
@@ -213,10 +217,12 @@ impl Session<'_> {
             return Ok(());
         }
 
-        let suite = TestId::suite(self.runner);
-        let is_empty = run.ran_no_test() || run.results().all(|(id, _)| *id == suite);
+        let suite = self.spelling.suite();
+        let is_empty = run.ran_no_test_of(self.runner)
+            || run.results_of(self.runner).all(|(id, _)| *id == suite);
         let has_no_known_cause = run
             .failures()
+            .filter(|(id, _)| id.runner() == self.runner)
             .all(|(id, fault)| *id == suite && fault.kind == FaultKind::Unexplained);
         if !is_empty || !has_no_known_cause {
             return Ok(());
@@ -250,7 +256,7 @@ impl Session<'_> {
 
     fn record_nothing_ran(&self, message: String, run: &mut Run) {
         let fault = Fault::new(FaultKind::NothingRan, message);
-        run.record_fault(TestId::suite(self.runner), fault, ProcessId::default());
+        run.record_fault(self.spelling.suite(), fault, ProcessId::default());
     }
 }
 

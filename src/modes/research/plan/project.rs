@@ -29,8 +29,10 @@ pub struct Project {
 
 impl Project {
     pub fn survey(workspace: &Workspace<'_>) -> Result<Self> {
-        let has_pytest_cov = match &workspace.preparer.environment {
-            Some(environment) => environment
+        let projects = &workspace.preparer.projects;
+        let has_pytest_cov = match workspace.preparer.python_of(&projects.home) {
+            Some(python) => python
+                .environment
                 .sites
                 .iter()
                 .any(|site_packages| site_packages.join("pytest_cov").is_dir()),
@@ -44,7 +46,7 @@ impl Project {
 
         Ok(Self {
             tracked_paths: workspace.tracked_paths()?,
-            directory: workspace.preparer.directory.clone(),
+            directory: projects.home.clone(),
             pytest_args: workspace.policy.pytest.args.clone(),
             discipline_commands,
             has_pytest_cov,

@@ -76,7 +76,7 @@ fn compare_pytest_runs(
     policy.disciplines.clear();
 
     let gate = workspace.gate;
-    let preparer = open_preparer(gate, &policy, &workspace.head)?;
+    let preparer = open_preparer(gate, &policy, &workspace.head, std::slice::from_ref(commit))?;
     let timeout = commands.timeout.max(MIN_SUITE_TIMEOUT);
     silenced::between(gate, preparer, &policy, &workspace.head, commit, timeout)
 }
