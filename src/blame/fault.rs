@@ -56,6 +56,10 @@ pub struct Fault {
     /// A search for inputs found one on which the test fails. That is a bug even if no later search
     /// finds it again.
     pub is_counterexample: bool,
+    /// The calls that led to the failure, in a short form for people.
+    pub traceback: Option<String>,
+    /// The repository's files that the traceback passes through, innermost first.
+    pub files: Vec<String>,
 }
 
 impl Fault {
@@ -80,6 +84,8 @@ impl Fault {
             line: None,
             signature,
             is_counterexample: false,
+            traceback: None,
+            files: Vec::new(),
         }
     }
 

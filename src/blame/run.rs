@@ -105,7 +105,8 @@ pub struct Run {
     gaps: BTreeSet<(RunnerId, String)>,
     /// The runners that ran several tests at a time.
     pub parallel: BTreeSet<RunnerId>,
-    /// The runners that shuffled their tests with a seed that the project does not fix.
+    /// The runners whose order of tests the project does not fix: they shuffled them with our seed,
+    /// or dealt them out to workers.
     pub shuffled: BTreeSet<RunnerId>,
     /// The runners that report only what is wrong, as linters do, so that no case of theirs passes.
     pub findings_only: BTreeSet<RunnerId>,

@@ -168,7 +168,7 @@ impl<'a> Preparer<'a> {
 
         text::digest(&ResultInputs {
             preflight_version: env!("CARGO_PKG_VERSION"),
-            embedded_python: overlay::SOURCES,
+            embedded_python: overlay::sources(),
             os: std::env::consts::OS,
             architecture: std::env::consts::ARCH,
             environments,
@@ -250,7 +250,7 @@ impl<'a> Preparer<'a> {
 #[derive(Serialize)]
 struct ResultInputs<'a> {
     preflight_version: &'static str,
-    embedded_python: [&'static str; 2],
+    embedded_python: Vec<&'static str>,
     os: &'static str,
     architecture: &'static str,
     environments: BTreeMap<&'a String, String>,

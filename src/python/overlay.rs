@@ -19,12 +19,28 @@ use crate::text::escape;
 /// The module name of preflight's pytest plugin.
 pub const PLUGIN: &str = "preflight_plugin";
 
-const PLUGIN_SOURCE: &str = include_str!("preflight_plugin.py");
+/// The plugin and the modules that it imports, by name.
+const PLUGIN_MODULES: [(&str, &str); 7] = [
+    (PLUGIN, include_str!("preflight_plugin.py")),
+    ("preflight_failures", include_str!("preflight_failures.py")),
+    ("preflight_loading", include_str!("preflight_loading.py")),
+    ("preflight_options", include_str!("preflight_options.py")),
+    ("preflight_protocol", include_str!("preflight_protocol.py")),
+    ("preflight_recorder", include_str!("preflight_recorder.py")),
+    (
+        "preflight_selection",
+        include_str!("preflight_selection.py"),
+    ),
+];
 const REDIRECT_SOURCE: &str = include_str!("preflight_redirect.py");
 
 /// These are part of the cache key, so that a result is not reused once the code that gathered it
 /// has changed.
-pub const SOURCES: [&str; 2] = [PLUGIN_SOURCE, REDIRECT_SOURCE];
+pub fn sources() -> Vec<&'static str> {
+    let mut sources = vec![REDIRECT_SOURCE];
+    sources.extend(PLUGIN_MODULES.map(|(_, source)| source));
+    sources
+}
 
 /// A larger program is taken to be a binary.
 const MAX_SCRIPT_SIZE: u64 = 256 << 10;
@@ -155,7 +171,9 @@ impl Overlay {
         let library = self.prefix.join("lib").join(&real.library);
         let site = library.join("site-packages");
         files::write(&site.join("preflight_redirect.py"), redirect)?;
-        files::write(&site.join(format!("{PLUGIN}.py")), PLUGIN_SOURCE)?;
+        for (name, source) in PLUGIN_MODULES {
+            files::write(&site.join(format!("{name}.py")), source)?;
+        }
         files::write(&site.join("preflight.pth"), start_up)
     }
 

@@ -13,6 +13,7 @@ mod hooks;
 mod lfs;
 mod mycelium;
 mod no_verdict;
+mod pytest_plugin;
 mod released;
 mod repositories;
 mod research;

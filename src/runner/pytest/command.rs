@@ -10,6 +10,14 @@ use crate::error::{Error, Result};
 use crate::python::overlay::PLUGIN;
 use crate::sys::process::Process;
 
+/// They load the plugin, and keep pytest going after a failure.
+pub const OWN_OPTIONS: [&str; 4] = [
+    "--maxfail=0",
+    "--continue-on-collection-errors",
+    "-p",
+    PLUGIN,
+];
+
 #[derive(Debug, Serialize)]
 pub struct Settings {
     /// The folder to run in, relative to the top of the repository.
@@ -26,15 +34,8 @@ impl Settings {
         [self.policy_args.as_slice(), self.user_args.as_slice()].concat()
     }
 
-    /// The same, with the options that load the plugin and keep pytest going after a failure.
+    /// The same, with [`OWN_OPTIONS`].
     pub fn args_with_plugin(&self) -> Vec<String> {
-        let own_options = [
-            "--maxfail=0",
-            "--continue-on-collection-errors",
-            "-p",
-            PLUGIN,
-        ];
-
         let mut args = self.args();
         let end_of_options = args
             .iter()
@@ -42,7 +43,7 @@ impl Settings {
             .unwrap_or(args.len());
         args.splice(
             end_of_options..end_of_options,
-            own_options.map(str::to_owned),
+            OWN_OPTIONS.map(str::to_owned),
         );
 
         args

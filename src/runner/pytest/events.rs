@@ -8,8 +8,9 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::failure::Failure;
 use super::spelling::Spelling;
-use crate::blame::fault::{Fault, FaultKind};
+use crate::blame::fault::FaultKind;
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
 use crate::blame::{RunnerId, TestId};
 use crate::error::{IoContext, Result};
@@ -23,15 +24,23 @@ enum Event {
         root: Option<String>,
         missing: Vec<String>,
     },
+    /// `shuffles` says that preflight's own seed decided the order of the tests.
+    Seed {
+        name: String,
+        value: String,
+        shuffles: bool,
+    },
     Collecting {
         id: String,
         file: Option<String>,
     },
     Loaded {
-        id: String,
+        file: Option<String>,
     },
+    /// `part` names a class, if its file has had an error already.
     CollectError {
         id: String,
+        part: Option<String>,
         #[serde(flatten)]
         failure: Failure,
     },
@@ -43,7 +52,13 @@ enum Event {
         id: String,
         line: u32,
     },
+    /// An xdist worker has set the test up.
+    Assigned {
+        id: String,
+        worker: String,
+    },
     Result(Finished),
+    ExitCodeCleared {},
     Stray(StrayModule),
     Finish {
         shortfall: Option<String>,
@@ -71,20 +86,6 @@ enum ReportedOutcome {
     Failed,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Failure {
-    message: String,
-    file: Option<String>,
-    line: Option<u32>,
-}
-
-impl Failure {
-    fn into_fault(self, kind: FaultKind) -> Fault {
-        Fault::new(kind, self.message).at(self.file, self.line)
-    }
-}
-
 /// A module of the project that was imported from outside the scratch tree.
 #[derive(Deserialize)]
 pub struct StrayModule {
@@ -99,6 +100,19 @@ pub struct Unfinished {
     /// Relative to the top of the repository.
     pub path: Option<String>,
     pub line: Option<u32>,
+    pub process: ProcessId,
+}
+
+impl Unfinished {
+    pub fn is_conftest(&self) -> bool {
+        Path::new(self.id.group()).ends_with("conftest.py")
+    }
+}
+
+/// A test that is running.
+struct Running {
+    first_line: u32,
+    process: ProcessId,
 }
 
 pub struct Events {
@@ -110,8 +124,7 @@ pub struct Events {
     root: String,
     loading: Option<Unfinished>,
     collected: Option<Vec<TestId>>,
-    /// The tests that are running, with their first lines.
-    running: IndexMap<TestId, u32>,
+    running: IndexMap<TestId, Running>,
     main_process: ProcessId,
     workers: HashMap<String, ProcessId>,
     pub results: usize,
@@ -119,6 +132,8 @@ pub struct Events {
     pub has_started: bool,
     pub is_configured: bool,
     pub has_finished: bool,
+    /// The plugin has kept the failed tests from affecting the exit code.
+    pub is_exit_code_cleared: bool,
     pub coverage_shortfall: Option<String>,
     pub stray: Option<StrayModule>,
 }
@@ -152,6 +167,7 @@ impl Events {
             has_started: false,
             is_configured: false,
             has_finished: false,
+            is_exit_code_cleared: false,
             coverage_shortfall: None,
             stray: None,
         })
@@ -176,13 +192,14 @@ impl Events {
 
     /// The test that never ended. Under xdist it is the one that had been running longest.
     pub fn test_being_run(&self) -> Option<Unfinished> {
-        let (id, line) = self.running.first()?;
+        let (id, running) = self.running.first()?;
         let path = self.spelling.path(&self.root, id);
 
         Some(Unfinished {
             id: id.clone(),
             path: Some(path),
-            line: Some(*line),
+            line: Some(running.first_line),
+            process: running.process,
         })
     }
 
@@ -209,6 +226,17 @@ impl Events {
         self.spelling.id(&self.root, node_id)
     }
 
+    fn id_of_file(&self, node_id: &str, file: Option<&str>) -> TestId {
+        match (node_id, file) {
+            ("" | ".", _) => self.spelling.suite(),
+            // pytest has not said where its rootdir is.
+            (_, Some(file)) if !self.is_configured && self.spelling.folder.is_some() => {
+                self.id(file)
+            }
+            _ => self.id(node_id),
+        }
+    }
+
     fn apply(&mut self, event: Event, run: &mut Run) {
         self.has_started = true;
 
@@ -220,27 +248,52 @@ impl Events {
                     run.refused_arguments = Some(format!("file or directory not found: {path}"));
                 }
             }
+            Event::Seed {
+                name,
+                value,
+                shuffles,
+            } => {
+                run.seeds.insert(name, value);
+                if shuffles {
+                    run.shuffled.insert(self.runner);
+                }
+            }
             Event::Collecting { id, file } => {
                 self.loading = Some(Unfinished {
-                    id: self.id(&id),
+                    id: self.id_of_file(&id, file.as_deref()),
                     path: file,
                     line: None,
+                    process: self.main_process,
                 });
             }
-            Event::Loaded { id } => {
-                let loaded = self.id(&id);
-                self.loading.take_if(|loading| loading.id == loaded);
+            Event::Loaded { file } => {
+                self.loading.take_if(|loading| loading.path == file);
             }
-            Event::CollectError { id, failure } => self.record_collection_error(&id, failure, run),
+            Event::CollectError { id, part, failure } => {
+                self.record_collection_error(&id, part.as_deref(), failure, run)
+            }
             Event::Collected { ids, xdist } => {
                 self.collected = Some(ids.iter().map(|id| self.id(id)).collect());
                 if xdist {
                     run.parallel.insert(self.runner);
+                    run.shuffled.insert(self.runner);
                 }
             }
             Event::Start { id, line } => {
-                self.running.insert(self.id(&id), line);
+                let running = Running {
+                    first_line: line,
+                    process: self.main_process,
+                };
+                self.running.insert(self.id(&id), running);
             }
+            Event::Assigned { id, worker } => {
+                let id = self.id(&id);
+                let process = self.process_of(worker);
+                if let Some(running) = self.running.get_mut(&id) {
+                    running.process = process;
+                }
+            }
+            Event::ExitCodeCleared {} => self.is_exit_code_cleared = true,
             Event::Result(finished) => self.record_result(finished, run),
             Event::Stray(stray) => self.stray = Some(stray),
             Event::Finish { shortfall } => {
@@ -250,18 +303,17 @@ impl Events {
         }
     }
 
-    fn record_collection_error(&mut self, node_id: &str, failure: Failure, run: &mut Run) {
+    fn record_collection_error(
+        &mut self,
+        node_id: &str,
+        part: Option<&str>,
+        failure: Failure,
+        run: &mut Run,
+    ) {
         self.loading = None;
         self.failures += 1;
 
-        let id = match (node_id, &failure.file) {
-            ("" | ".", _) => self.spelling.suite(),
-            // pytest has not said where its rootdir is.
-            (_, Some(file)) if !self.is_configured && self.spelling.folder.is_some() => {
-                self.id(file)
-            }
-            _ => self.id(node_id),
-        };
+        let id = self.id_of_file(node_id, failure.file.as_deref());
 
         // No test below a conftest.py runs if that file does not load.
         let path = Path::new(id.group());
@@ -271,6 +323,10 @@ impl Events {
             run.record_gap(self.runner, &folder.to_string_lossy());
         }
 
+        let id = match part {
+            Some(part) => id.subtest(part),
+            None => id,
+        };
         run.record_fault(
             id,
             failure.into_fault(FaultKind::Collection),

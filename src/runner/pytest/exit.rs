@@ -4,12 +4,15 @@ use super::events::Events;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::error::{Error, FREE_SPACE, Result};
 use crate::sys::process::{Ended, Exit};
+use crate::text;
 
 const PASSED: Exit = Exit::Code(0);
 const TESTS_FAILED: Exit = Exit::Code(1);
 const INTERRUPTED: Exit = Exit::Code(2);
 pub const USAGE_ERROR: Exit = Exit::Code(4);
 const NO_TESTS: Exit = Exit::Code(5);
+
+const CLOSING_LINES: usize = 8;
 
 /// How much of the suite one process was asked to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,19 +32,16 @@ pub fn require_sound_machine(ended: &Ended, events: &Events) -> Result<()> {
         return Err(Error::new(cause).hint(step));
     }
 
-    if !events.has_started && ended.stderr.contains("No module named pytest") {
-        return Err(
-            Error::new("pytest is not installed in the tree's environment")
-                .hint("have `setup` install it"),
-        );
-    }
-
     let disk_is_full = |output: &str| output.contains("No space left on device");
     if !events.has_finished && (disk_is_full(&ended.stdout) || disk_is_full(&ended.stderr)) {
         return Err(Error::new("the disk filled up while the tests ran").hint(FREE_SPACE));
     }
 
     Ok(())
+}
+
+pub fn lacks_pytest(ended: &Ended, events: &Events) -> bool {
+    !events.has_started && ended.stderr.contains("No module named pytest")
 }
 
 /// What is wrong with an exit that no failing test accounts for.
@@ -60,21 +60,40 @@ pub fn unexplained_fault(ended: &Ended, events: &Events, extent: Extent) -> Opti
     } else {
         FaultKind::Unexplained
     };
-    let message = format!(
-        "pytest {}, and no test accounts for it\n{}",
-        ended.exit,
-        ended.last_words()
-    );
+    let message = if events.is_exit_code_cleared && kind == FaultKind::Unexplained {
+        format!(
+            "pytest {} for a reason besides its failing tests, such as a plugin that fails the session\n{}",
+            ended.exit,
+            closing_remarks(ended)
+        )
+    } else {
+        format!(
+            "pytest {}, and no test accounts for it\n{}",
+            ended.exit,
+            ended.last_words()
+        )
+    };
     Some(Fault::new(kind, message))
+}
+
+/// The end of the output without pytest's list of failed tests, which plugins write ahead of.
+fn closing_remarks(ended: &Ended) -> String {
+    let stdout = match ended.stdout.rsplit_once(" short test summary info ") {
+        Some((remarks, _)) => remarks.trim_end_matches('='),
+        None => &ended.stdout,
+    };
+
+    text::last_lines(&format!("{stdout}\n{}", ended.stderr), CLOSING_LINES)
 }
 
 fn is_explained(exit: Exit, events: &Events, extent: Extent) -> bool {
     let has_failures = events.failures > 0;
 
     match exit {
+        PASSED if events.is_exit_code_cleared && !has_failures => false,
         PASSED => events.has_finished && (events.results > 0 || events.collected().is_empty()),
-        TESTS_FAILED => has_failures && events.has_finished,
-        // It stopped at a failure, as with `--stepwise`. The next start runs the rest.
+        TESTS_FAILED => has_failures && events.has_finished && !events.is_exit_code_cleared,
+        // A plugin stopped it at a failure. The next start runs the rest.
         INTERRUPTED => has_failures && (1..events.collected().len()).contains(&events.results),
         // A conftest.py did not load.
         USAGE_ERROR => has_failures && !events.is_configured,

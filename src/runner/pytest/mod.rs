@@ -4,6 +4,7 @@
 mod command;
 mod events;
 mod exit;
+mod failure;
 mod runner;
 mod session;
 mod spelling;

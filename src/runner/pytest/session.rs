@@ -4,12 +4,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::command::Settings;
-use super::events::Events;
+use super::command::{OWN_OPTIONS, Settings};
+use super::events::{Events, Unfinished};
 use super::exit::{self, Extent};
 use super::spelling::Spelling;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
+use crate::blame::signature::{Cause, Phase};
 use crate::blame::{RunnerId, Selection, TestId};
 use crate::error::Result;
 use crate::render::output::to_json;
@@ -26,6 +27,8 @@ const MOST_TIMEOUTS: usize = 3;
 struct Request<'a> {
     /// The file to append events to.
     events: String,
+    /// A folder outside the tree that no other run uses.
+    run_folder: String,
     directory: &'a str,
     ids_start_at_top: bool,
     /// The tests to run, in this order. `None` asks for all of them.
@@ -34,10 +37,13 @@ struct Request<'a> {
     narrow: bool,
     /// The tests that got their results before pytest had to be started again.
     done: Vec<String>,
-    /// The files that ended an earlier process while they were being loaded.
+    /// The files that ended an earlier process while they were being loaded, from the top of the tree.
     unloadable: Vec<String>,
     user_args: &'a [String],
+    /// What to take out of `sys.argv`.
+    own_options: &'a [&'a str],
     coverage: bool,
+    seed: u32,
 }
 
 /// What has happened in the starts so far.
@@ -45,7 +51,7 @@ struct Request<'a> {
 struct History {
     starts: usize,
     timeouts: usize,
-    unloadable: Vec<TestId>,
+    unloadable: Vec<String>,
 }
 
 pub struct Session<'a> {
@@ -67,9 +73,25 @@ impl Session<'_> {
             return Ok(());
         }
 
+        if self.job.tree.overlay.is_none() {
+            record_unprepared(
+                "`setup` made no .venv in the project's folder to run pytest with",
+                run,
+            );
+            return Ok(());
+        }
+
         let mut history = History::default();
         loop {
             let (ended, events) = self.start(&history, run)?;
+            if exit::lacks_pytest(&ended, &events) {
+                record_unprepared(
+                    "pytest is not installed in the tree's environment; have `setup` install it",
+                    run,
+                );
+                return Ok(());
+            }
+
             history.starts += 1;
             history.timeouts += usize::from(ended.exit.timed_out());
 
@@ -77,7 +99,7 @@ impl Session<'_> {
             let died_loading = matches!(casualty, Some(Casualty::File(_)));
             let made_progress = casualty.is_some() || events.results > 0;
             if let Some(Casualty::File(file)) = casualty {
-                history.unloadable.push(file);
+                history.unloadable.extend(file.path);
             }
 
             let remaining: Vec<TestId> = events
@@ -121,6 +143,7 @@ impl Session<'_> {
             self.checkout,
             &self.settings.args_with_plugin(),
         )?;
+        let pytest = self.job.seed.fix_hashing(pytest, run);
         let ended = pytest.env("PREFLIGHT_REQUEST", &request_file).supervise(
             self.job.timeout,
             self.job.log,
@@ -149,6 +172,7 @@ impl Session<'_> {
 
         Request {
             events: events_file.to_string_lossy().into_owned(),
+            run_folder: self.job.tree.run_folder.to_string_lossy().into_owned(),
             directory: &self.settings.directory,
             ids_start_at_top: self.settings.ids_start_at_top,
             select: self.job.selection.map(|selection| spell(selection.ids())),
@@ -157,8 +181,10 @@ impl Session<'_> {
             // measure only the rest of the suite.
             coverage: !narrow && done.is_empty(),
             done,
-            unloadable: spell(&history.unloadable),
+            unloadable: history.unloadable.clone(),
             user_args: &self.settings.user_args,
+            own_options: &OWN_OPTIONS,
+            seed: self.job.seed.0,
         }
     }
 
@@ -171,29 +197,33 @@ impl Session<'_> {
         history: &History,
         run: &mut Run,
     ) -> Option<Casualty> {
-        let process = events.main_process();
+        if let Some(file) = events.file_being_loaded()
+            && ended.exit.timed_out()
+        {
+            self.record_hang_in_import(file, ended, run);
+            return None;
+        }
 
-        if !ended.exit.timed_out()
-            && let Some(file) = events.file_being_loaded()
+        // pytest cannot be started again without a conftest.py, as it can without a file of tests.
+        if let Some(file) = events.file_being_loaded()
+            && !file.is_conftest()
         {
             let message = format!("pytest {} while loading this file", ended.exit);
-            let fault = Fault::new(FaultKind::Collection, message).at(file.path, file.line);
-            run.record_fault(file.id.clone(), fault, process);
-            return Some(Casualty::File(file.id));
+            let fault = Fault::new(FaultKind::Collection, message)
+                .caused_by(Cause::in_phase(Phase::Crash))
+                .at(file.path.clone(), file.line);
+            run.record_fault(file.id.clone(), fault, file.process);
+            return Some(Casualty::File(file));
         }
 
         if let Some(test) = events.test_being_run() {
-            let kind = if ended.exit.timed_out() {
-                FaultKind::Timeout
-            } else {
-                FaultKind::Test
-            };
             let message = format!("pytest {} while running this test", ended.exit);
-            run.record_fault(
-                test.id,
-                Fault::new(kind, message).at(test.path, test.line),
-                process,
-            );
+            let fault = if ended.exit.timed_out() {
+                Fault::new(FaultKind::Timeout, message)
+            } else {
+                Fault::new(FaultKind::Test, message).caused_by(Cause::in_phase(Phase::Crash))
+            };
+            run.record_fault(test.id, fault.at(test.path, test.line), test.process);
             return Some(Casualty::Test);
         }
 
@@ -204,10 +234,23 @@ impl Session<'_> {
             Extent::SomeTests
         };
         if let Some(fault) = exit::unexplained_fault(ended, events, extent) {
-            run.record_fault(self.spelling.suite(), fault, process);
+            run.record_fault(
+                self.spelling.suite(),
+                self.without_tree(fault),
+                events.main_process(),
+            );
         }
 
         None
+    }
+
+    /// pytest is not started again, since every other file that imports the same module would hang too.
+    fn record_hang_in_import(&self, file: Unfinished, ended: &Ended, run: &mut Run) {
+        let message = format!("pytest {} while loading this file", ended.exit);
+        let fault = Fault::new(FaultKind::Timeout, message).at(file.path, file.line);
+
+        run.record_fault(file.id, fault, file.process);
+        run.record_gap(self.runner, "");
     }
 
     /// A full run without a single test is a failure of its own kind, unless a collection error
@@ -256,12 +299,28 @@ impl Session<'_> {
 
     fn record_nothing_ran(&self, message: String, run: &mut Run) {
         let fault = Fault::new(FaultKind::NothingRan, message);
-        run.record_fault(self.spelling.suite(), fault, ProcessId::default());
+        run.record_fault(
+            self.spelling.suite(),
+            self.without_tree(fault),
+            ProcessId::default(),
+        );
     }
+
+    /// For a fault that quotes pytest's output, which names the scratch tree.
+    fn without_tree(&self, fault: Fault) -> Fault {
+        let tree = self.job.tree.tree.to_string_lossy();
+        Fault::new(fault.kind, fault.message.replace(tree.as_ref(), "<tree>"))
+    }
+}
+
+/// A change can take pytest out of its tree's environment. That is a failure of this tree alone.
+fn record_unprepared(message: &str, run: &mut Run) {
+    let fault = Fault::new(FaultKind::Unexplained, message);
+    run.record_fault(TestId::setup(), fault, ProcessId::default());
 }
 
 /// What pytest was busy with when it ended early.
 enum Casualty {
-    File(TestId),
+    File(Unfinished),
     Test,
 }
