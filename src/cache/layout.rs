@@ -18,7 +18,10 @@ pub const LOCKS: &str = "locks";
 /// What `preflight demo` builds.
 pub const DEMO: &str = "demo";
 
-// In the folder of a repository.
+/// A file for each annex that holds scratch trees of this cache.
+pub const ANNEXES: &str = "annexes";
+
+// In the folder of a repository, and for the trees also in its folder in an annex.
 
 /// The git objects of merges.
 pub const STORE: &str = "store";

@@ -1,5 +1,6 @@
 //! The cache folder: results, logs, merge objects and scratch trees. Anything in it may be deleted.
 
+mod annex;
 mod json;
 pub mod key;
 mod layout;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::annex;
 use super::json::JsonCache;
 use super::layout::{self, FACTS, LAST_USE, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE};
 use crate::error::{Error, IoContext, Result};
@@ -15,6 +16,7 @@ const MOVE_THE_CACHE: &str =
 pub struct Cache {
     root: PathBuf,
     folder: PathBuf,
+    checkout: PathBuf,
     _in_use: Lock,
 }
 
@@ -29,11 +31,11 @@ impl Cache {
             return Err(Error::new(cause).hint(MOVE_THE_CACHE));
         }
 
-        Self::open_in(&root, common_dir)
+        Self::open_in(&root, checkout, common_dir)
             .map_err(|error| error.within("the cache is not usable").hint(MOVE_THE_CACHE))
     }
 
-    fn open_in(root: &Path, common_dir: &Path) -> Result<Self> {
+    fn open_in(root: &Path, checkout: &Path, common_dir: &Path) -> Result<Self> {
         let identity = common_dir.as_os_str().as_encoded_bytes();
         let name = &text::digest_bytes(identity)[..16];
 
@@ -47,6 +49,7 @@ impl Cache {
         Ok(Self {
             root,
             folder,
+            checkout: checkout.to_owned(),
             _in_use: in_use,
         })
     }
@@ -69,6 +72,14 @@ impl Cache {
     /// A path inside this repository's folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
+    }
+
+    /// The folder for this repository's scratch trees, which need not be inside the cache folder.
+    pub fn home_of_trees(&self) -> Result<PathBuf> {
+        match annex::open_if_needed(&self.root, &self.checkout)? {
+            Some(annex) => Ok(annex.join(files::name_of(&self.folder))),
+            None => Ok(self.folder.clone()),
+        }
     }
 
     /// The path for a new log file.

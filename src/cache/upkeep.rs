@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::annex;
 use super::layout::{self, DEMO, KEPT, LAST_USE, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES};
 use crate::error::Result;
 use crate::sys::files::{self, Lock};
@@ -42,11 +43,21 @@ impl Usage {
 }
 
 pub fn usage(root: &Path) -> Vec<Usage> {
+    let mut repositories = Usage::of("repositories", &root.join(REPOSITORIES));
+    for annex in annex::all(root) {
+        repositories.bytes += size(&annex);
+    }
+
     vec![
         Usage::of("results", &root.join(RESULTS)),
         Usage::of("logs", &root.join(LOGS)),
-        Usage::of("repositories", &root.join(REPOSITORIES)),
+        repositories,
     ]
+}
+
+/// The folders outside `root` that hold some of its scratch trees.
+pub fn tree_folders(root: &Path) -> Vec<PathBuf> {
+    annex::all(root)
 }
 
 /// The bytes of all files at or below a path.
@@ -71,6 +82,7 @@ pub fn clean(root: &Path) -> Result<usize> {
             None => in_use += 1,
         }
     }
+    remove_abandoned_trees(root)?;
 
     for folder in [RESULTS, LOGS] {
         for path in files::children(&root.join(folder)) {
@@ -89,6 +101,21 @@ pub fn clean(root: &Path) -> Result<usize> {
     }
 
     Ok(in_use)
+}
+
+/// Removes the trees in the annexes whose repository has no folder in the cache any more.
+fn remove_abandoned_trees(root: &Path) -> Result<()> {
+    for annex in annex::all(root) {
+        for trees in files::children(&annex) {
+            let repository = root.join(REPOSITORIES).join(files::name_of(&trees));
+            if !repository.exists()
+                && let Some(_lock) = lock_if_idle(root, &repository)?
+            {
+                files::remove(&trees)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn lock_if_idle(root: &Path, repository: &Path) -> Result<Option<Lock>> {
@@ -125,7 +152,8 @@ fn tidy_if_due(root: &Path) -> Result<()> {
 
     trim_folder(&root.join(RESULTS))?;
     trim_folder(&root.join(LOGS))?;
-    trim_repositories(root)
+    trim_repositories(root)?;
+    remove_abandoned_trees(root)
 }
 
 fn trim_folder(folder: &Path) -> Result<()> {
@@ -140,6 +168,8 @@ fn trim_folder(folder: &Path) -> Result<()> {
 }
 
 fn trim_repositories(root: &Path) -> Result<()> {
+    let annexes = annex::all(root);
+
     let mut total = 0;
     for repository in newest_first(&root.join(REPOSITORIES)) {
         let folder = &repository.path;
@@ -147,9 +177,14 @@ fn trim_repositories(root: &Path) -> Result<()> {
             continue;
         };
 
+        let mut homes = vec![folder.clone()];
+        for annex in &annexes {
+            homes.push(annex.join(files::name_of(folder)));
+        }
+
         // Only the newer ones count, so the newest repository keeps its trees however large.
         let is_budget_spent = total > REPOSITORIES_BUDGET;
-        total += size(folder);
+        total += homes.iter().map(|home| size(home)).sum::<u64>();
 
         if repository.idle > LONGEST_IDLE {
             files::remove(folder)?;
@@ -159,9 +194,13 @@ fn trim_repositories(root: &Path) -> Result<()> {
         // The scratch trees refer to objects in the store, so both go together.
         if is_budget_spent || size(&folder.join(STORE)) > FOLDER_BUDGET {
             files::remove(&folder.join(STORE))?;
-            files::remove(&folder.join(TREES))?;
+            for home in &homes {
+                files::remove(&home.join(TREES))?;
+            }
         }
-        trim_kept_trees(&folder.join(KEPT))?;
+        for home in &homes {
+            trim_kept_trees(&home.join(KEPT))?;
+        }
     }
     Ok(())
 }

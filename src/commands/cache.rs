@@ -23,7 +23,13 @@ pub fn clean(output: &Output) -> Result<Status> {
 }
 
 fn show(root: &Path, repositories_in_use: usize, output: &Output) -> Result<Status> {
+    let mut tree_folders = Vec::new();
+    for folder in upkeep::tree_folders(root) {
+        tree_folders.push(folder.display().to_string());
+    }
+
     let contents = Contents {
+        tree_folders,
         path: root.display().to_string(),
         parts: upkeep::usage(root),
         repositories_in_use,
@@ -36,6 +42,8 @@ fn show(root: &Path, repositories_in_use: usize, output: &Output) -> Result<Stat
 #[derive(Serialize)]
 struct Contents {
     path: String,
+    /// The folders outside `path` that hold scratch trees.
+    tree_folders: Vec<String>,
     parts: Vec<upkeep::Usage>,
     /// How many folders a cleaning had to leave, because a running check uses them.
     repositories_in_use: usize,
@@ -50,6 +58,11 @@ impl Presentable for Contents {
             header: vec!["part", "entries", "size"],
             rows: self.parts.iter().map(row).collect(),
         });
+
+        for folder in &self.tree_folders {
+            let remark = text("The size of the repositories includes their scratch trees in ");
+            document.push(Block::Paragraph(remark.then(code(folder)).then(text("."))));
+        }
 
         if self.repositories_in_use > 0 {
             let folders = count(self.repositories_in_use, "folder");

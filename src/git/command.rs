@@ -16,6 +16,18 @@ const NO_BACKGROUND_WORK: [&str; 3] = [
     "maintenance.auto=false",
 ];
 
+/// The events that preflight's git commands can set off. From git 2.54 on, the configuration can
+/// declare hooks for them, which `core.hooksPath` does not silence.
+const HOOK_EVENTS: [&str; 7] = [
+    "post-index-change",
+    "reference-transaction",
+    "post-checkout",
+    "pre-commit",
+    "post-commit",
+    "post-merge",
+    "pre-push",
+];
+
 /// What git prints when the disk is full. Its exit code is the same for every failure.
 const DISK_FULL_MESSAGES: [&str; 4] = [
     "No space left",
@@ -31,6 +43,8 @@ pub struct Git {
     /// How many settings the environment holds, counting those that preflight inherited.
     setting_count: usize,
     disables_hooks: bool,
+    /// The names of the hooks that the configuration declares.
+    declared_hooks: Vec<String>,
 }
 
 impl Git {
@@ -52,6 +66,7 @@ impl Git {
             args: Vec::new(),
             setting_count: inherited_settings.unwrap_or(0),
             disables_hooks: true,
+            declared_hooks: Vec::new(),
         }
     }
 
@@ -64,6 +79,12 @@ impl Git {
     /// Leaves `core.hooksPath` as the user set it, in order to ask git where the hooks are.
     pub fn with_users_hooks(mut self) -> Self {
         self.disables_hooks = false;
+        self
+    }
+
+    /// Git 2.54 can turn declared hooks off only by their names. Later versions can by event.
+    pub(super) fn knowing_hooks(mut self, names: &[String]) -> Self {
+        self.declared_hooks = names.to_vec();
         self
     }
 
@@ -100,6 +121,14 @@ impl Git {
         if self.disables_hooks {
             let no_hooks = format!("core.hooksPath={}", unix::NOWHERE);
             process = process.unlogged_args(["-c", &no_hooks]);
+
+            let names = self.declared_hooks.iter().map(String::as_str);
+            for hook in names.chain(HOOK_EVENTS) {
+                // Git refuses a setting that it cannot split at the first `=`.
+                if !hook.contains('=') {
+                    process = process.unlogged_args(["-c", &format!("hook.{hook}.enabled=false")]);
+                }
+            }
         }
 
         process.args(self.args).output()

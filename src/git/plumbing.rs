@@ -17,6 +17,14 @@ pub enum Merge<T = Commit> {
 }
 
 impl<T> Merge<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Merge<U> {
+        match self {
+            Self::Clean(result) => Merge::Clean(convert(result)),
+            Self::Conflict(paths) => Merge::Conflict(paths),
+            Self::Unrelated => Merge::Unrelated,
+        }
+    }
+
     pub fn clean(self) -> Option<T> {
         match self {
             Self::Clean(result) => Some(result),

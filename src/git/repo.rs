@@ -31,6 +31,7 @@ pub struct Repo {
     /// Settings for git commands, such as the header that authenticates a fetch.
     pub settings: Vec<(String, String)>,
     reader: Box<dyn Reader>,
+    declared_hooks: OnceLock<Vec<String>>,
     worktrees: OnceLock<Vec<Worktree>>,
 }
 
@@ -85,17 +86,33 @@ impl Repo {
             object_format: location.object_format,
             settings: Vec::new(),
             reader,
+            declared_hooks: OnceLock::new(),
             worktrees: OnceLock::new(),
         }
     }
 
     /// Git in another folder, with this repository's settings.
     pub fn git_at(&self, folder: &Path) -> Git {
-        let mut git = Git::at(folder);
+        let mut git = Git::at(folder).knowing_hooks(self.declared_hooks());
         for (key, value) in &self.settings {
             git = git.config(key, value);
         }
         git
+    }
+
+    /// The names of the hooks that the configuration declares, as far as gix can read it.
+    fn declared_hooks(&self) -> &[String] {
+        self.declared_hooks.get_or_init(|| {
+            let Some(repo) = self.reader() else {
+                return Vec::new();
+            };
+
+            let config = repo.config_snapshot();
+            let sections = config.sections_by_name("hook").into_iter().flatten();
+            sections
+                .filter_map(|section| Some(section.header().subsection_name()?.to_string()))
+                .collect()
+        })
     }
 
     /// Git in this checkout.

@@ -9,6 +9,7 @@ use gix::objs::Write as _;
 
 use super::command::Git;
 use super::id::{Commit, CommitId, TreeId};
+use super::objects::Objects;
 use super::plumbing::{self, Version};
 pub use super::plumbing::{Edit, Merge};
 use super::reader::FileLookup;
@@ -39,13 +40,21 @@ const CHECKOUT_SETTINGS: [&str; 6] = [
 pub struct Store {
     pub repo: Repo,
     folder: PathBuf,
+    database: Objects,
     git_version: OnceLock<Version>,
 }
 
 impl Store {
     pub fn open(repo: Repo, folder: PathBuf) -> Result<Self> {
+        let hash = if repo.object_format == "sha256" {
+            gix::hash::Kind::Sha256
+        } else {
+            gix::hash::Kind::Sha1
+        };
+
         let store = Self {
             repo,
+            database: Objects::new(folder.join("objects"), hash),
             folder,
             git_version: OnceLock::new(),
         };
@@ -71,7 +80,20 @@ impl Store {
     }
 
     pub fn objects(&self) -> PathBuf {
-        self.folder.join("objects")
+        self.database.folder().to_owned()
+    }
+
+    pub(super) fn database(&self) -> &Objects {
+        &self.database
+    }
+
+    /// Does `work`, and does it once more if it may have failed on files that a power cut emptied.
+    /// Looking for those beforehand would slow down every command.
+    pub fn mending<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        match work() {
+            Err(Error::Failed { .. }) if self.database.remove_emptied()? => work(),
+            outcome => outcome,
+        }
     }
 
     /// Git with the user's configuration, writing its objects here.
@@ -95,19 +117,25 @@ impl Store {
 
     /// Writes a commit directly, which needs neither a process nor the user's identity.
     pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<Commit> {
-        let signature = format!("{IDENTITY} {} +0000", sys::now());
+        self.commit_as(None, tree, parents, message)
+    }
+
+    /// `author` is given as `Name <address>`. Without one, the commit is preflight's.
+    pub(super) fn commit_as(
+        &self,
+        author: Option<&str>,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<Commit> {
+        let signature = format!("{} {} +0000", author.unwrap_or(IDENTITY), sys::now());
         let mut body = format!("tree {tree}\n");
         for parent in parents {
             body += &format!("parent {parent}\n");
         }
         body += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
 
-        let hash = if self.repo.object_format == "sha256" {
-            gix::hash::Kind::Sha256
-        } else {
-            gix::hash::Kind::Sha1
-        };
-        let id = gix::odb::loose::Store::at(self.objects(), hash)
+        let id = gix::odb::loose::Store::at(self.objects(), self.database.hash())
             .write_buf(gix::objs::Kind::Commit, body.as_bytes())
             .map_err(|error| io::Error::other(error.to_string()))
             .at("write to", &self.objects())?;
@@ -127,8 +155,20 @@ impl Store {
             index: &temporary.path().join("index"),
         };
 
-        let tree = snapshot.write_tree()?;
-        self.commit(&tree, &[&head.id], "Uncommitted work")
+        let mut tree = self.mending(|| snapshot.write_tree())?;
+        let is_whole = self.database.new_in(&tree, &[&head.tree]).is_some();
+        if !is_whole && self.database.remove_emptied()? {
+            tree = snapshot.write_tree()?;
+        }
+
+        let mut author = None;
+        if let Some(name) = self.repo.config("user.name")?
+            && let Some(email) = self.repo.config("user.email")?
+        {
+            let clean = |text: &str| text.replace(['<', '>', '\n'], "");
+            author = Some(format!("{} <{}>", clean(&name), clean(&email)));
+        }
+        self.commit_as(author.as_deref(), &tree, &[&head.id], "Uncommitted work")
     }
 
     /// The content of a file in a commit. Symlinks within the commit are followed.
@@ -166,12 +206,13 @@ impl Store {
         for tree in trees {
             input += &format!("{base} {tree}\n");
         }
-        let fields = self
-            .git()
-            .args(["diff-tree", "--stdin", "-r", "-z", "--name-status"])
-            .args(["--no-renames", "--ignore-submodules=none"])
-            .input(input)
-            .fields()?;
+        let fields = self.mending(|| {
+            self.git()
+                .args(["diff-tree", "--stdin", "-r", "-z", "--name-status"])
+                .args(["--no-renames", "--ignore-submodules=none"])
+                .input(input.as_str())
+                .fields()
+        })?;
 
         let edits = plumbing::parse_edits(fields);
         if edits.len() != trees.len() {
@@ -191,7 +232,7 @@ impl Store {
         let mut merges = Vec::with_capacity(pairs.len());
         while merges.len() < pairs.len() {
             let remaining = &pairs[merges.len()..];
-            merges.extend(self.merge_batch(base, remaining)?);
+            merges.extend(self.mending(|| self.merge_batch(base, remaining))?);
         }
         Ok(merges)
     }

@@ -8,7 +8,7 @@ use crate::cache::JsonCache;
 use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;
 use crate::git::store::{Edit, Merge, Store};
-use crate::git::{Commit, CommitId, TreeId};
+use crate::git::{Commit, CommitId, MergeCommit, TreeId};
 
 /// From this many changes on, it pays to spare git the search through earlier merges.
 const LARGE_WAVE: usize = 50;
@@ -191,15 +191,15 @@ impl<'a> Composer<'a> {
 
         for (theirs, tree) in unknown.into_iter().zip(trees) {
             let merge = match tree {
-                Merge::Clean(tree) => Merge::Clean(self.store.commit(
-                    &tree,
-                    &[&ours.id, theirs],
-                    "Trial merge",
+                Merge::Clean(tree) => Merge::Clean(MergeCommit::make(
+                    self.store, &self.base, ours, theirs, &tree,
                 )?),
                 Merge::Conflict(paths) => Merge::Conflict(paths),
                 Merge::Unrelated => Merge::Unrelated,
             };
             self.on_disk.put(&self.key(&ours.id, theirs), &merge)?;
+
+            let merge = merge.map(|made| made.commit);
             self.merged.insert((ours.id.clone(), theirs.clone()), merge);
         }
 
@@ -225,10 +225,20 @@ impl<'a> Composer<'a> {
             return true;
         }
 
-        let Some(merge) = self.on_disk.get(&self.key(ours, theirs)) else {
+        let Some(merge) = self
+            .on_disk
+            .get::<Merge<MergeCommit>>(&self.key(ours, theirs))
+        else {
             return false;
         };
-        self.merged.insert(pair, merge);
+        if let Merge::Clean(made) = &merge
+            && !made.is_whole(self.store)
+        {
+            log::debug!("an earlier merge of {theirs} has lost objects, so it is made again");
+            return false;
+        }
+
+        self.merged.insert(pair, merge.map(|made| made.commit));
         true
     }
 

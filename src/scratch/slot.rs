@@ -1,4 +1,4 @@
-//! The folders in the cache where scratch trees live.
+//! The folders where scratch trees live.
 
 use std::path::PathBuf;
 
@@ -20,9 +20,11 @@ pub struct Slot {
 impl Slot {
     /// The first slot that no other run holds.
     pub fn first_free(cache: &Cache, repo: &Repo) -> Result<Self> {
+        let slots = cache.home_of_trees()?.join(cache::TREES);
+
         let mut number = 0;
         loop {
-            let folder = cache.path(cache::TREES).join(number.to_string());
+            let folder = slots.join(number.to_string());
             if let Some(slot) = Self::try_lock(folder, repo)? {
                 return Ok(slot);
             }
@@ -32,7 +34,10 @@ impl Slot {
 
     /// A slot for `commit` that later runs leave alone.
     pub fn to_keep(cache: &Cache, repo: &Repo, commit: &Commit) -> Result<Self> {
-        let folder = cache.path(cache::KEPT).join(&commit.tree[..12]);
+        let folder = cache
+            .home_of_trees()?
+            .join(cache::KEPT)
+            .join(&commit.tree[..12]);
 
         Self::try_lock(folder, repo)?.ok_or_else(|| {
             Error::new("another preflight is keeping the same tree")

@@ -5,14 +5,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::unix::{self, ProcessEntry};
+use super::{process_table, unix};
 
 /// How long a process gets between being asked to end and being killed.
-const GRACE_PERIOD: Duration = Duration::from_millis(300);
+pub const GRACE_PERIOD: Duration = Duration::from_millis(300);
 
 static RUNNING: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
-fn lock_running() -> MutexGuard<'static, Vec<u32>> {
+/// No child starts while the list is locked.
+pub fn lock_running() -> MutexGuard<'static, Vec<u32>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -54,7 +55,7 @@ pub fn stop_with_descendants(roots: &[u32]) {
         return;
     }
 
-    let pids = with_descendants(roots, &process_table());
+    let pids = process_table::with_descendants(roots, &process_table::read());
     for pid in &pids {
         unix::terminate(*pid);
     }
@@ -63,49 +64,6 @@ pub fn stop_with_descendants(roots: &[u32]) {
     for pid in &pids {
         unix::kill(*pid);
     }
-}
-
-fn with_descendants(roots: &[u32], table: &[ProcessEntry]) -> Vec<u32> {
-    let mut found = roots.to_vec();
-    let mut next = 0;
-
-    while let Some(&parent) = found.get(next) {
-        for entry in table {
-            if entry.parent == parent {
-                found.push(entry.pid);
-            }
-        }
-        next += 1;
-    }
-    found
-}
-
-fn process_table() -> Vec<ProcessEntry> {
-    if let Some(table) = unix::processes_from_proc() {
-        return table;
-    }
-
-    log::debug!("there is no /proc, so ps lists the processes");
-    let listing = Command::new("ps")
-        .args(["-A", "-o", "pid=", "-o", "ppid="])
-        .output();
-    match listing {
-        Ok(output) => String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .filter_map(parse_ps_line)
-            .collect(),
-        Err(error) => {
-            log::debug!("cannot run ps, so only the process groups are ended: {error}");
-            Vec::new()
-        }
-    }
-}
-
-fn parse_ps_line(line: &str) -> Option<ProcessEntry> {
-    let mut columns = line.split_whitespace();
-    let pid = columns.next()?.parse().ok()?;
-    let parent = columns.next()?.parse().ok()?;
-    Some(ProcessEntry { pid, parent })
 }
 
 /// A small shell that kills a child's process group if preflight itself is killed.

@@ -32,6 +32,8 @@ pub const PREFLIGHT_ACTION_MODE: &str = "PREFLIGHT_ACTION_MODE";
 /// Set on every git that preflight starts, so that preflight's own hooks do nothing there.
 /// Setting `core.hooksPath` is not enough, as hooks that git's configuration declares ignore it.
 pub const PREFLIGHT_INSIDE_GIT: &str = "PREFLIGHT_INSIDE_GIT";
+/// Set on every run of a project's code, so that the processes which it leaves behind are found.
+pub const PREFLIGHT_INVOCATION: &str = "PREFLIGHT_INVOCATION";
 /// The folder that `sweep` searches by default.
 pub const BONFIRE_ROOT: &str = "BONFIRE_ROOT";
 /// The file to which `sweep` adds its findings by default.
@@ -41,6 +43,8 @@ pub const BONFIRE_WALL: &str = "BONFIRE_WALL";
 
 /// Where programs such as git and python are found.
 pub const PATH: &str = "PATH";
+/// The current folder as the shell spells it, which may be through a link.
+pub const PWD: &str = "PWD";
 /// The folder that holds the caches of all programs.
 pub const XDG_CACHE_HOME: &str = "XDG_CACHE_HOME";
 /// The program in which `dream` opens its report.

@@ -1,10 +1,10 @@
-//! Turns SIGINT and SIGTERM into an error that unwinds the command, and ends the children.
+//! Turns SIGINT, SIGTERM and SIGHUP into an error that unwinds the command, and ends the children.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
-use super::{children, unix};
+use super::{children, leftovers, unix};
 use crate::error::{Error, Result};
 
 /// The signal that was received, or 0 while there is none.
@@ -33,6 +33,7 @@ fn stop(signal: i32) {
     children::stop_all();
 
     std::thread::sleep(TIME_TO_UNWIND);
+    leftovers::end_now();
 
     if let Some(exit_code) = EXIT_CODE.get() {
         let code = exit_code(&Error::Interrupted(signal));

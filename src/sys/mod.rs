@@ -9,8 +9,10 @@ pub mod console;
 pub mod env;
 pub mod files;
 pub mod interrupt;
+mod leftovers;
 pub mod logging;
 pub mod process;
+mod process_table;
 pub mod unix;
 
 pub use clock::{DAY, now};

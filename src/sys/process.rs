@@ -1,6 +1,6 @@
 //! The one place that starts child processes, and makes sure that they end.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::capture::{Capture, Stream};
 use super::children::{self, Registration, Watchdog};
-use super::{child_env, command_line, env, interrupt, unix};
+use super::{child_env, command_line, env, interrupt, leftovers, unix};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -143,6 +143,18 @@ impl Process {
         self
     }
 
+    /// The value that the child will see for a variable.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        match self
+            .command
+            .get_envs()
+            .find(|(changed, _)| *changed == name)
+        {
+            Some((_, value)) => value.map(OsStr::to_owned),
+            None => std::env::var_os(name),
+        }
+    }
+
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self
@@ -180,17 +192,18 @@ impl Process {
             .stderr(Stdio::null());
 
         self.log_start();
-        self.command
-            .spawn()
-            .map_err(|error| self.cannot_run(&error))?;
-        Ok(())
+        leftovers::spare(|| self.command.spawn()).map_err(|error| self.cannot_run(&error))
     }
 
-    /// Runs a command for at most `seconds`, and appends its output to `log`. It runs in a process
-    /// group of its own, of which nothing is left afterwards. `tick` is called while it runs.
+    /// Runs a command for at most `seconds`, and appends its output to `log`. No process that it
+    /// starts is left afterwards. `tick` is called while it runs.
     pub fn supervise(mut self, seconds: u64, log: &Path, tick: impl FnMut()) -> Result<Ended> {
         let capture = Capture::open(log)?;
         unix::own_process_group(&mut self.command);
+
+        self.command
+            .env(env::PREFLIGHT_INVOCATION, &*leftovers::INVOCATION);
+        let watch = leftovers::Watch::start();
 
         let (mut child, _registration) = self.start()?;
         let group_leader = child.id();
@@ -207,6 +220,7 @@ impl Process {
         }
         unix::kill_group(group_leader);
         drop(watchdog);
+        drop(watch);
 
         let stdout = stdout.map(Stream::finish).unwrap_or_default();
         let stderr = stderr.map(Stream::finish).unwrap_or_default();

@@ -2,15 +2,17 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions, kill_process, kill_process_group,
+};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 pub use std::os::unix::fs::symlink;
@@ -25,6 +27,9 @@ pub const WATCHDOG: &str = r#"read -r done || kill -s KILL -- "-$1""#;
 pub fn on_stop_signal(handle: fn(i32)) -> io::Result<()> {
     // Catching SIGXFSZ turns a file size limit into an ordinary write error.
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    if !is_hangup_ignored() {
+        signals.add_signal(SIGHUP)?;
+    }
 
     std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
@@ -34,6 +39,21 @@ pub fn on_stop_signal(handle: fn(i32)) -> io::Result<()> {
         }
     })?;
     Ok(())
+}
+
+/// Whether preflight was started with `nohup` or the like, and so is to outlive its terminal.
+fn is_hangup_ignored() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| line.strip_prefix("SigIgn:"))
+        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+
+    match ignored {
+        Some(mask) => mask & (1 << (SIGHUP - 1)) != 0,
+        // `nohup` also turns the output away from the terminal.
+        None => !io::stderr().is_terminal(),
+    }
 }
 
 pub const STOP_SIGNAL: i32 = SIGTERM;
@@ -81,27 +101,56 @@ pub fn kill_group(leader: u32) {
     }
 }
 
-/// One row of the system's table of processes.
-pub struct ProcessEntry {
-    pub pid: u32,
-    pub parent: u32,
+/// Makes the orphans of this process's descendants its own children. False if the system cannot.
+pub fn start_adopting_orphans() -> bool {
+    set_adopter(Some(rustix::process::getpid()))
 }
 
-/// Every process, or `None` if the system has no `/proc`.
-pub fn processes_from_proc() -> Option<Vec<ProcessEntry>> {
-    let entries = fs::read_dir("/proc").ok()?;
-    Some(entries.flatten().filter_map(read_process).collect())
+pub fn stop_adopting_orphans() {
+    set_adopter(None);
 }
 
-fn read_process(entry: fs::DirEntry) -> Option<ProcessEntry> {
-    let pid = entry.file_name().to_str()?.parse().ok()?;
-    let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+#[cfg(target_os = "linux")]
+fn set_adopter(adopter: Option<Pid>) -> bool {
+    rustix::process::set_child_subreaper(adopter).is_ok()
+}
 
-    // The line reads `pid (name) state parent ...`, and the name may hold spaces and brackets.
-    let (_, after_name) = stat.rsplit_once(')')?;
-    let parent = after_name.split_whitespace().nth(1)?.parse().ok()?;
+#[cfg(not(target_os = "linux"))]
+fn set_adopter(_adopter: Option<Pid>) -> bool {
+    false
+}
 
-    Some(ProcessEntry { pid, parent })
+/// Calls `handle` on a thread of its own whenever a child has ended.
+pub fn on_child_exit(handle: fn()) -> io::Result<()> {
+    let mut signals = Signals::new([SIGCHLD])?;
+
+    std::thread::Builder::new().spawn(move || {
+        for _ in signals.forever() {
+            handle();
+        }
+    })?;
+    Ok(())
+}
+
+/// Looks for a child that has ended, without collecting it. It fails if there is no child at all.
+fn peek_at_children() -> rustix::io::Result<Option<WaitIdStatus>> {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    rustix::process::waitid(WaitId::All, options)
+}
+
+pub fn has_children() -> bool {
+    peek_at_children().is_ok()
+}
+
+pub fn has_ended_child() -> bool {
+    matches!(peek_at_children(), Ok(Some(_)))
+}
+
+/// Collects the exit code of a child that has ended, which frees its process id.
+pub fn collect(child: u32) {
+    if let Some(pid) = to_pid(child) {
+        let _ = rustix::process::waitpid(Some(pid), WaitOptions::NOHANG);
+    }
 }
 
 pub fn is_executable(path: &Path) -> bool {
@@ -120,6 +169,42 @@ pub fn new_script_mode() -> Permissions {
 
 pub fn owner_only() -> Permissions {
     Permissions::from_mode(0o700)
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Creates a folder that only its owner can enter. It fails if anything is at the path.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().mode(0o700).create(path)
+}
+
+/// Whether this is a real folder, not a link, that belongs to this user and is closed to others.
+pub fn is_private_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path)
+        .is_ok_and(|meta| meta.is_dir() && meta.uid() == user_id() && meta.mode() & 0o077 == 0)
+}
+
+/// Whether any user could rename or replace what this user has put into the folder.
+pub fn is_open_to_tampering(folder: &Path) -> bool {
+    const OTHERS_MAY_WRITE: u32 = 0o002;
+    const STICKY: u32 = 0o1000;
+
+    fs::metadata(folder)
+        .is_ok_and(|meta| meta.mode() & (OTHERS_MAY_WRITE | STICKY) == OTHERS_MAY_WRITE)
+}
+
+/// Whether this user can write to the folder, and run the programs that they put there.
+pub fn can_hold_programs(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if rustix::fs::statvfs(folder)
+        .is_ok_and(|disk| disk.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
+    {
+        return false;
+    }
+
+    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
