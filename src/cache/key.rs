@@ -61,6 +61,8 @@ pub enum Key<'a> {
         listed: &'a [String],
         version: &'a str,
     },
+    /// Which of the modules that only an install has were ever tracked.
+    OnceTracked { question: &'a Fingerprint },
     /// The open pull requests, as GitHub last listed them.
     LastSeenPulls,
     /// The conflicts that the post-commit hook has already mentioned for a branch.

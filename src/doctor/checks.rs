@@ -4,7 +4,7 @@
 use super::diagnosis::Diagnosis;
 use super::python;
 use crate::cache;
-use crate::environment::{Preparer, Projects};
+use crate::environment::{self, Preparer, Projects};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::candidate::{Content, local_candidate};
@@ -45,7 +45,8 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
             examine_projects(&mut diagnosis, gate, commit, head.as_slice(), &policy)
     {
         let flag = gate.options.python.as_deref();
-        match Preparer::open(&gate.store, &gate.cache, &policy, flag, projects) {
+        let base = environment::Base::without_branch(commit);
+        match Preparer::open(&gate.store, &gate.cache, &policy, flag, projects, base) {
             Ok(preparer) => {
                 let commit = head.as_ref().unwrap_or(commit);
                 python::examine(&mut diagnosis, &preparer, &policy, commit);

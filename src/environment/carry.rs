@@ -2,34 +2,21 @@
 //! modules, compiled extensions, and whatever the policy's `carry` names.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
-use walkdir::WalkDir;
 
+use super::ignored::{self, files_below, is_junk, is_junk_in_package, package_of};
+use super::node_modules::NodeModules;
+use super::variables::path_in_checkout;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::Commit;
+use crate::git::store::Store;
 use crate::python::environment::Environment;
-use crate::sys::files;
+use crate::python::layout;
+use crate::sys::{env, files, unix};
 use crate::text;
-
-/// Folders that tools leave behind. Copying them would be slow, or would bring stale bytecode.
-const JUNK_FOLDERS: [&str; 3] = ["__pycache__", "node_modules", "htmlcov"];
-
-/// Files that mark a folder as a virtual environment, or as a cache such as Cargo's `target`.
-const JUNK_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-
-const JUNK_SUFFIXES: [&str; 9] = [
-    ".pyc",
-    ".pyo",
-    ".log",
-    ".orig",
-    ".rej",
-    ".swp",
-    ".o",
-    ".egg-info",
-    "~",
-];
 
 /// Larger files are told apart by size and time, so that a repeat check stays fast.
 const MAX_HASHED_SIZE: u64 = 1 << 20;
@@ -41,6 +28,7 @@ pub struct Carried {
     files: BTreeMap<String, CarriedFile>,
     /// Entries of the policy's `carry` that match nothing.
     pub unmatched: Vec<String>,
+    pub node_modules: NodeModules,
 }
 
 #[derive(Debug)]
@@ -49,29 +37,42 @@ struct CarriedFile {
     /// The file is only copied into a tree that has this folder, so that a package which a change
     /// deletes does not come back.
     package: Option<PathBuf>,
+    reason: Reason,
+}
+
+/// Why a file is carried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reason {
+    NamedByPolicy,
+    /// Git ignores it, and it lies among the project's code.
+    Ignored,
+    /// Only the installed copy of the project has it.
+    Installed,
 }
 
 impl Carried {
     /// Finds the files that `patterns` name, and the build products of the packages that
     /// `environments` import. A file that several `checkouts` have is taken from the first.
     pub fn find(
-        repo: &Repo,
+        store: &Store,
+        base: &Commit,
         checkouts: &[PathBuf],
         patterns: &[String],
         environments: &[&Environment],
     ) -> Result<Self> {
         let mut carried = Self::default();
-        if patterns.is_empty() && environments.is_empty() {
-            return Ok(carried);
-        }
+        let repo = &store.repo;
+        let program_folders = folders_on_path(checkouts);
 
         let globs = text::path_globs(patterns)?;
         for checkout in checkouts {
-            for entry in ignored_entries(repo, checkout)? {
+            for entry in ignored::entries(repo, checkout)? {
+                carried.node_modules.consider(checkout, &entry);
                 carried.add_matching_files(checkout, &entry, patterns, &globs);
                 for environment in environments {
                     carried.add_package_files(checkout, &entry, environment);
                 }
+                carried.add_program(checkout, &entry, &program_folders);
             }
             carried.add_named_files(checkout, patterns);
         }
@@ -86,7 +87,27 @@ impl Carried {
                 carried.unmatched.push(pattern.clone());
             }
         }
+
+        // A tree lacks a file of the base only if a change deletes it, and then it must be missed.
+        let paths: Vec<String> = carried.paths().map(str::to_owned).collect();
+        for path in paths {
+            if store.tracks(base, &path)? {
+                carried.files.remove(&path);
+            }
+        }
         Ok(carried)
+    }
+
+    /// Adds an ignored program in a folder on `PATH`, since tests get the tree's folder in its place.
+    fn add_program(&mut self, checkout: &Path, entry: &str, program_folders: &[PathBuf]) {
+        let source = checkout.join(entry);
+
+        if let Some(folder) = Path::new(entry).parent()
+            && program_folders.iter().any(|on_path| on_path == folder)
+            && unix::is_executable(&source)
+        {
+            self.add(entry, source, Some(folder), Reason::Ignored);
+        }
     }
 
     /// Adds the files in an ignored entry that the policy's patterns match.
@@ -108,7 +129,7 @@ impl Carried {
 
         for path in files_below(checkout, entry, |name| name != "__pycache__") {
             if globs.is_match(&path) {
-                self.add(&path, checkout.join(&path), None);
+                self.add(&path, checkout.join(&path), None, Reason::NamedByPolicy);
             }
         }
     }
@@ -123,7 +144,7 @@ impl Carried {
         }
 
         for path in files_below(checkout, entry, |name| !is_junk(name)) {
-            self.add(&path, checkout.join(&path), Some(package));
+            self.add(&path, checkout.join(&path), Some(package), Reason::Ignored);
         }
     }
 
@@ -133,7 +154,7 @@ impl Carried {
             let path = pattern.trim_start_matches("./");
             let source = checkout.join(path);
             if source.is_file() {
-                self.add(path, source, None);
+                self.add(path, source, None, Reason::NamedByPolicy);
             }
         }
     }
@@ -150,15 +171,16 @@ impl Carried {
             let mut folders_above = Path::new(path).ancestors().skip(1);
             let package =
                 folders_above.find(|folder| checkout.join(folder).join("__init__.py").exists());
-            self.add(path, source.clone(), package);
+            self.add(path, source.clone(), package, Reason::Installed);
         }
     }
 
     /// The first source that is found for a path stays.
-    fn add(&mut self, path: &str, source: PathBuf, package: Option<&Path>) {
+    fn add(&mut self, path: &str, source: PathBuf, package: Option<&Path>, reason: Reason) {
         let file = CarriedFile {
             source,
             package: package.map(Path::to_owned),
+            reason,
         };
         self.files.entry(path.to_owned()).or_insert(file);
     }
@@ -166,6 +188,18 @@ impl Carried {
     /// The paths of the files in a tree.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
+    }
+
+    /// The ignored files that nobody asked for and that no build is known to make. Each may be a
+    /// source file that an ignore rule kept out of the commit.
+    pub fn unexplained(&self) -> impl Iterator<Item = &str> {
+        self.files
+            .iter()
+            .filter(|(path, file)| {
+                file.reason == Reason::Ignored && !layout::is_build_product(path)
+            })
+            .filter(|(_, file)| !is_translated_cython(&file.source))
+            .map(|(path, _)| path.as_str())
     }
 
     /// Changes when a file is added, removed or edited.
@@ -176,22 +210,39 @@ impl Carried {
                 Ok(Some(bytes)) => text::digest_bytes(&bytes),
                 _ => text::digest(&files::stamp(&file.source)),
             };
-            contents.push((path, content));
+            let python = python_source(&file.source).and_then(|source| fs::read(source).ok());
+            contents.push((path, content, python.as_deref().map(text::digest_bytes)));
         }
-        text::digest(&contents)
+        text::digest(&(contents, self.node_modules.fingerprint()))
     }
 
     /// Copies the files into `tree`, without replacing anything that the tree has.
     pub fn copy_into(&self, tree: &Path) -> Result<()> {
+        // mypyc and Cython can compile plain modules, and Python prefers the extension. Those of one
+        // build call each other directly, so one edited module puts all of them out of date.
+        let is_compiled_python_current = self.files.iter().all(|(path, file)| {
+            let read = |extension: &Path| fs::read(python_source(extension)?).ok();
+            read(&file.source) == read(&tree.join(path))
+        });
+
         for (path, file) in &self.files {
+            let target = tree.join(path);
+            let has_python_source = [&file.source, &target]
+                .into_iter()
+                .filter_map(|extension| python_source(extension))
+                .any(|source| source.exists());
+            if has_python_source && !is_compiled_python_current {
+                log::debug!("{path} is not carried, since it was compiled from other code");
+                continue;
+            }
+
             if let Some(package) = &file.package
                 && !tree.join(package).is_dir()
             {
                 continue;
             }
 
-            let target = tree.join(path);
-            if is_free(tree, &target) && file.source.exists() {
+            if files::is_free(tree, &target) && file.source.exists() {
                 files::copy(&file.source, &target)?;
             }
         }
@@ -199,113 +250,31 @@ impl Carried {
     }
 }
 
-/// Whether a file can be made at `target` without replacing anything, and without writing through
-/// a symlink, which could lead out of the tree.
-fn is_free(tree: &Path, target: &Path) -> bool {
-    for path in target.ancestors() {
-        if path == tree {
-            break;
-        }
-        if path.is_symlink() || path.is_file() {
-            return false;
-        }
-    }
-    !target.exists()
-}
-
-/// The ignored files and folders of a checkout. A folder ends with a slash.
-fn ignored_entries(repo: &Repo, checkout: &Path) -> Result<Vec<String>> {
-    let listed = repo
-        .git_at(checkout)
-        .args(["ls-files", "-z", "--others", "--ignored"])
-        .args(["--exclude-standard", "--directory"])
-        .fields()?;
-
-    // Git lists both a folder and its contents if no rule ignores the folder itself, but all that
-    // it holds is ignored. The contents are enough.
-    let mut entries = Vec::new();
-    for entry in &listed {
-        let has_listed_contents = entry.ends_with('/')
-            && listed
-                .iter()
-                .any(|other| other != entry && other.starts_with(entry));
-        if !has_listed_contents {
-            entries.push(entry.clone());
-        }
-    }
-    Ok(entries)
-}
-
-/// The files at or below `entry`, relative to the checkout. A file or folder whose name is not
-/// wanted is left out, with all that it holds.
-fn files_below(checkout: &Path, entry: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
-    let walk = WalkDir::new(checkout.join(entry))
-        .into_iter()
-        .filter_entry(|found| is_wanted(&found.file_name().to_string_lossy()));
-
-    let mut paths = Vec::new();
-    for found in walk.flatten() {
-        if found.path().is_file()
-            && let Ok(relative) = found.path().strip_prefix(checkout)
-            && let Some(path) = relative.to_str()
-        {
-            paths.push(path.to_owned());
-        }
-    }
-    paths
-}
-
-/// The folder of the innermost package that an ignored file or folder lies in.
-fn package_of<'a>(checkout: &Path, entry: &'a str, environment: &Environment) -> Option<&'a Path> {
-    let parent = Path::new(entry).parent()?;
-
-    for folder in parent.ancestors() {
-        if is_package(checkout, folder, environment) {
-            return Some(folder);
-        }
+/// Where the plain module would be that an extension stands in for. `None` for any other file.
+fn python_source(extension: &Path) -> Option<PathBuf> {
+    if extension.extension()? != "so" {
+        return None;
     }
 
-    // A compiled extension can be a top-level module, outside any package.
-    if entry.ends_with(".so") && is_import_root(parent, environment) {
-        return Some(parent);
-    }
-    None
+    let module = extension.file_prefix()?;
+    Some(extension.with_file_name(module).with_extension("py"))
 }
 
-fn is_package(checkout: &Path, folder: &Path, environment: &Environment) -> bool {
-    let Some(parent) = folder.parent() else {
-        return false;
-    };
+/// Whether this is the C, or the annotated listing, that Cython wrote beside a source.
+fn is_translated_cython(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    let has_source = |ending| file.with_extension(ending).exists();
 
-    // A folder directly below `src` is a namespace package if it has no `__init__.py`.
-    let is_in_src = parent.ends_with("src") && is_import_root(parent, environment);
-    is_in_src || checkout.join(folder).join("__init__.py").is_file()
+    (extension == "c" || extension == "cpp") && (has_source("pyx") || has_source("py"))
+        || extension == "html" && has_source("pyx")
 }
 
-/// Whether top-level modules are imported from this folder of the tree.
-fn is_import_root(folder: &Path, environment: &Environment) -> bool {
-    let is_top = folder.as_os_str().is_empty();
-    is_top
-        || environment
-            .roots
-            .iter()
-            .any(|root| Path::new(root) == folder)
-}
+/// The folders of the repository that `PATH` names.
+fn folders_on_path(checkouts: &[PathBuf]) -> Vec<PathBuf> {
+    let search_path = std::env::var_os(env::PATH).unwrap_or_default();
 
-/// Whether an entry is junk, or lies in a folder of junk within its package.
-fn is_junk_in_package(checkout: &Path, entry: &str, package: &Path) -> bool {
-    let mut names_in_package = Path::new(entry).iter().skip(package.iter().count());
-    if names_in_package.any(|name| is_junk(&name.to_string_lossy())) {
-        return true;
-    }
-
-    JUNK_MARKERS
-        .iter()
-        .any(|marker| checkout.join(entry).join(marker).exists())
-}
-
-fn is_junk(name: &str) -> bool {
-    name.starts_with('.')
-        || JUNK_FOLDERS.contains(&name)
-        || JUNK_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+    std::env::split_paths(&search_path)
+        .filter_map(|folder| path_in_checkout(&folder, checkouts))
+        .map(PathBuf::from)
+        .collect()
 }

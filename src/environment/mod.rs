@@ -2,11 +2,16 @@
 //! a Python environment, and files that git ignores.
 
 pub mod carry;
+mod deleted_modules;
+mod ignored;
+mod node_modules;
 mod prepared_tree;
 mod preparer;
 mod project;
 mod setup;
+mod variables;
 
+pub use crate::scratch::refs::Base;
 pub use crate::scratch::slot::Slot;
 pub use prepared_tree::PreparedTree;
 pub use preparer::Preparer;

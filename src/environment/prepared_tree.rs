@@ -1,5 +1,6 @@
 //! A scratch tree that is ready for use, and the commands that run in it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -17,6 +18,8 @@ pub struct PreparedTree {
     pub run_folder: PathBuf,
     /// `None` for a project without Python.
     pub overlay: Option<Overlay>,
+    /// The variables that named the checkout, with the values that name the tree.
+    pub variables: BTreeMap<String, String>,
     /// The projects inside the one that the tree was prepared for, which have runs of their own.
     pub inner_projects: Vec<String>,
 }
@@ -26,7 +29,10 @@ impl PreparedTree {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Process {
         let mut process = Process::untrusted(program)
             .cwd(&self.tree)
-            .env("PWD", &self.tree);
+            .env(env::PWD, &self.tree);
+        for (name, value) in &self.variables {
+            process = process.env(name, value);
+        }
         for name in SHARED_STATE_VARIABLES {
             process = process.without(name);
         }

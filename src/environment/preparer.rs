@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::carry::Carried;
+use super::deleted_modules;
 use super::prepared_tree::PreparedTree;
 use super::project::{Project, Projects};
 use super::setup::{Setup, SetupFailure, SetupStorage};
+use super::variables::Destination;
 use crate::cache::Cache;
 use crate::cache::key::Fingerprint;
 use crate::error::{Error, Result};
 use crate::git::store::Store;
-use crate::git::{Commit, Repo};
+use crate::git::{Commit, Ref, Repo};
 use crate::policy::Policy;
 use crate::python::environment::{self, Environment};
 use crate::python::interpreter::{self, Interpreter, Source};
@@ -21,6 +23,7 @@ use crate::python::layout::TOP;
 use crate::python::overlay::{self, Overlay};
 use crate::python::probe::Probe;
 use crate::scratch::checkout;
+use crate::scratch::refs::{Base, Refs};
 use crate::scratch::slot::Slot;
 use crate::sys::{env, files};
 use crate::text;
@@ -30,6 +33,8 @@ pub struct Preparer<'a> {
     pub store: &'a Store,
     pub cache: &'a Cache,
     pub projects: Projects,
+    base: Base,
+    refs: Refs,
     /// The Python of every project that has none of its own. `None` without Python, and with
     /// `setup`, where each tree builds its own.
     common: Option<UserPython>,
@@ -58,6 +63,7 @@ impl<'a> Preparer<'a> {
         policy: &Policy,
         python: Option<&Path>,
         projects: Projects,
+        base: Base,
     ) -> Result<Self> {
         let repo = &store.repo;
         let checkouts = repo.checkouts()?;
@@ -92,14 +98,26 @@ impl<'a> Preparer<'a> {
             }
         }
 
+        for python in common.iter_mut().chain(own.values_mut()) {
+            deleted_modules::forget(&mut python.environment, store, cache, &base.commit)?;
+        }
+
         let pythons = common.iter().chain(own.values());
         let environments: Vec<&Environment> = pythons.map(|python| &python.environment).collect();
-        let carried = Carried::find(repo, &checkouts, &policy.carry, &environments)?;
+        let carried = Carried::find(
+            store,
+            &base.commit,
+            &checkouts,
+            &policy.carry,
+            &environments,
+        )?;
 
         Ok(Self {
             store,
             cache,
             projects,
+            refs: Refs::of(repo, &base)?,
+            base,
             common,
             own,
             setup_interpreter,
@@ -177,6 +195,8 @@ impl<'a> Preparer<'a> {
             setup: self.setup.as_deref(),
             setup_interpreter: self.setup_interpreter.as_deref(),
             projects: self.projects.fingerprint(),
+            tags: &self.refs.tags,
+            base_branch: self.base.branch.as_deref(),
         })
     }
 
@@ -206,13 +226,20 @@ impl<'a> Preparer<'a> {
         let storage = SetupStorage::new(slot, &self.projects);
         storage.move_venvs_out_of_tree()?;
 
-        checkout::check_out(self.store, commit, slot)?;
+        checkout::check_out(self.store, commit, &self.refs, slot)?;
+        let destination = Destination {
+            store: self.store,
+            base: &self.base.commit,
+            tree: &slot.tree,
+        };
+        let variables = destination.variables()?;
         self.carried.copy_into(&slot.tree)?;
 
         let mut prepared = PreparedTree {
             tree: slot.tree.clone(),
             run_folder: slot.path("run"),
             overlay: None,
+            variables,
             inner_projects: project.inner.clone(),
         };
         files::remove(&prepared.run_folder)?;
@@ -237,10 +264,17 @@ impl<'a> Preparer<'a> {
             }
         }
 
+        self.carried.node_modules.link_into(&slot.tree)?;
+
         if let Some(mut environment) = environment {
             self.projects
                 .adjust_imports(&mut environment, project, &slot.tree);
-            prepared.overlay = Some(Overlay::build(slot.path("env"), &environment, &slot.tree)?);
+            prepared.overlay = Some(Overlay::build(
+                slot.path("env"),
+                &environment,
+                &slot.tree,
+                &self.store.repo.root,
+            )?);
         }
         Ok(Ok(prepared))
     }
@@ -259,6 +293,8 @@ struct ResultInputs<'a> {
     setup: Option<&'a str>,
     setup_interpreter: Option<&'a Path>,
     projects: Fingerprint,
+    tags: &'a [Ref],
+    base_branch: Option<&'a str>,
 }
 
 /// What the user's interpreter has installed. `None` if the project can do without it.

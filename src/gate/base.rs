@@ -1,6 +1,7 @@
 //! Finds the base, which is the commit that changes are merged into, and enough history to merge
 //! with it.
 
+use crate::environment;
 use crate::error::{Error, Result};
 use crate::git::remote::{Remote, could_be_branch};
 use crate::git::{Commit, Repo};
@@ -22,6 +23,14 @@ impl Base {
             name: name.to_owned(),
             branch: Some(name.to_owned()),
             commit,
+        }
+    }
+
+    /// What a scratch tree has to know of it.
+    pub fn for_trees(&self) -> environment::Base {
+        environment::Base {
+            branch: self.branch.clone(),
+            commit: self.commit.clone(),
         }
     }
 

@@ -153,6 +153,7 @@ impl<'a> ChangeSet<'a> {
             policy,
             options.python.as_deref(),
             projects,
+            self.base.for_trees(),
         )?;
         let suite = Suite::new(
             preparer,

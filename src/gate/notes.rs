@@ -100,6 +100,19 @@ pub fn about_environment(
         ));
     }
 
+    let unexplained: Vec<String> = preparer
+        .carried
+        .unexplained()
+        .map(|path| format!("`{path}`"))
+        .collect();
+    if !unexplained.is_empty() {
+        let files = text::some_of(&unexplained, EXAMPLES);
+        notes.push(format!(
+            "The tests ran with files that git ignores, copied from the checkout: {files}. Commit \
+             any that is source code, and list the others under `carry`."
+        ));
+    }
+
     let mut changes = tested.changes().to_vec();
     changes.sort_by_key(|change| Some(*change) != candidate);
 

@@ -94,6 +94,24 @@ impl Objects {
         ids.iter().all(|id| self.has(id)).then_some(ids)
     }
 
+    /// Whether `tree` has a file or a folder at `path`. `None` if it cannot be read.
+    pub fn has_path(&self, tree: &TreeId, path: &str) -> Option<bool> {
+        let handle = self.handle()?;
+
+        let mut folder = Some(parse_id(tree)?);
+        for name in path.split('/') {
+            let Some(id) = folder else {
+                return Some(false);
+            };
+            let entries = entries_of(&handle, id)?;
+            let Some(entry) = entries.iter().find(|entry| entry.filename == name) else {
+                return Some(false);
+            };
+            folder = entry.mode.is_tree().then_some(entry.oid);
+        }
+        Some(true)
+    }
+
     pub fn commit(&self, id: &CommitId) -> Option<Commit> {
         let mut buffer = Vec::new();
         let commit = self
@@ -129,10 +147,10 @@ impl Objects {
         };
 
         let mut buffer = Vec::new();
-        let Ok(wanted) = handle.find_commit(&ancestor, &mut buffer) else {
-            return false;
+        let earliest = match handle.find_commit(&ancestor, &mut buffer) {
+            Ok(wanted) => commit_time(&wanted).saturating_sub(DAY),
+            Err(_) => return false,
         };
-        let earliest = commit_time(&wanted).saturating_sub(DAY);
 
         let mut seen = HashSet::new();
         let mut pending = vec![tip];

@@ -83,6 +83,10 @@ impl Store {
         self.database.folder().to_owned()
     }
 
+    pub fn hash(&self) -> gix::hash::Kind {
+        self.database.hash()
+    }
+
     pub(super) fn database(&self) -> &Objects {
         &self.database
     }
@@ -187,6 +191,21 @@ impl Store {
             .input(format!("{}:{path}\n", commit.tree))
             .bytes()?;
         Ok(plumbing::parse_blob(&answer))
+    }
+
+    /// Whether a commit has a file or a folder at `path`.
+    pub fn tracks(&self, commit: &Commit, path: &str) -> Result<bool> {
+        if let Some(answer) = self.database.has_path(&commit.tree, path) {
+            return Ok(answer);
+        }
+
+        log::debug!("gix cannot read the tree of {}, so git is asked", commit.id);
+        let listed = self
+            .git()
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .args(["ls-tree", &commit.tree, "--", path])
+            .bytes()?;
+        Ok(!listed.is_empty())
     }
 
     /// The paths of all files in a commit.

@@ -46,6 +46,11 @@ pub struct Environment {
     pub roots: Vec<String>,
     /// Build products of the installed project: where each belongs in a tree, and where it is.
     pub built: BTreeMap<String, PathBuf>,
+    /// The modules that an editable install generates, in the same form. They are imported from
+    /// where they are, because the install may rebuild them on import.
+    pub generated: BTreeMap<String, PathBuf>,
+    /// The files in which a build lists what it installs.
+    pub install_plans: Vec<PathBuf>,
     /// Source folders outside the project that are imported from, such as other editable installs.
     external: Vec<PathBuf>,
 }
@@ -76,6 +81,10 @@ impl Environment {
             for file in modules_below(folder) {
                 external_files.push((files::stamp(&file), file.to_string_lossy().into_owned()));
             }
+        }
+
+        for file in self.generated.values() {
+            external_files.push((files::stamp(file), file.to_string_lossy().into_owned()));
         }
 
         text::digest(&(

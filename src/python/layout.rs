@@ -101,6 +101,17 @@ pub fn is_install_product(path: &str) -> bool {
         || is_native_source(path)
 }
 
+/// Whether the name alone shows that a build made this file.
+pub fn is_build_product(path: &str) -> bool {
+    let name = file_name(path);
+
+    matches!(extension(path), "so" | "dylib" | "mo")
+        || VERSION_MODULES.contains(&name)
+        || stem(path).ends_with("_pb2")
+        || stem(path).ends_with("_pb2_grpc")
+        || path.split('/').any(is_install_folder)
+}
+
 fn is_install_folder(name: &str) -> bool {
     matches!(name, "node_modules" | ".eggs")
         || name.ends_with(".egg-info")

@@ -5,7 +5,7 @@
 //! starts with `-I` or an empty environment. And with either, a module that a change deletes would
 //! still be found in the user's checkout.
 
-use std::env::{join_paths, split_paths, var_os};
+use std::env::{join_paths, split_paths};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -54,7 +54,12 @@ pub struct Overlay {
 impl Overlay {
     /// Builds an overlay of `real` in the folder `prefix`. It is built anew for each run, because
     /// a test may have installed something into the last one.
-    pub fn build(prefix: PathBuf, real: &Environment, tree: &Path) -> Result<Self> {
+    pub fn build(
+        prefix: PathBuf,
+        real: &Environment,
+        tree: &Path,
+        checkout: &Path,
+    ) -> Result<Self> {
         files::remove(&prefix)?;
         let overlay = Self {
             prefix,
@@ -65,7 +70,7 @@ impl Overlay {
         overlay.link_interpreter(real)?;
         overlay.link_data_folders(real)?;
         overlay.add_programs(real)?;
-        overlay.install_modules(real, tree)?;
+        overlay.install_modules(real, tree, checkout)?;
         Ok(overlay)
     }
 
@@ -75,7 +80,7 @@ impl Overlay {
 
     /// Gives a process the variables that activating the overlay in a shell would.
     pub fn activate(&self, process: Process) -> Process {
-        let inherited_path = var_os(env::PATH).unwrap_or_default();
+        let inherited_path = process.variable(env::PATH).unwrap_or_default();
         let inherited: Vec<PathBuf> = split_paths(&inherited_path).collect();
 
         // A system Python's folder is on PATH already. Moving it up would change which other
@@ -150,7 +155,7 @@ impl Overlay {
     }
 
     /// Installs the pytest plugin, and the import redirect that every Python process starts with.
-    fn install_modules(&self, real: &Environment, tree: &Path) -> Result<()> {
+    fn install_modules(&self, real: &Environment, tree: &Path, checkout: &Path) -> Result<()> {
         let Some(tree) = tree.to_str() else {
             let error = Error::new(format!("{} is not valid UTF-8", tree.display()));
             return Err(error.hint("set PREFLIGHT_CACHE_DIR"));
@@ -164,6 +169,8 @@ impl Overlay {
             "aliases": real.aliases,
             "modules": real.modules,
             "roots": real.roots,
+            "generated": real.generated.values().collect::<Vec<_>>(),
+            "checkout": checkout.to_string_lossy(),
         });
         let redirect = format!("{REDIRECT_SOURCE}\n\nLAYOUT.update({layout})\n");
         let start_up = "import preflight_redirect; preflight_redirect.install()\n";

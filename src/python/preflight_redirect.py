@@ -9,7 +9,14 @@ from __future__ import annotations
 import os
 import site
 import sys
-from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import (
+    EXTENSION_SUFFIXES,
+    ExtensionFileLoader,
+    FileFinder,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+)
 
 # Type checkers understand this name, and defining it here saves importing `typing`.
 TYPE_CHECKING = False
@@ -18,6 +25,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+    from _typeshed.importlib import PathEntryFinderProtocol
+
 # preflight appends a line to this file that fills in these keys:
 #   tree      the scratch tree
 #   sites     the site-packages folders of the user's environment
@@ -25,6 +34,8 @@ if TYPE_CHECKING:
 #   aliases   copies of the project, each with the folder of the tree that it stands for
 #   modules   the project's importable names, each with its path in the tree
 #   roots     the folders of the tree that those are imported from
+#   generated the modules that an editable install built, which are imported from where they are
+#   checkout  the user's checkout
 LAYOUT: dict[str, Any] = {}
 
 
@@ -58,14 +69,20 @@ def is_redirected(name: str) -> bool:
 
 def is_stray(name: str, file: str) -> bool:
     """Whether `file` is the project's source, but in a checkout or an installed copy."""
-    # A compiled extension is not in git, so it has to come from wherever it was built.
-    if file.endswith(tuple(EXTENSION_SUFFIXES)):
+    # What a build makes is not in git, so it has to come from wherever it was built.
+    if file.endswith(tuple(EXTENSION_SUFFIXES)) or file in LAYOUT["generated"]:
         return False
     if counterpart(file) is not None:
         return True
 
     is_installed = any(is_below(file, folder) for folder in LAYOUT["sites"])
     return is_installed and is_redirected(name)
+
+
+def source_spec(name: str, file: str) -> ModuleSpec | None:
+    from importlib.util import spec_from_file_location
+
+    return spec_from_file_location(name, file, loader=SourceFileLoader(name, file))
 
 
 class Finder:
@@ -77,25 +94,24 @@ class Finder:
         if not is_redirected(name):
             return None
 
-        spec = self.find_in_tree(name, path)
-        if spec is not None:
+        spec = self.find_in_tree(name, path) or self.ask_other_finders(name, path, target)
+        if spec is None or not spec.has_location or not spec.origin:
+            return spec
+        if is_below(spec.origin, LAYOUT["tree"]) or not is_stray(name, spec.origin):
             return spec
 
-        spec = self.ask_other_finders(name, path, target)
-        if spec is None:
-            return None
+        # A build may put a file from any folder into a package.
+        file = counterpart(spec.origin)
+        if file is not None and os.path.isfile(file):
+            return source_spec(name, file)
 
-        # If only another copy of the project has the module, the change has deleted it.
-        if spec.has_location and spec.origin and is_stray(name, spec.origin):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-        return spec
+        # Only another copy of the project has the module, so the change has deleted it.
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
     def find_in_tree(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
         if name not in LAYOUT["modules"]:
             # This is a submodule, and `path` is its package's, which is in the tree already.
             return PathFinder.find_spec(name, path)
-
-        from importlib.util import spec_from_file_location
 
         # A change may move the package between the flat layout and the src layout.
         recorded = LAYOUT["modules"][name]
@@ -106,7 +122,7 @@ class Finder:
         for place in (recorded, moved_into_src, moved_out_of_src):
             for file in (in_tree(place, "__init__.py"), in_tree(place) + ".py"):
                 if os.path.isfile(file):
-                    return spec_from_file_location(name, file, loader=SourceFileLoader(name, file))
+                    return source_spec(name, file)
         return None
 
     def ask_other_finders(self, name: str, path: Sequence[str] | None, target: ModuleType | None) -> ModuleSpec | None:
@@ -118,6 +134,39 @@ class Finder:
             if spec is not None:
                 return spec
         return None
+
+
+class NeighbourFinder:
+    """Searches a folder above the tree, and then the one that is as far above the checkout."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self.finders = [find_folder(folder) for folder in folders]
+
+    def find_spec(self, name: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        for finder in self.finders:
+            spec = finder.find_spec(name, target)
+            if spec is not None:
+                return spec
+        return None
+
+
+def find_folder(folder: str) -> FileFinder:
+    return FileFinder(folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (SourceFileLoader, [".py"]))
+
+
+def find_neighbour(entry: str) -> PathEntryFinderProtocol:
+    """A path hook that makes an entry such as `../common` lead where it does from the checkout."""
+    tree = LAYOUT["tree"]
+    folder = os.path.abspath(entry)
+    is_above_tree = folder != tree and is_below(tree, folder)
+
+    if is_above_tree or not (is_below(folder, tree) or os.path.exists(folder)):
+        neighbour = os.path.normpath(os.path.join(LAYOUT["checkout"], os.path.relpath(folder, tree)))
+        if os.path.isdir(neighbour):
+            return NeighbourFinder([folder, neighbour]) if is_above_tree else find_folder(neighbour)
+
+    # This passes the entry on to the next hook.
+    raise ImportError(entry)
 
 
 def redirect_sys_path(first_site_index: int) -> None:
@@ -160,3 +209,9 @@ def install() -> None:
 
     redirect_sys_path(first_site_index)
     redirect_editable_namespaces()
+
+    # Python has already noted which entries of PYTHONPATH lead nowhere.
+    sys.path_hooks.insert(0, find_neighbour)
+    for entry in sys.path:
+        if not os.path.exists(entry):
+            sys.path_importer_cache.pop(entry, None)

@@ -28,6 +28,9 @@ from urllib.parse import unquote, urlsplit
 # Where a project may keep its packages, in the order of preference.
 SOURCE_FOLDERS = ("src", "", "lib", "python")
 
+# How many folders deep a module is looked for if it is in none of those.
+SEARCH_DEPTH = 4
+
 
 def read_text(*parts: str) -> str:
     """The text of a file, which is empty if the file cannot be read."""
@@ -138,12 +141,16 @@ class Distribution:
             # A package from an index has no such file.
             pass
 
+    def files(self) -> set[str]:
+        """What it installed, relative to its site folder."""
+        # A line of RECORD is a path, a hash and a size.
+        return {line.rsplit(",", 2)[0] for line in self.record.splitlines()}
+
     def import_names(self) -> set[str]:
         """Its outermost packages and modules. Those in a namespace package have dotted names."""
         names = set(read_text(self.folder, "top_level.txt").split())
 
-        # A line of RECORD is a path, a hash and a size.
-        files = {line.rsplit(",", 2)[0] for line in self.record.splitlines()}
+        files = self.files()
         for file in files:
             if not file.endswith(".py"):
                 continue
@@ -195,6 +202,8 @@ class Project:
         self.modules: dict[str, str] = {}
         self.roots: list[str] = []
         self.built: dict[str, str] = {}
+        self.generated: dict[str, str] = {}
+        self.install_plans: list[str] = []
         self.external: set[str] = set()
 
     def discover(self, distributions: list[Distribution], declared_names: dict[str, list[str]]) -> None:
@@ -212,6 +221,7 @@ class Project:
             self.redirect_if_installed(name, self.directory, is_known_to_be_ours=False)
 
         self.examine_editable_finders()
+        self.examine_meson_builds()
         self.examine_sys_path()
         self.examine_egg_links()
 
@@ -236,8 +246,46 @@ class Project:
             return
 
         installed_names = distribution.import_names()
+        if distribution.is_editable:
+            # Such an install also has modules of its own that lead to the source.
+            installed_names = {name for name in installed_names if not is_editable_helper(name)}
+
         for name in sorted(installed_names | self.module_names_in(folder)):
             self.redirect_if_installed(name, folder, is_known_to_be_ours=name in installed_names)
+
+        # scikit-build-core puts what it has built into the site folder.
+        if distribution.is_editable:
+            site_folder = os.path.dirname(distribution.folder)
+            for file in sorted(distribution.files()):
+                self.add_editable_product(file, os.path.join(site_folder, file))
+
+    def examine_meson_builds(self) -> None:
+        """An editable install by meson-python imports some files from its build folder."""
+        for finder in sys.meta_path:
+            if type(finder).__name__ != "MesonpyMetaFinder":
+                continue
+            build_folder = str(getattr(finder, "_build_path", ""))
+            plan = os.path.join(build_folder, "meson-info", "intro-install_plan.json")
+            self.install_plans.append(plan)
+
+            for section in json.loads(read_text(plan) or "{}").values():
+                for file, details in section.items():
+                    anchor, _, destination = details["destination"].partition("/")
+                    if anchor in ("{py_purelib}", "{py_platlib}") and is_below(file, build_folder):
+                        self.add_editable_product(destination, file)
+
+    def add_editable_product(self, import_path: str, file: str) -> None:
+        """Records a file that a build made, if `import_path` puts it into one of the project's packages."""
+        for name, source in self.modules.items():
+            package = name.replace(".", "/") + "/"
+            if not import_path.startswith(package) or file.endswith(".pyc") or not os.path.isfile(file):
+                continue
+
+            path = os.path.join(source, import_path[len(package) :])
+            if file.endswith((".py", *EXTENSION_SUFFIXES)):
+                self.generated[path] = file
+            else:
+                self.built[path] = file
 
     def examine_editable_finders(self) -> None:
         """An editable install by setuptools may map names to paths in a module of its own."""
@@ -286,6 +334,9 @@ class Project:
             return
 
         source = self.source_of(name, folder)
+        if source is None and is_known_to_be_ours and is_package_or_module(installed):
+            source = self.search_for_source(name, installed, folder) or self.likely_source(name, folder)
+
         is_standard = os.path.dirname(os.path.realpath(installed)) == self.standard_library
         if source is None or is_standard:
             return
@@ -309,12 +360,17 @@ class Project:
 
     def add_built_files(self, installed: str, source: str) -> None:
         """An ordinary install has build products that the checkout may lack."""
+        candidates = {source + ".py": installed + ".py"}
         for folder, _, names in os.walk(installed):
             for name in names:
-                if name == "_version.py" or name.endswith((".mo", *EXTENSION_SUFFIXES)):
-                    file = os.path.join(folder, name)
-                    path = os.path.join(source, os.path.relpath(file, installed))
-                    self.built[path] = file
+                file = os.path.join(folder, name)
+                candidates[os.path.join(source, os.path.relpath(file, installed))] = file
+
+        for path, file in candidates.items():
+            is_lacking = not os.path.exists(os.path.join(self.checkout, path))
+            is_always_built = file.endswith((os.sep + "_version.py", ".mo", *EXTENSION_SUFFIXES))
+            if (is_lacking or is_always_built) and os.path.isfile(file) and not file.endswith(".pyc"):
+                self.built[path] = file
 
     def is_in_library(self, path: str) -> bool:
         path = os.path.realpath(path)
@@ -360,6 +416,41 @@ class Project:
             if is_package_or_module(os.path.join(self.checkout, path)):
                 return path
         return None
+
+    def search_for_source(self, name: str, installed: str, folder: str) -> str | None:
+        """A build's settings can take a module from any folder, and give a package another name."""
+        level = [os.path.join(self.checkout, folder)]
+        renamed = None
+
+        for _ in range(SEARCH_DEPTH):
+            for parent in level:
+                path = os.path.join(parent, *name.split("."))
+                if is_package_or_module(path) and not is_package(parent):
+                    return os.path.relpath(path, self.checkout)
+                if renamed is None and public_entries(parent) and is_copy(installed, parent):
+                    renamed = os.path.relpath(parent, self.checkout)
+            level = [child for parent in level for child in source_subfolders(parent)]
+        return renamed
+
+    def likely_source(self, name: str, folder: str) -> str:
+        """Where a module would be that the checkout lacks, because it is deleted or generated."""
+        has_src = os.path.isdir(os.path.join(self.checkout, folder, "src"))
+        root = self.source_folders(folder)[0] if has_src else folder
+        return os.path.normpath(os.path.join(root, *name.split(".")))
+
+
+def source_subfolders(folder: str) -> list[str]:
+    """The folders in `folder`, apart from those that hold installed or built copies."""
+    subfolders = []
+    for name in sorted(public_entries(folder) - {"build", "dist", "node_modules", "target"}):
+        path = os.path.join(folder, name)
+        if os.path.isdir(path) and not os.path.exists(os.path.join(path, "pyvenv.cfg")):
+            subfolders.append(path)
+    return subfolders
+
+
+def is_editable_helper(name: str) -> bool:
+    return name.startswith("_") and "editable" in name
 
 
 def site_folders() -> list[str]:
@@ -436,6 +527,8 @@ def describe(checkouts: list[str], directory: str, declared_names: dict[str, lis
         "modules": project.modules,
         "roots": project.roots,
         "built": project.built,
+        "generated": project.generated,
+        "install_plans": project.install_plans,
         "external": sorted(project.external),
     }
 

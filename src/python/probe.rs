@@ -162,6 +162,12 @@ fn install_stamp(environment: &Environment) -> String {
             }
         }
     }
+    stamps.extend(
+        environment
+            .install_plans
+            .iter()
+            .map(|plan| files::stamp(plan)),
+    );
     text::digest(&stamps)
 }
 

@@ -1,21 +1,23 @@
 //! Checks a commit out into a slot. The tree is a repository of its own, so that the git commands
 //! of a test cannot change the user's.
 
+use super::refs::Refs;
 use super::repository::{self, Metadata};
 use super::slot::Slot;
-use super::{lfs, submodules};
+use super::{lfs, links, submodules};
 use crate::error::Result;
 use crate::git::Commit;
 use crate::git::store::Store;
 use crate::sys::files;
 
 /// Makes the slot's tree hold exactly the files of `commit` and its submodules.
-pub fn check_out(store: &Store, commit: &Commit, slot: &Slot) -> Result<()> {
+pub fn check_out(store: &Store, commit: &Commit, refs: &Refs, slot: &Slot) -> Result<()> {
     write_files(store, commit, slot)?;
     lfs::require_if_used(store, commit)?;
 
-    let metadata = metadata_of(store)?;
+    let metadata = metadata_of(store, refs)?;
     repository::create(&slot.tree, &commit.id, &slot.index(), &metadata)?;
+    links::retarget_tracked(store, slot)?;
 
     submodules::check_out_all(store, &slot.tree)
 }
@@ -38,7 +40,7 @@ fn write_files(store: &Store, commit: &Commit, slot: &Slot) -> Result<()> {
     repository::switch_files(git, &commit.id, &slot.tree)
 }
 
-fn metadata_of(store: &Store) -> Result<Metadata> {
+fn metadata_of(store: &Store, refs: &Refs) -> Result<Metadata> {
     let repo = &store.repo;
 
     Ok(Metadata {
@@ -46,7 +48,7 @@ fn metadata_of(store: &Store) -> Result<Metadata> {
         object_format: repo.object_format.clone(),
         user_name: repo.config("user.name")?,
         user_email: repo.config("user.email")?,
-        tags: repo.refs("refs/tags/")?,
+        refs: refs.clone(),
         shallow_file: repository::shallow_file(&repo.common_dir),
     })
 }

@@ -2,6 +2,8 @@
 
 pub mod checkout;
 mod lfs;
+pub mod links;
+pub mod refs;
 mod repository;
 pub mod slot;
 mod submodules;

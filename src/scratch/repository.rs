@@ -3,8 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::refs::Refs;
 use crate::error::Result;
-use crate::git::{CommitId, Git, Ref};
+use crate::git::{CommitId, Git};
 use crate::sys::files;
 
 /// What a scratch repository takes over from the repository that it stands for.
@@ -15,7 +16,7 @@ pub struct Metadata {
     pub object_format: String,
     pub user_name: Option<String>,
     pub user_email: Option<String>,
-    pub tags: Vec<Ref>,
+    pub refs: Refs,
     pub shallow_file: Option<PathBuf>,
 }
 
@@ -51,11 +52,10 @@ pub fn create(tree: &Path, commit: &CommitId, index: &Path, metadata: &Metadata)
     alternates.push(b'\n');
     files::write(&git_dir.join("objects/info/alternates"), alternates)?;
 
-    let mut packed_refs = String::new();
-    for tag in &metadata.tags {
-        packed_refs += &format!("{} {}\n", tag.object, tag.full_name);
+    files::write(&git_dir.join("packed-refs"), metadata.refs.packed())?;
+    for (name, target) in &metadata.refs.remote_heads {
+        files::write(&git_dir.join(name), format!("ref: {target}\n"))?;
     }
-    files::write(&git_dir.join("packed-refs"), packed_refs)?;
     files::create_folder(&git_dir.join("refs/heads"))?;
 
     if let Some(shallow_file) = &metadata.shallow_file {

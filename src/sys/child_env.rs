@@ -76,6 +76,22 @@ pub fn private_variables() -> Vec<OsString> {
     private
 }
 
+/// The variables that the project's code inherits, as far as they are text.
+pub fn public_variables() -> Vec<(String, String)> {
+    let private = private_variables();
+
+    let mut public = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        if !private.contains(&name)
+            && let (Ok(name), Ok(value)) = (name.into_string(), value.into_string())
+            && !REPOSITORY_VARIABLES.contains(&name.as_str())
+        {
+            public.push((name, value));
+        }
+    }
+    public
+}
+
 fn is_private_name(name: &str) -> bool {
     PRIVATE_VARIABLES.contains(&name)
         || PRIVATE_PREFIXES

@@ -244,6 +244,20 @@ fn make_folders_writable(folder: &Path) {
     }
 }
 
+/// Whether a file can be made at `target`, below `tree`, without replacing anything, and without writing
+/// through a symlink, which could lead out of the tree.
+pub fn is_free(tree: &Path, target: &Path) -> bool {
+    for path in target.ancestors() {
+        if path == tree {
+            break;
+        }
+        if path.is_symlink() || path.is_file() {
+            return false;
+        }
+    }
+    !target.exists()
+}
+
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
     fs::copy(from, to).at("copy to", to)?;

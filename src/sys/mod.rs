@@ -1,7 +1,7 @@
 //! The operating system: child processes, files, environment variables and the console.
 
 mod capture;
-mod child_env;
+pub mod child_env;
 mod children;
 mod clock;
 mod command_line;

@@ -275,3 +275,42 @@ fn tests_that_a_change_adds_outside_the_project_are_run() {
         ["e2e/test_all.py"]
     );
 }
+
+#[test]
+fn an_ordinary_install_gives_what_it_generated_but_not_what_git_deleted() {
+    let test = "def test_generated():\n    from stock import made\n\n\ndef test_deleted():\n    from stock import old\n\n\ndef test_top_level():\n    import stockroom\n";
+    let repo = installed(
+        "setuptools.build_meta",
+        "src",
+        &["."],
+        &[
+            (".git/info/exclude", "made.py\n"),
+            ("src/stock/made.py", ""),
+            ("src/stock/old.py", ""),
+            ("src/stockroom/__init__.py", ""),
+        ],
+    );
+    repo.write(&[("src/stock/made.py", GONE)]);
+    repo.commit(&[
+        ("src/stock/old.py", GONE),
+        ("src/stockroom/__init__.py", GONE),
+    ]);
+    std::fs::remove_dir_all(repo.path.join("src/stockroom")).ok();
+    repo.branch("mine", &[("tests/test_new.py", test)]);
+
+    assert_eq!(
+        repo.check(&[]).rows("failures", &["id"]),
+        [
+            "tests/test_new.py::test_deleted",
+            "tests/test_new.py::test_top_level"
+        ]
+    );
+}
+
+#[test]
+fn an_ordinary_install_is_redirected_to_a_source_folder_of_any_name() {
+    let repo = installed("setuptools.build_meta", "code/packages", &["."], &[]);
+    repo.branch("mine", &[("code/packages/stock/level.py", "COUNT = 2\n")]);
+
+    assert_eq!(repo.check(&[]).failures().len(), 3);
+}

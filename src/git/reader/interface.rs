@@ -1,5 +1,7 @@
 //! The questions that preflight asks about a repository's refs, settings and files.
 
+use serde::Serialize;
+
 use crate::error::Result;
 use crate::git::id::{Commit, CommitId};
 
@@ -28,7 +30,7 @@ pub trait Reader: Send + Sync {
 }
 
 /// A branch, a tag or another name for an object.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Ref {
     /// Such as `refs/heads/main`.
     pub full_name: String,

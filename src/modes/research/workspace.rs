@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::command_line::{Reading, last_number};
 use super::settings::Commands;
-use crate::environment::{PreparedTree, Preparer, Projects, SetupFailure, Slot};
+use crate::environment::{Base, PreparedTree, Preparer, Projects, SetupFailure, Slot};
 use crate::error::Result;
 use crate::gate::Gate;
 use crate::git::{Commit, Git};
 use crate::policy::Policy;
+use crate::scratch::links;
 use crate::sys::process::{Ended, Process};
 
 /// Seconds for the project's setup commands.
@@ -83,6 +84,13 @@ impl<'a> Workspace<'a> {
             .env("GIT_OBJECT_DIRECTORY", objects)
     }
 
+    /// Stages what was edited in the scratch tree's tracked files.
+    pub fn stage_edits(&self) -> Result<()> {
+        links::restore_tracked(&self.gate.store, &self.slot)?;
+        self.git().args(["add", "-u"]).bytes()?;
+        Ok(())
+    }
+
     /// Runs a proposer or a hypothesis on `commit`, always on this machine. What it edits stays in
     /// the scratch tree until the next command.
     pub fn edit(
@@ -154,7 +162,14 @@ pub fn open_preparer<'a>(
 ) -> Result<Preparer<'a>> {
     let projects = Projects::find(&gate.store, &gate.cache, policy, head, changed)?;
     let python = gate.options.python.as_deref();
-    Preparer::open(&gate.store, &gate.cache, policy, python, projects)
+    Preparer::open(
+        &gate.store,
+        &gate.cache,
+        policy,
+        python,
+        projects,
+        Base::without_branch(head),
+    )
 }
 
 /// The part of a workspace that starts commands. Unlike the rest, threads can share it.

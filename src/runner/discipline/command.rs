@@ -4,7 +4,7 @@ use super::junit::Report;
 use super::report_files::ReportFiles;
 use super::results::{Reading, Repeats};
 use super::tree_path::TreePath;
-use super::{findings, listing, rerun};
+use super::{findings, listing, programs, rerun};
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{Outcome, ProcessId, Run, TestResult};
 use crate::blame::{RunnerId, Selection, TestId};
@@ -162,7 +162,7 @@ impl Runner for DisciplineRunner {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.discipline)
+        Fingerprint::of(&(&self.discipline, programs::named_in(&self.discipline.run)))
     }
 
     fn can_select(&self, selection: &Selection) -> bool {

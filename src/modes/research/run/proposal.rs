@@ -115,7 +115,7 @@ fn write_tree(workspace: &Workspace<'_>, generated_files: &[String]) -> Result<T
         }
     }
 
-    workspace.git().args(["add", "-u"]).bytes()?;
+    workspace.stage_edits()?;
     workspace
         .git()
         .args(["update-index", "--add", "--replace", "-z", "--stdin"])
