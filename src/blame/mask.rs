@@ -10,6 +10,9 @@ use regex::Regex;
 use crate::text;
 
 /// Each pattern, with what stands in for it. They apply in this order.
+///
+/// To keep masking linear in time, an unbounded repetition must not be able to run across later
+/// matches of its own pattern.
 const VARYING: &[(&str, &str)] = &[
     // The marks under a line of a diff move with whatever varies in that line.
     (r"(?m)^ *\? [ \t^+-]*$\n?", ""),
@@ -26,7 +29,7 @@ const VARYING: &[(&str, &str)] = &[
     (r"\bid='[0-9]{6,}'", "id='<address>'"),
     // pytest names a test's folder after the test, and numbers it.
     (
-        r#"pytest-(?:of-[^/\s]+/pytest-[0-9]+|temp)(?:/popen-gw[0-9]+)?(?:/[^/\s'":,)]+)?"#,
+        r#"pytest-(?:of-[A-Za-z0-9_.@-]{1,64}/pytest-[0-9]+|temp)(?:/popen-gw[0-9]+)?(?:/[^/\s'":,)]+)?"#,
         "<temporary>",
     ),
     (r"\bpytest-[0-9]+/", "pytest-<n>/"),
@@ -68,7 +71,10 @@ const VARYING: &[(&str, &str)] = &[
         "$1$2<n>",
     ),
     (r"\bgw[0-9]+\b", "gw<n>"),
-    (r"\b(line|lineno)([ =])[0-9]+", "$1$2<n>"),
+    (
+        r#"(\bline|lineno|line_number)(['"]? ?[ =:] ?)[0-9]+"#,
+        "$1$2<n>",
+    ),
     (r"(\.[A-Za-z][A-Za-z0-9]*):[0-9]+(?::[0-9]+)?", "$1:<n>"),
     (r"(\.[A-Za-z][A-Za-z0-9]*)\([0-9]+,[0-9]+\)", "$1:<n>"),
 ];
@@ -162,6 +168,7 @@ mod tests {
                 "File \"a.py\", line 3\na.py:3:9: bad",
                 "File \"a.py\", line 14\na.py:14:2: bad",
             ),
+            ("lineno : 3, {'line': 4}", "lineno : 13, {'line': 14}"),
             ("a.ts(3,9): error", "a.ts(14,2): error"),
             ("  - ab\n  ?  ^\n  + ac", "  - ab\n  ? ^^\n  + ac"),
             ("\x1b[31mred\x1b[0m", "red"),

@@ -16,7 +16,7 @@ import pytest
 from preflight_failures import Diagnoser, failure_of_conftest, is_a
 from preflight_loading import FileWatcher, watch_conftests
 from preflight_protocol import REQUEST, TREE, emit, in_repository
-from preflight_recorder import Recorder
+from preflight_recorder import Recorder, SubtestLabeller
 from preflight_selection import Selector
 
 LOADED_BY_PYTEST = frozenset(sys.modules)
@@ -138,6 +138,7 @@ def pytest_configure(config: pytest.Config) -> None:
     register(selector, "preflight-selector")
     register(FileWatcher(selector), "preflight-file-watcher")
     register(Diagnoser(), "preflight-diagnoser")
+    register(SubtestLabeller(), "preflight-subtest-labeller")
     if hasattr(config, "workerinput"):
         return
 

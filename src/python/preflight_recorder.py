@@ -33,6 +33,15 @@ def label_of_subtest(report: Any) -> str:
     return portable(re.sub(r"0x[0-9a-f]{6,}", "0x", describe()))
 
 
+class SubtestLabeller:
+    """Runs where the tests do. On its way from an xdist worker, pytest 9 spells a subtest's values anew."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if is_subtest(report) and report.failed and not hasattr(report, "preflight_label"):
+            report.preflight_label = label_of_subtest(report)
+
+
 def coverage_shortfall(config: pytest.Config) -> str | None:
     coverage = config.pluginmanager.get_plugin("_cov")
     total = getattr(coverage, "cov_total", None)
@@ -109,7 +118,7 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if is_subtest(report):
             if report.failed:
-                self.record_part(report, label_of_subtest(report))
+                self.record_part(report, report.preflight_label)
             return
 
         result = self.results.setdefault(report.nodeid, self.new_result(report))

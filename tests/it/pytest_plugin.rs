@@ -79,6 +79,17 @@ fn each_failure_is_reported_once_on_every_version() {
 }
 
 #[test]
+fn a_subtest_has_the_same_id_under_xdist() {
+    let test = "def test_parts(subtests):\n    with subtests.test(n=1):\n        assert False\n";
+    let repo = with_change(&[], &[("tests/test_z.py", test)]).with_plugins();
+
+    assert_eq!(
+        blocking_ids(&repo, &["--", "-n1"]),
+        ["tests/test_z.py::test_parts::subtest (n=1)"]
+    );
+}
+
+#[test]
 fn tests_that_share_an_id_do_not_share_a_result() {
     let collector = "\
 import pytest
