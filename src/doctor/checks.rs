@@ -173,7 +173,6 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
     Ok(format!("{} from {source}: {listed}", names.len()))
 }
 
-/// Gives the project's folder.
 fn examine_projects(
     diagnosis: &mut Diagnosis,
     gate: &Gate,
@@ -190,7 +189,7 @@ fn examine_projects(
                 .collect();
             let mut detail = folders.join(", ");
             if !projects.left_out.is_empty() {
-                let samples = crate::text::some_of(&projects.left_out, 5);
+                let samples = some_of(&projects.left_out, 5);
                 detail += &format!("; left out as examples or fixtures: {samples}");
             }
 

@@ -85,6 +85,7 @@ impl<'a> Preparer<'a> {
                 user_python(repo, cache, policy, interpreter, folder, &projects)
             };
             if let Some(interpreter) = interpreter {
+                let interpreter = projects.common_interpreter(interpreter, &checkouts);
                 common = examine(interpreter, &projects.home)?;
             }
             for folder in &projects.folders {
@@ -277,6 +278,31 @@ impl<'a> Preparer<'a> {
             )?);
         }
         Ok(Ok(prepared))
+    }
+
+    /// Gives each project that has an environment of its own a `.venv` in the tree, for a shell
+    /// command that goes from one project to the next.
+    pub fn add_project_venvs(&self, prepared: &PreparedTree) -> Result<()> {
+        for (folder, python) in &self.own {
+            let place = prepared.tree.join(folder);
+            if !place.is_dir() {
+                continue;
+            }
+
+            let project = Project {
+                folder: folder.clone(),
+                inner: Vec::new(),
+            };
+            let mut environment = python.environment.clone();
+            self.projects
+                .adjust_imports(&mut environment, &project, &prepared.tree);
+
+            let venv = place.join(".venv");
+            let checkout = &self.store.repo.root;
+            Overlay::build(venv.clone(), &environment, &prepared.tree, checkout)?;
+            files::write(&venv.join(".gitignore"), "*\n")?;
+        }
+        Ok(())
     }
 }
 

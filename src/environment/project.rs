@@ -15,7 +15,7 @@ use crate::git::store::{Edit, Store};
 use crate::git::{Commit, TreeId};
 use crate::policy::Policy;
 use crate::python::environment::Environment;
-use crate::python::interpreter;
+use crate::python::interpreter::{self, Interpreter, Source};
 use crate::python::layout::{self, TOP};
 use crate::python::survey::{self, Survey, Tree};
 
@@ -201,6 +201,24 @@ impl Projects {
 
     pub fn are_several(&self) -> bool {
         self.folders.len() > 1
+    }
+
+    /// The interpreter for the top and for projects without their own. That is the `chosen` one,
+    /// unless the user has merely activated one project's environment and the top has another.
+    pub fn common_interpreter(&self, chosen: Interpreter, checkouts: &[PathBuf]) -> Interpreter {
+        if !self.are_several() || self.home != TOP || chosen.source != Source::ActiveVenv {
+            return chosen;
+        }
+
+        let belongs_to_a_project = self
+            .folders
+            .iter()
+            .filter_map(|folder| interpreter::in_folder(checkouts, folder))
+            .any(|own| own.path == chosen.path);
+        match interpreter::in_folder(checkouts, TOP) {
+            Some(at_top) if belongs_to_a_project => at_top,
+            _ => chosen,
+        }
     }
 
     /// Stands for all that decides how a tree is run and how its tests are named.

@@ -7,7 +7,7 @@ use super::report::{Failure, Report};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::run::Seen;
 use crate::blame::{ChangeId, Combination};
-use crate::environment::Preparer;
+use crate::environment::{Preparer, Projects};
 use crate::error::Result;
 use crate::policy::Policy;
 use crate::python::layout;
@@ -86,13 +86,8 @@ pub fn about_environment(
 ) -> Result<Vec<String>> {
     let mut notes = Vec::new();
 
-    if let [only] = preparer.projects.folders.as_slice()
-        && !only.is_empty()
-        && policy.pytest.directory.is_empty()
-    {
-        notes.push(format!(
-            "pytest ran in `{only}`, the project that holds all the tests."
-        ));
+    if policy.pytest.directory.is_empty() {
+        notes.extend(about_detected(&preparer.projects));
     }
     for pattern in &preparer.carried.unmatched {
         notes.push(format!(
@@ -139,6 +134,26 @@ pub fn about_environment(
     }
 
     Ok(notes)
+}
+
+fn about_detected(projects: &Projects) -> Option<String> {
+    if let [only] = projects.folders.as_slice() {
+        return (only != layout::TOP)
+            .then(|| format!("pytest ran in `{only}`, the project that holds all the tests."));
+    }
+
+    // Leaving these out is a guess, which the reader may want to correct.
+    let samples: Vec<String> = projects
+        .left_out
+        .iter()
+        .map(|folder| layout::describe_folder(folder))
+        .collect();
+    (!samples.is_empty()).then(|| {
+        format!(
+            "Taken for examples or fixtures, and not run: {}. `pytest.directory` can list the projects.",
+            text::some_of(&samples, EXAMPLES)
+        )
+    })
 }
 
 /// Names the first matching file of each change, as in "`setup.py` in #12".

@@ -438,3 +438,6 @@ fn is_template_or_hidden(path: &str) -> bool {
 fn owned(folders: &[&str]) -> Vec<String> {
     folders.iter().map(ToString::to_string).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::discipline::DisciplineRunner;
 use super::interface::{Job, Runner};
-use super::pytest::{Pytest, Settings};
+use super::pytest::{Pytest, Settings, arguments};
 use super::seed::Seed;
 use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::run::{ProcessId, Run};
@@ -80,12 +80,7 @@ impl<'a> Suite<'a> {
         run.log = Some(log.to_string_lossy().into_owned());
 
         let projects = self.preparer.projects.on(self.preparer.store, commit)?;
-        if projects.is_empty() && selection.is_none() {
-            let fault = Fault::new(FaultKind::NothingRan, "no project of this tree has a test");
-            let id = TestId::suite(RunnerId::Suite(0));
-            run.record_fault(id, fault, ProcessId::default());
-        }
-
+        let are_several = self.preparer.projects.are_several();
         for runner in &self.runners {
             let Some(project) = self.project_of(runner.as_ref(), &projects) else {
                 continue;
@@ -117,9 +112,17 @@ impl<'a> Suite<'a> {
             };
             runner.run(&job, &mut run)?;
 
-            if runner.project().is_some() && self.preparer.projects.are_several() {
+            let has_results = run.results_of(runner.id()).next().is_some();
+            if are_several && runner.project().is_some() && has_results {
                 run.projects.push((runner.id(), project.folder));
             }
+        }
+
+        let is_set_up = !run.has(&TestId::setup());
+        if are_several && is_set_up && selection.is_none() && run.projects.is_empty() {
+            let fault = Fault::new(FaultKind::NothingRan, "no test ran in any project");
+            let id = TestId::suite(RunnerId::Suite(0));
+            run.record_fault(id, fault, ProcessId::default());
         }
 
         run.duration = started.elapsed();
@@ -205,13 +208,20 @@ fn choose_runners(
         preparer.require_pytest()?;
         let projects = &preparer.projects;
         for (number, folder) in (0..=u16::MAX).zip(&projects.folders) {
+            let checkout = preparer.store.repo.root.clone();
+            let Some(user_args) =
+                arguments::for_project(user_args, folder, &projects.folders, &checkout)
+            else {
+                continue;
+            };
+
             let settings = Settings {
                 directory: folder.clone(),
                 ids_start_at_top: projects.ids_start_at_top,
                 policy_args: policy.pytest.args.clone(),
-                user_args: user_args.to_vec(),
+                is_one_of_several: projects.are_several(),
+                user_args,
             };
-            let checkout = preparer.store.repo.root.clone();
             runners.push(Box::new(Pytest::new(
                 RunnerId::Suite(number),
                 settings,

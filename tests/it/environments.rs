@@ -22,7 +22,7 @@ def test_script():
 "#;
 
 /// A venv at `.venv` that also sees the test Python's packages, so that nothing is downloaded.
-fn own_venv(repo: &Folder) -> Folder {
+pub fn own_venv(repo: &Folder) -> Folder {
     repo.run(python(), &["-m", "venv", "--without-pip", ".venv"])
         .exits(0);
     let site = |python: &str| {

@@ -13,6 +13,7 @@ mod hooks;
 mod leftovers;
 mod lfs;
 mod likeness;
+mod monorepos;
 mod mycelium;
 mod no_verdict;
 mod pytest_plugin;

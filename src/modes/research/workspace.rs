@@ -208,6 +208,8 @@ impl Launcher<'_> {
             }
         };
 
+        self.preparer.add_project_venvs(&tree)?;
+
         let ended = command(&tree).supervise(timeout, self.log, || {})?;
         if !ended.exit.success() {
             let failure = CommandFailure::with_output(&ended.exit.to_string(), &ended);

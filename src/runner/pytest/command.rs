@@ -24,6 +24,7 @@ pub struct Settings {
     pub directory: String,
     /// Whether ids start at the top of the repository, and not at pytest's rootdir.
     pub ids_start_at_top: bool,
+    pub is_one_of_several: bool,
     pub policy_args: Vec<String>,
     /// What the user typed after `--`.
     pub user_args: Vec<String>,

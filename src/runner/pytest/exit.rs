@@ -6,11 +6,11 @@ use crate::error::{Error, FREE_SPACE, Result};
 use crate::sys::process::{Ended, Exit};
 use crate::text;
 
-const PASSED: Exit = Exit::Code(0);
+pub const PASSED: Exit = Exit::Code(0);
 const TESTS_FAILED: Exit = Exit::Code(1);
 const INTERRUPTED: Exit = Exit::Code(2);
 pub const USAGE_ERROR: Exit = Exit::Code(4);
-const NO_TESTS: Exit = Exit::Code(5);
+pub const NO_TESTS: Exit = Exit::Code(5);
 
 const CLOSING_LINES: usize = 8;
 

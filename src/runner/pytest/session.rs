@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::render::output::to_json;
 use crate::runner::interface::Job;
 use crate::sys::files;
-use crate::sys::process::Ended;
+use crate::sys::process::{Ended, Exit};
 use crate::text;
 
 const MOST_STARTS: usize = 100;
@@ -272,6 +272,9 @@ impl Session<'_> {
         }
 
         run.remove(&suite);
+        if self.is_left_out_by_arguments(ended)? {
+            return Ok(());
+        }
         self.record_nothing_ran(format!("no test ran\n{}", ended.last_words()), run);
 
         if ended.exit == exit::USAGE_ERROR && !self.settings.user_args.is_empty() {
@@ -286,15 +289,25 @@ impl Session<'_> {
 
     /// Tells a mistake in the user's arguments from one in the tree's own settings.
     fn starts_without_user_args(&self) -> Result<bool> {
-        let pytest =
-            self.settings
-                .pytest(self.job.tree, self.checkout, &self.settings.policy_args)?;
+        Ok(self.collect_with(&self.settings.policy_args)? != exit::USAGE_ERROR)
+    }
+
+    /// Arguments such as `-k` need only match tests in some of the projects.
+    fn is_left_out_by_arguments(&self, ended: &Ended) -> Result<bool> {
+        let may_be_left_out = self.settings.is_one_of_several
+            && ended.exit == exit::NO_TESTS
+            && !self.settings.args().is_empty();
+        Ok(may_be_left_out && self.collect_with(&[])? == exit::PASSED)
+    }
+
+    fn collect_with(&self, args: &[String]) -> Result<Exit> {
+        let pytest = self.settings.pytest(self.job.tree, self.checkout, args)?;
         let ended =
             pytest
                 .arg("--collect-only")
                 .supervise(self.job.timeout, self.job.log, || {})?;
 
-        Ok(ended.exit != exit::USAGE_ERROR)
+        Ok(ended.exit)
     }
 
     fn record_nothing_ran(&self, message: String, run: &mut Run) {

@@ -22,6 +22,8 @@ pub struct Project {
     tracked_paths: Vec<String>,
     /// The project's folder in the repository. It is empty for the top.
     directory: String,
+    /// The folders that pytest runs in.
+    test_folders: Vec<String>,
     pytest_args: Vec<String>,
     discipline_commands: Vec<String>,
     pub has_pytest_cov: bool,
@@ -47,6 +49,7 @@ impl Project {
         Ok(Self {
             tracked_paths: workspace.tracked_paths()?,
             directory: projects.home.clone(),
+            test_folders: projects.folders.clone(),
             pytest_args: workspace.policy.pytest.args.clone(),
             discipline_commands,
             has_pytest_cov,
@@ -90,7 +93,16 @@ impl Project {
             commands.push(format!("({command})"));
         }
         if let Some(pytest) = self.pytest_command("python -m pytest") {
-            commands.push(self.in_directory(&pytest));
+            match self.test_folders.as_slice() {
+                [_] => commands.push(self.in_directory(&pytest)),
+                several => {
+                    commands.extend(
+                        several
+                            .iter()
+                            .map(|folder| self.in_one_of_several(folder, &pytest)),
+                    );
+                }
+            }
         }
         if !commands.is_empty() {
             return Some(commands.join(" && "));
@@ -102,6 +114,23 @@ impl Project {
             }
         }
         None
+    }
+
+    /// Runs `pytest` on one project alone, with that project's `.venv` if it has one.
+    fn in_one_of_several(&self, folder: &str, pytest: &str) -> String {
+        let mut command = pytest.to_owned();
+        for inner in &self.test_folders {
+            if layout::is_below(inner, folder) {
+                let option = format!("--ignore={}", layout::relative_to(inner, folder));
+                command += &format!(" {}", escape::shell(&option));
+            }
+        }
+
+        if folder == layout::TOP {
+            return command;
+        }
+        let folder = escape::shell(folder);
+        format!("(cd {folder} && PATH=\"$PWD/.venv/bin:$PATH\" {command})")
     }
 
     /// The top-level packages, relative to the project's folder. Without any, that folder itself.
