@@ -36,6 +36,8 @@ pub struct Projects {
     /// Whether the id of a test starts at the top of the repository, and not at pytest's rootdir.
     pub ids_start_at_top: bool,
     choice: Choice,
+    /// The projects below the top in which the base has tests.
+    tested_on_base: Vec<String>,
     /// The folders that had a `.venv` or had none, where that could have changed the answer.
     venvs: Vec<(String, bool)>,
 }
@@ -163,6 +165,7 @@ impl Projects {
             importable,
             added,
             left_out: on_base.left_out.clone(),
+            tested_on_base: sorted(on_base.tested.iter().filter(|folder| *folder != TOP)),
             ..Self::default()
         }
     }
@@ -231,7 +234,7 @@ impl Projects {
         }
 
         Fingerprint::of(&(
-            (&self.folders, &self.home, &self.added),
+            (&self.folders, &self.home, &self.added, &self.tested_on_base),
             (self.ids_start_at_top, &self.choice, with_venv),
         ))
     }
@@ -285,7 +288,7 @@ impl Projects {
     fn present_in(&self, tree: &Tree<'_>) -> Vec<String> {
         let all: Vec<&str> = self.folders.iter().map(String::as_str).collect();
 
-        let present: BTreeSet<&str> = match &self.choice {
+        let mut present: BTreeSet<&str> = match &self.choice {
             // Two changes can make a project between them that neither has alone. Its tests stay
             // with the project that they belonged to in the change that brought them.
             Choice::Detected => {
@@ -306,6 +309,16 @@ impl Projects {
                 all.iter().copied().filter(is_present).collect()
             }
         };
+
+        // A change that garbles a project's tests, or hides them from pytest, has not removed it.
+        for folder in &self.tested_on_base {
+            let has_test_modules = tree
+                .test_modules_below(folder)
+                .any(|path| layout::innermost(&all, path) == Some(folder));
+            if has_test_modules && !tree.has_tests(folder, &all) {
+                present.insert(folder);
+            }
+        }
         present.into_iter().map(str::to_owned).collect()
     }
 }

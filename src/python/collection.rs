@@ -71,7 +71,12 @@ impl Collection {
         }
 
         if matches_path_or_name(&self.test_files, path) {
-            return self.has_own_test_names || defines_tests(&read());
+            let source = read();
+            let is_among_tests = layout::folders_above(path)
+                .any(|folder| matches!(layout::file_name(folder), "test" | "tests"));
+            return self.has_own_test_names
+                || defines_tests(&source)
+                || (is_among_tests && has_imports(&source));
         }
         self.has_doctests && read().contains(">>> ")
     }
@@ -98,6 +103,13 @@ fn matches_path_or_name(globs: &[GlobMatcher], path: &str) -> bool {
             glob.is_match(layout::file_name(path))
         }
     })
+}
+
+/// A module that imports anything may get its tests from there, or fail to load.
+fn has_imports(source: &str) -> bool {
+    source
+        .lines()
+        .any(|line| line.starts_with("import ") || line.starts_with("from "))
 }
 
 /// Tells a module of tests from a helper that is only named like one, such as `test_settings.py`.

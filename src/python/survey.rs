@@ -397,7 +397,7 @@ impl<'a> Tree<'a> {
             .find_map(|name| PytestOptions::read(name, &self.text(folder, name)?))
     }
 
-    fn test_modules_below(&self, folder: &str) -> impl Iterator<Item = &'a str> {
+    pub fn test_modules_below(&self, folder: &str) -> impl Iterator<Item = &'a str> {
         self.files_below(folder)
             .filter(|path| layout::is_test_module(path))
     }

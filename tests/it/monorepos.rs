@@ -91,7 +91,7 @@ fn a_project_runs_in_its_own_environment_with_its_neighbours_from_the_tree() {
         [format!("pure_warrior_bug {API_TEST} mine")]
     );
     repo.preflight(&["doctor"])
-        .says("`api`, `core`")
+        .says("api, core")
         .says("api/.venv/bin/python");
 }
 
@@ -124,6 +124,20 @@ fn a_project_in_which_nothing_passes_gives_no_verdict() {
 }
 
 #[test]
+fn a_change_that_garbles_or_hides_all_tests_of_a_project_is_blocked() {
+    let repo = monorepo(&[]);
+    repo.branch("garbles", &[("api/tests/test_it.py", "(\n")]);
+    repo.branch(
+        "hides",
+        &[("api/pytest.ini", "[pytest]\npython_files = none.py\n")],
+    );
+
+    for branch in ["garbles", "hides"] {
+        repo.preflight(&["check", branch]).exits(1).says("api/");
+    }
+}
+
+#[test]
 fn the_policy_can_list_the_projects() {
     let repo = monorepo(&[
         (".preflight.yml", "pytest: {directory: [core, ./api/]}\n"),
@@ -147,7 +161,7 @@ fn arguments_may_choose_tests_of_some_projects_only() {
 
 #[test]
 fn the_guard_of_a_planned_research_runs_every_project_in_its_environment() {
-    let repo = monorepo(&[("bench.sh", "cat core/cost\n"), ("core/cost", "9\n")]);
+    let repo = monorepo(&[("bench.sh", "cat core/cost.py\n"), ("core/cost.py", "9\n")]);
     with_environment_for_api(&repo);
     repo.preflight(&["research", "plan", "make it faster"])
         .exits(0);
@@ -156,8 +170,8 @@ fn the_guard_of_a_planned_research_runs_every_project_in_its_environment() {
     assert!(program.contains("cd api") && program.contains("cd core"));
 
     let ideas = [
-        r#"{"hypothesis": "breaks api", "command": "echo 1 > core/cost; echo RATE = 3 > core/rates.py"}"#,
-        r#"{"hypothesis": "harmless", "command": "echo 2 > core/cost"}"#,
+        r#"{"hypothesis": "breaks api", "command": "echo 1 > core/cost.py; echo RATE = 3 > core/rates.py"}"#,
+        r#"{"hypothesis": "harmless", "command": "echo 2 > core/cost.py"}"#,
     ];
     repo.write(&[("../ideas.jsonl", &ideas.join("\n"))]);
     let ran = repo.preflight(&[
