@@ -73,7 +73,7 @@ runs:
       with:
         path: |
           ${{ runner.temp }}/preflight-cache/results
-          ${{ runner.temp }}/preflight-cache/repos/*/notes/unsteady
+          ${{ runner.temp }}/preflight-cache/repos/*/notes
         key: ${{ steps.find.outputs.results-key }}
         restore-keys: preflight-results-${{ runner.os }}-${{ runner.arch }}-
 
@@ -98,5 +98,5 @@ runs:
       with:
         path: |
           ${{ runner.temp }}/preflight-cache/results
-          ${{ runner.temp }}/preflight-cache/repos/*/notes/unsteady
+          ${{ runner.temp }}/preflight-cache/repos/*/notes
         key: ${{ steps.find.outputs.results-key }}

@@ -32,6 +32,12 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Install actionlint
-        run: '"$CONDA/bin/conda" create -q -y -p target/tools/actionlint --override-channels -c conda-forge actionlint'
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - name: Install the linters that are not Python packages
+        run: |
+          go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          sudo apt-get update -q && sudo apt-get install -qy shellcheck
       - run: ci/lint

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import day
 import other_modes
 import scale
 from harness import Bench
@@ -23,6 +24,7 @@ def main(binary: str, wanted: list[str]) -> int:
         sections: dict[str, Callable[[], None]] = {
             "gate": lambda: suite().gate(),
             "baselines": lambda: suite().baselines(),
+            "day": lambda: day.measure(bench),
             "scale": lambda: scale.measure(bench, str(suite().python)),
             "hooks": lambda: scale.hooks(bench, str(suite().python)),
             "sweep": lambda: other_modes.sweep(bench),

@@ -1,4 +1,4 @@
-# For a repository that takes pull requests from forks, with forks-publish.yml.
+# For a repository that takes pull requests from forks, with forks-publish.yml and forks-refresh.yml.
 # This job runs their code, so its token cannot write.
 name: preflight judge
 
@@ -7,6 +7,10 @@ on:
     types: [opened, synchronize, reopened, edited] # edited: a new base branch
 
 permissions: {}
+
+concurrency:
+  group: preflight-judge-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
 
 jobs:
   judge:

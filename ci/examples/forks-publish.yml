@@ -9,6 +9,9 @@ on:
 
 permissions: {}
 
+concurrency:
+  group: preflight-publish-${{ github.event.workflow_run.head_sha }}
+
 jobs:
   publish:
     if: github.event.workflow_run.conclusion != 'cancelled'

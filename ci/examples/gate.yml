@@ -3,18 +3,25 @@ name: preflight
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, edited] # edited: a new base branch
+    # edited: a new base branch. The last three change the other pull requests' siblings.
+    types: [opened, synchronize, reopened, edited, closed, labeled, unlabeled]
   merge_group:
   push:
-    branches: [main] # judges every open pull request again
+    branches: [main] # renews the status of every open pull request
   schedule:
-    - cron: "17 * * * *" # does so when only a sibling moved; costs no test run if nothing did
+    - cron: "17 * * * *" # does so after a merge that starts no workflow; runs no test if nothing moved
+  workflow_dispatch:
 
 permissions: {}
 
 jobs:
   gate:
+    if: ${{ !contains(fromJSON('["closed", "labeled", "unlabeled"]'), github.event.action) }}
     runs-on: ubuntu-latest
+    # A push makes the running job pointless. A schedule waits for it.
+    concurrency:
+      group: preflight-${{ github.event.pull_request.number || github.ref }}
+      cancel-in-progress: ${{ github.event_name == 'push' || github.event_name == 'pull_request' }}
     permissions:
       contents: read
       pull-requests: read # write, to publish a comment
@@ -28,3 +35,19 @@ jobs:
           python-version: "3.13"
       - run: pip install -e . pytest # or however the project installs
       - uses: OWNER/preflight@v0.1.0
+
+  # The refresh is started on the default branch, so that it has that branch's dependencies and cache.
+  # A merge needs no request, since it is a push. A fork's token may not make one.
+  ask-for-refresh:
+    if: >-
+      contains(fromJSON('["closed", "labeled", "unlabeled"]'), github.event.action) &&
+      !github.event.pull_request.merged &&
+      github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    permissions:
+      actions: write
+    steps:
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.server_url }}/${{ github.repository }}
+        run: gh workflow run "$GITHUB_WORKFLOW"

@@ -1,12 +1,18 @@
-# Judges every open pull request across a matrix, and publishes from a job that runs nobody's code.
+# Shares the exact checks of a refresh across a matrix, and publishes from a job that runs nobody's code.
 name: preflight sharded
 
 on:
   push:
     branches: [main]
+  schedule:
+    - cron: "17 * * * *" # a merge by a workflow's token starts no push
   workflow_dispatch:
 
 permissions: {}
+
+concurrency:
+  group: preflight-sharded-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'push' }}
 
 jobs:
   judge:
@@ -30,7 +36,7 @@ jobs:
         uses: OWNER/preflight@v0.1.0
         with:
           publish: none
-          args: --shard ${{ matrix.shard }}/2
+          args: --shard ${{ matrix.shard }}/2 --budget 3600
       - if: ${{ !cancelled() && steps.preflight.outputs.report }}
         uses: actions/upload-artifact@v7
         with:

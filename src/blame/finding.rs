@@ -106,6 +106,17 @@ pub struct Finding {
     pub remarks: Vec<Remark>,
 }
 
+impl Finding {
+    pub fn is_debt(&self) -> bool {
+        self.class == Class::PreExistingDebt
+    }
+
+    /// Whether some change has to answer for it.
+    pub fn is_blamed(&self) -> bool {
+        !matches!(self.class, Class::Flaky | Class::PreExistingDebt)
+    }
+}
+
 /// What the policy makes of the findings.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Rules {

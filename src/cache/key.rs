@@ -65,6 +65,8 @@ pub enum Key<'a> {
     OnceTracked { question: &'a Fingerprint },
     /// The open pull requests, as GitHub last listed them.
     LastSeenPulls,
+    /// The authors of pull requests who were lately found to have no write permission.
+    Strangers,
     /// The conflicts that the post-commit hook has already mentioned for a branch.
     ReportedConflicts { branch: Option<&'a str> },
     /// When the post-commit hook last swept a folder.

@@ -9,6 +9,7 @@ use crate::gate::candidate::{Content, local_candidate};
 use crate::gate::unjudged::Checked;
 use crate::gate::{Gate, pulls};
 use crate::git::Untracked;
+use crate::github::pulls::Pull;
 use crate::publish::BestEffort;
 use crate::render::output::Output;
 use crate::sys::console;
@@ -63,22 +64,29 @@ pub(super) fn deliver(output: &Output, checked: &Checked) -> Result<Status> {
 fn judge_target(request: &GateRequest, target: &Target, subject: &mut Subject) -> Result<Checked> {
     let gate = Gate::discover(request.options.clone())?;
 
+    let mut channels = &request.channels[..];
     let candidate = match target {
-        Target::Pull(number) => from_pull_request(&gate, *number)?,
+        Target::Pull(number) => {
+            let pull = gate.pull(*number)?;
+            if pull.is_closed() && !channels.is_empty() {
+                console::warn(format!("#{number} is closed, so nothing is published"));
+                channels = &[];
+            }
+            from_pull_request(&gate, &pull)?
+        }
         Target::Local { revision, content } => from_checkout(&gate, revision.as_deref(), *content)?,
     };
     subject.candidate = candidate.change.named();
 
-    let mut github = BestEffort::new(&gate, &request.channels)?;
+    let mut github = BestEffort::new(&gate, channels)?;
     judge::one(&gate, &mut github, candidate, request.test_list())
 }
 
-fn from_pull_request(gate: &Gate, number: u64) -> Result<Candidate> {
-    let pull = gate.pull(number)?;
-
+fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
     Ok(Candidate {
-        change: pulls::change_of(&pull, &gate.site()?),
-        base: Some(pull.base.branch),
+        change: pulls::change_of(pull, &gate.site()?),
+        base: Some(pull.trunk().to_owned()),
+        own_job: None,
         note: None,
     })
 }
@@ -94,6 +102,7 @@ fn from_checkout(gate: &Gate, revision: Option<&str>, content: Content) -> Resul
     Ok(Candidate {
         change,
         base: None,
+        own_job: None,
         note,
     })
 }

@@ -1,21 +1,22 @@
 //! `preflight ci`: judges what the workflow's event calls for, and publishes the result.
 
-use super::check;
-use super::judge::{self, Candidate};
+use super::assignment::{self, Assignment};
 use super::no_verdict::Subject;
 use super::request::GateRequest;
 use super::status::Status;
+use super::{check, judge};
 use crate::error::{Error, Result};
-use crate::gate::change::Change;
+use crate::gate::Gate;
 use crate::gate::options::Options;
 use crate::gate::report::{Named, Report, TestList};
 use crate::gate::shard::Shard;
 use crate::gate::unjudged::Checked;
 use crate::gate::wave_report::WaveReport;
-use crate::gate::{Gate, pulls};
-use crate::git::remote::Remote;
-use crate::github::event::{Event, MergeGroup};
-use crate::github::pulls::Pull;
+use crate::git::CommitId;
+use crate::github::client::Client;
+use crate::github::event::Event;
+use crate::github::retry::Retries;
+use crate::github::site::Site;
 use crate::policy::Source;
 use crate::publish::BestEffort;
 use crate::render::annotations;
@@ -29,7 +30,7 @@ const DEFAULT_BUDGET: u64 = 600;
 
 /// What came of an event.
 enum Judged {
-    Nothing,
+    Nothing(&'static str),
     One(Checked),
     AllPulls {
         report: Box<WaveReport>,
@@ -52,125 +53,118 @@ pub fn run(request: &GateRequest, shard: Shard) -> Result<Status> {
 
 fn judge_event(request: &GateRequest, shard: Shard, subject: &mut Subject) -> Result<Judged> {
     let event = Event::read()?;
-    let gate = Gate::discover(options_for(&event, &request.options))?;
+    if let Event::Nothing(reason) = event {
+        return Ok(Judged::Nothing(reason));
+    }
+    *subject = subject_of(&event, &request.options);
+
+    let mut options = request.options.clone();
+    options.default_budget = Some(DEFAULT_BUDGET);
+    let mut gate = Gate::discover(options)
+        .inspect_err(|error| publish_without_repository(request, subject, error))?;
+
+    let assigned = assignment::of_event(&gate, event);
+    if let Ok(assignment) = &assigned {
+        adjust_options(&mut gate.options, assignment);
+    }
     let mut github = BestEffort::new(&gate, &request.channels)?;
 
-    let candidate = match event {
-        Event::Tag => return Ok(Judged::Nothing),
-        Event::Branch(branch) => {
+    match assigned.inspect_err(|error| publish_failure(&mut github, subject, error))? {
+        Assignment::Nothing(reason) => Ok(Judged::Nothing(reason)),
+        Assignment::Pull(candidate) | Assignment::Queued(candidate) => {
+            subject.candidate = candidate.change.named();
+            subject.branch = None;
+            let checked = judge::one(&gate, &mut github, candidate, TestList::Include)?;
+            Ok(Judged::One(checked))
+        }
+        Assignment::Refresh(branch) => {
+            subject.candidate = Named::default();
             subject.branch = gate.options.base.clone().or(branch);
-            return judge_all_pulls(&gate, github, subject.branch.as_deref(), shard);
-        }
-        Event::PullRequest {
-            pull,
-            is_privileged,
-        } => {
-            let candidate = from_pull_request(&gate, &pull)?;
-            if is_privileged && candidate.change.is_fork {
-                return Err(fork_beside_secrets(&candidate.change));
-            }
-            candidate
-        }
-        Event::MergeGroup(group) => {
-            // The entry is named before it is fetched, so that a failed fetch can be published too.
-            subject.candidate = Named {
-                name: "merge queue".to_owned(),
-                commit: group.head.clone(),
-                ..Named::default()
-            };
-            from_merge_group(&gate, &group)?
-        }
-    };
+            let report = judge::all_pulls(&gate, &mut github, subject.branch.as_deref(), shard)
+                .inspect_err(|error| publish_failure(&mut github, subject, error))?;
 
-    subject.candidate = candidate.change.named();
-    let checked = judge::one(&gate, &mut github, candidate, TestList::Include)?;
-    Ok(Judged::One(checked))
+            Ok(Judged::AllPulls {
+                report: Box::new(report),
+                publishing_failure: github.into_failure(),
+            })
+        }
+    }
 }
 
-fn options_for(event: &Event, given: &Options) -> Options {
-    let mut options = given.clone();
-    options.default_budget = Some(DEFAULT_BUDGET);
+/// What the event alone tells, so that even a job that stops at once can publish that.
+fn subject_of(event: &Event, options: &Options) -> Subject {
+    let of_commit = |name: String, commit: &CommitId, pull_request: Option<u64>| Subject {
+        candidate: Named {
+            name,
+            commit: commit.clone(),
+            pull_request,
+            title: None,
+        },
+        branch: None,
+    };
+    let of_branch = |branch: Option<&String>| Subject {
+        candidate: Named::default(),
+        branch: options.base.as_ref().or(branch).cloned(),
+    };
 
     match event {
-        // An entry of a merge queue already holds every change that lands before it.
-        Event::MergeGroup(_) => {
+        Event::PullRequest { pull, .. } => of_commit(
+            format!("#{}", pull.number),
+            &pull.head.sha,
+            Some(pull.number),
+        ),
+        Event::MergeGroup(group) => of_commit("merge queue".to_owned(), &group.head, None),
+        Event::SideBranch(push) => Subject {
+            branch: Some(push.branch.clone()),
+            ..of_commit(push.branch.clone(), &push.head, None)
+        },
+        Event::Branch(branch) => of_branch(branch.as_ref()),
+        Event::Nothing(_) => Subject::default(),
+    }
+}
+
+fn adjust_options(options: &mut Options, assignment: &Assignment) {
+    match assignment {
+        Assignment::Queued(_) => {
             options.siblings = Some(Source::None);
             options.sibling.clear();
         }
-        Event::Branch(_) => options.judges_every_pull = true,
-        Event::PullRequest { .. } | Event::Tag => {}
+        Assignment::Refresh(_) => options.judges_every_pull = true,
+        Assignment::Pull(_) | Assignment::Nothing(_) => {}
     }
-
-    options
 }
 
-fn judge_all_pulls(
-    gate: &Gate,
-    mut github: BestEffort<'_>,
-    branch: Option<&str>,
-    shard: Shard,
-) -> Result<Judged> {
-    let judged = judge::wave(gate, &mut github, branch, Some(shard), TestList::Include);
+/// No status may go on saying what the job was started to renew.
+fn publish_failure(github: &mut BestEffort<'_>, subject: &Subject, error: &Error) {
+    if !subject.candidate.commit.is_empty() {
+        github.attempt(|publisher| publisher.no_verdict(&subject.candidate, error));
+    }
 
-    if let Err(Error::Failed { .. }) = &judged
-        && let Some(branch) = branch
+    if let Error::Failed { .. } = error
+        && let Some(branch) = &subject.branch
     {
         github.attempt(|publisher| publisher.withdraw_passes(branch));
     }
-
-    Ok(Judged::AllPulls {
-        report: Box::new(judged?),
-        publishing_failure: github.into_failure(),
-    })
 }
 
-fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
-    Ok(Candidate {
-        change: pulls::change_of(pull, &gate.site()?),
-        base: Some(pull.base.branch.clone()),
-        note: None,
-    })
-}
-
-fn from_merge_group(gate: &Gate, group: &MergeGroup) -> Result<Candidate> {
-    let repo = gate.repo();
-    if !repo.has_commit(&group.head)?
-        && let Some(remote) = Remote::of(repo)?
-    {
-        remote.fetch(std::slice::from_ref(&group.head_ref))?;
+fn publish_without_repository(request: &GateRequest, subject: &Subject, error: &Error) {
+    if request.channels.is_empty() || request.options.offline {
+        return;
     }
 
-    let commit = repo.require(&group.head)?.id;
-    let name = group.head_ref.trim_start_matches("refs/heads/");
-
-    // The queue's branch is soon deleted, so a command that repeats the check names the commit.
-    let mut change = Change::local(name, commit.clone(), None);
-    change.as_candidate = vec![commit.to_string()];
-
-    Ok(Candidate {
-        change,
-        base: Some(group.base.clone()),
-        note: None,
-    })
-}
-
-fn fork_beside_secrets(change: &Change) -> Error {
-    let cause = format!(
-        "{} comes from a fork, and a pull_request_target job would run its code beside the \
-         repository's secrets",
-        change.name
-    );
-
-    Error::new(cause).hint(
-        "judge forks on `pull_request`, and publish from a `workflow_run` job; docs/github.md \
-         shows how",
-    )
+    match Site::require(None).and_then(|site| Client::new(site, Retries::FULL)) {
+        Ok(client) => {
+            let mut github = BestEffort::without_repository(&client, &request.channels);
+            publish_failure(&mut github, subject, error);
+        }
+        Err(unreachable) => console::warn(format!("could not publish: {unreachable}")),
+    }
 }
 
 fn deliver(output: &Output, judged: Judged) -> Result<Status> {
     match judged {
-        Judged::Nothing => {
-            console::say("preflight: a tag has no pull requests, so there is nothing to judge");
+        Judged::Nothing(reason) => {
+            console::say(format!("preflight: {reason}, so there is nothing to judge"));
             Ok(Status::Passed)
         }
         Judged::One(checked) => {

@@ -1,14 +1,17 @@
 //! Runs the gate on one change or on a wave, and keeps GitHub informed while it does.
 
+use super::refresh;
 use crate::error::Result;
 use crate::gate::Gate;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
 use crate::gate::change_set::{ChangeSet, Landing};
-use crate::gate::report::TestList;
+use crate::gate::report::{Report, TestList};
 use crate::gate::shard::Shard;
 use crate::gate::unjudged::Checked;
 use crate::gate::wave_report::WaveReport;
+use crate::git::CommitId;
+use crate::github::pulls::Pull;
 use crate::publish::{BestEffort, Pending};
 use crate::render::workflow;
 use crate::sys::env;
@@ -18,8 +21,15 @@ pub struct Candidate {
     pub change: Change,
     /// The branch that it is headed for, if it says so itself. `--base` overrides this.
     pub base: Option<String>,
+    pub own_job: Option<OwnJob>,
     /// A remark for the report.
     pub note: Option<String>,
+}
+
+/// The workflow job of a pull request, which also updates the statuses of those it interacts with.
+pub struct OwnJob {
+    pub pull: Pull,
+    pub previous_head: Option<CommitId>,
 }
 
 pub fn one(
@@ -31,7 +41,7 @@ pub fn one(
     let named = candidate.change.named();
     github.attempt(|publisher| publisher.pending(&named.commit, Pending::Running));
 
-    let checked = check(gate, candidate, tests);
+    let checked = check(gate, github, candidate, tests);
 
     github.attempt(|publisher| match &checked {
         Ok(Checked::Judged(report)) => publisher.verdict(report),
@@ -41,17 +51,49 @@ pub fn one(
     checked
 }
 
-/// With `each`, the changes of that shard also get verdicts of their own. Only those are published.
-pub fn wave(
+/// Renews the statuses of the pull requests in the shard.
+pub fn all_pulls(
     gate: &Gate,
     github: &mut BestEffort<'_>,
     base: Option<&str>,
-    each: Option<Shard>,
-    tests: TestList,
+    shard: Shard,
 ) -> Result<WaveReport> {
     let base = resolve_base(gate, base)?;
     let mut change_set = ChangeSet::prepare(gate, base, None, Landing::Merge)?;
 
+    let judged = refresh::run(gate, github, &mut change_set, shard, TestList::Include);
+    set_cacheable_output(&change_set)?;
+    judged
+}
+
+/// With `each`, the changes of that shard also get verdicts of their own. Only those are published.
+pub fn wave(
+    gate: &Gate,
+    github: &mut BestEffort<'_>,
+    each: Option<Shard>,
+    tests: TestList,
+) -> Result<WaveReport> {
+    let base = resolve_base(gate, None)?;
+    let mut change_set = ChangeSet::prepare(gate, base, None, Landing::Merge)?;
+
+    // Where not every change may get an exact check, the batch has to speak for the others.
+    let judged = match each {
+        Some(shard) if github.is_publishing() && change_set.has_limited_budget() => {
+            refresh::run(gate, github, &mut change_set, shard, tests)
+        }
+        _ => exact_wave(github, &mut change_set, each, tests),
+    };
+
+    set_cacheable_output(&change_set)?;
+    judged
+}
+
+fn exact_wave(
+    github: &mut BestEffort<'_>,
+    change_set: &mut ChangeSet<'_>,
+    each: Option<Shard>,
+    tests: TestList,
+) -> Result<WaveReport> {
     let in_shard = match each {
         Some(shard) => change_set.stamped(shard),
         None => Vec::new(),
@@ -80,21 +122,48 @@ pub fn wave(
         }
     }
 
-    set_cacheable_output(&change_set)?;
     judged
 }
 
-fn check(gate: &Gate, candidate: Candidate, tests: TestList) -> Result<Checked> {
+fn check(
+    gate: &Gate,
+    github: &mut BestEffort<'_>,
+    candidate: Candidate,
+    tests: TestList,
+) -> Result<Checked> {
     let base = resolve_base(gate, candidate.base.as_deref())?;
     let mut change_set = ChangeSet::prepare(gate, base, Some(candidate.change), Landing::Merge)?;
     if let Some(note) = candidate.note {
         change_set.notes.push(note);
     }
 
-    let checked = change_set.check_candidate(tests)?;
+    let mut checked = change_set.check_candidate(tests)?;
     set_cacheable_output(&change_set)?;
 
+    if let Checked::Judged(report) = &mut checked {
+        let note = change_set.note_on_union(report)?;
+        report.notes.extend(note);
+
+        if let Some(job) = &candidate.own_job {
+            inform_partners(github, &change_set, report, job)?;
+        }
+    }
     Ok(checked)
+}
+
+fn inform_partners(
+    github: &mut BestEffort<'_>,
+    change_set: &ChangeSet<'_>,
+    report: &Report,
+    job: &OwnJob,
+) -> Result<()> {
+    let blocked = change_set.blocked_partners(&job.pull, report)?;
+    github.attempt(|publisher| publisher.block_partners(report, &blocked));
+
+    if let Some(previous_head) = &job.previous_head {
+        github.attempt(|publisher| publisher.release_partners(report, previous_head));
+    }
+    Ok(())
 }
 
 fn resolve_base(gate: &Gate, implied: Option<&str>) -> Result<Base> {

@@ -1,11 +1,13 @@
 //! What the gate's commands do, from a plain request to a delivered result.
 
+mod assignment;
 pub mod cache;
 pub mod check;
 pub mod ci;
 mod judge;
 mod no_verdict;
 pub mod publish;
+mod refresh;
 mod request;
 mod status;
 pub mod wave;

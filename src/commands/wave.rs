@@ -43,5 +43,5 @@ fn judge_wave(request: &GateRequest, each: Option<Shard>) -> Result<WaveReport> 
     let gate = Gate::discover(request.options.clone())?;
     let mut github = BestEffort::new(&gate, &request.channels)?;
 
-    judge::wave(&gate, &mut github, None, each, request.test_list())
+    judge::wave(&gate, &mut github, each, request.test_list())
 }

@@ -157,7 +157,7 @@ fn describe_siblings(gate: &Gate, base: &Base, policy: &Policy) -> Result<String
     // The siblings can be listed even if HEAD is no candidate.
     let mut candidate = local_candidate(gate, None, Content::Committed).ok();
     let mut notes = Vec::new();
-    let found = siblings::gather(gate, base, &policy.siblings, candidate.as_mut(), &mut notes)?;
+    let found = siblings::gather(gate, base, policy, candidate.as_mut(), &mut notes)?;
     if found.is_empty() {
         return Ok(format!("none among {source}"));
     }

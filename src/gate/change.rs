@@ -2,6 +2,7 @@
 
 use super::report::Named;
 use crate::git::CommitId;
+use crate::github::pulls::Lower;
 
 #[derive(Debug, Clone, Default)]
 pub struct Change {
@@ -14,6 +15,11 @@ pub struct Change {
     pub pull: Option<u64>,
     pub title: Option<String>,
     pub is_fork: bool,
+    pub is_draft: bool,
+    /// The pull requests below it in its stack, which land with it.
+    pub below: Vec<Lower>,
+    /// It is another merge queue's entry, and so has no siblings.
+    pub is_queue_entry: bool,
     pub eligibility: Eligibility,
     /// The arguments that make it the candidate of `preflight check`.
     pub as_candidate: Vec<String>,
@@ -48,6 +54,18 @@ impl Change {
         match &self.eligibility {
             Eligibility::Open => None,
             Eligibility::Ignored(reason) | Eligibility::Untrusted(reason) => Some(reason),
+        }
+    }
+
+    /// The value of `--sibling` that names it. That flag takes `#12` for a pull request.
+    pub fn as_sibling(&self) -> String {
+        if self.pull.is_some() || !self.name.starts_with('#') {
+            return self.name.clone();
+        }
+
+        match &self.branch {
+            Some(branch) => format!("refs/heads/{branch}"),
+            None => self.commit.to_string(),
         }
     }
 

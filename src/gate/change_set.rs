@@ -9,7 +9,7 @@ use super::change::Change;
 use super::options::Options;
 use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
-use super::{siblings, silenced};
+use super::{queue_entries, siblings, silenced, stacked};
 use crate::blame::{ChangeId, Combination};
 use crate::environment::{Preparer, Projects};
 use crate::error::Result;
@@ -70,21 +70,23 @@ impl<'a> ChangeSet<'a> {
         let mut siblings = Vec::new();
         if has_base {
             // An invalid policy is reported later, when it is known whether the candidate mends it.
-            let wanted = policy_source.policy().unwrap_or_default().siblings;
+            let wanted = policy_source.policy().unwrap_or_default();
             siblings = siblings::gather(gate, &base, &wanted, candidate.as_mut(), &mut notes)?;
         }
 
         let candidate_id = candidate.as_ref().map(|_| CANDIDATE);
         let mut changes: Vec<Change> = candidate.into_iter().chain(siblings).collect();
         gate.fetch_heads(&mut changes, candidate_id)?;
+        stacked::fetch_lower_parts(gate, &changes)?;
 
         let replacement = match landing {
             Landing::Merge => None,
             Landing::Replace | Landing::First => Some(CANDIDATE),
         };
         fetch_history(gate, &base, &changes, replacement)?;
+        queue_entries::mark(gate, &base, &mut changes)?;
 
-        let tips = changes.iter().map(|change| change.commit.clone()).collect();
+        let tips = stacked::tips(gate, &base, &changes, &mut notes)?;
         let composer = Composer::new(&gate.store, base.commit.clone(), tips, replacement);
         Ok(Self {
             gate,
@@ -111,12 +113,18 @@ impl<'a> ChangeSet<'a> {
         &self,
         candidate: ChangeId,
     ) -> impl Iterator<Item = ChangeId> + use<> {
-        self.ids().filter(move |id| *id != candidate)
+        let has_siblings = !self.change(candidate).is_queue_entry;
+        self.ids()
+            .filter(move |id| has_siblings && *id != candidate)
     }
 
     /// Whether the change takes part in the verdicts on others.
     pub(super) fn is_open(&self, id: ChangeId) -> bool {
         self.change(id).reason_to_skip().is_none()
+    }
+
+    pub fn has_limited_budget(&self) -> bool {
+        self.budget != Budget::Unlimited
     }
 
     /// Whether judging this set runs code from a fork.

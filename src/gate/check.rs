@@ -159,7 +159,7 @@ impl<'a> ChangeSet<'a> {
         }
     }
 
-    fn blank_report(&self, candidate: ChangeId, verdict: Verdict) -> Report {
+    pub(super) fn blank_report(&self, candidate: ChangeId, verdict: Verdict) -> Report {
         Report {
             schema_version: SCHEMA_VERSION,
             verdict,
@@ -173,6 +173,7 @@ impl<'a> ChangeSet<'a> {
             notes: self.notes.clone(),
             runs: RunCounts::default(),
             stamp: self.stamp(candidate),
+            in_batch: false,
             kept: None,
             cases: Vec::new(),
         }

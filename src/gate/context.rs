@@ -19,8 +19,8 @@ pub struct Gate {
     pub options: Options,
     github: OnceCell<Client>,
     has_lost_network: Cell<bool>,
-    /// This process has listed the pull requests to every branch, so the cached list is current.
-    pub(super) has_listed_all_pulls: Cell<bool>,
+    /// This process has listed the pull requests, so the cached list is current.
+    pub(super) has_listed_pulls: Cell<bool>,
 }
 
 impl Gate {
@@ -44,7 +44,7 @@ impl Gate {
             options,
             github: OnceCell::new(),
             has_lost_network: Cell::new(false),
-            has_listed_all_pulls: Cell::new(false),
+            has_listed_pulls: Cell::new(false),
         })
     }
 

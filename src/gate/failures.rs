@@ -73,7 +73,7 @@ fn command_to_reproduce(
         words.extend(["--siblings".to_owned(), "none".to_owned()]);
     }
     for sibling in siblings.iter() {
-        words.extend(["--sibling".to_owned(), set.change(sibling).name.clone()]);
+        words.extend(["--sibling".to_owned(), set.change(sibling).as_sibling()]);
     }
 
     words.push("--keep".to_owned());

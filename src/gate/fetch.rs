@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::git::CommitId;
 use crate::git::remote::Remote;
 use crate::github::pulls::{self, LastSeen, Pull};
+use crate::github::stacks;
+use crate::policy::Source;
 
 const GO_ONLINE: &str = "run once without --offline";
 
@@ -19,10 +21,17 @@ struct MissingHead {
 }
 
 impl Gate {
-    /// The open pull requests to `base`, or to any branch.
+    /// The open pull requests that land on `base`, or on any branch.
     pub fn open_pulls(&self, base: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
-        if (self.has_listed_all_pulls.get() || self.is_offline())
-            && let Some(seen) = self.last_seen_pulls(base)
+        let mut open = self.all_open_pulls(notes)?;
+        open.retain(|pull| base.is_none_or(|base| pull.trunk() == base));
+
+        Ok(open)
+    }
+
+    fn all_open_pulls(&self, notes: &mut Vec<String>) -> Result<Vec<Pull>> {
+        if (self.has_listed_pulls.get() || self.is_offline())
+            && let Some(seen) = self.last_seen_pulls()
         {
             log::debug!("using the pull requests as they were last listed");
             return Ok(seen);
@@ -31,14 +40,15 @@ impl Gate {
         let listed = if self.is_offline() {
             Err(Error::new("none were listed before going offline").hint(GO_ONLINE))
         } else {
-            pulls::list(self.github()?, base).map_err(Error::from)
+            stacks::list(self.github()?).map_err(Error::from)
         };
 
         match listed {
             Ok(pulls) => {
-                LastSeen::record(&self.cache.facts(), base, &pulls)?;
-                self.has_listed_all_pulls.set(base.is_none());
-                Ok(pulls)
+                let seen = LastSeen { pulls };
+                seen.save(&self.cache.facts())?;
+                self.has_listed_pulls.set(true);
+                Ok(seen.pulls)
             }
             Err(error @ Error::Failed { .. }) if self.options.in_hook => {
                 self.go_offline(&error);
@@ -47,20 +57,39 @@ impl Gate {
                      untested."
                         .to_owned(),
                 );
-                Ok(self.last_seen_pulls(base).unwrap_or_default())
+                Ok(self.last_seen_pulls().unwrap_or_default())
             }
             Err(error) => Err(siblings_unknown(error)),
         }
     }
 
-    pub fn pull(&self, number: u64) -> Result<Pull> {
-        if !self.is_offline() {
-            return pulls::get(self.github()?, number).map_err(|error| {
-                Error::from(error).within(format!("cannot read pull request #{number}"))
-            });
+    /// Finds the position of a pull request that did not come from a listing.
+    pub fn place_in_stack(&self, pull: &mut Pull) -> Result<()> {
+        if !pull.may_be_stacked() {
+            return Ok(());
         }
 
-        let seen = self.last_seen_pulls(None).unwrap_or_default();
+        match self.all_open_pulls(&mut Vec::new()) {
+            Ok(open) => pull.position = stacks::position_of(pull, &open),
+            // This flag is the way out that is offered when the listing fails.
+            Err(error @ Error::Failed { .. }) if self.options.siblings == Some(Source::None) => {
+                log::debug!("taking #{} to be in no stack: {error}", pull.number);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    pub fn pull(&self, number: u64) -> Result<Pull> {
+        if !self.is_offline() {
+            let mut pull = pulls::get(self.github()?, number).map_err(|error| {
+                Error::from(error).within(format!("cannot read pull request #{number}"))
+            })?;
+            self.place_in_stack(&mut pull)?;
+            return Ok(pull);
+        }
+
+        let seen = self.last_seen_pulls().unwrap_or_default();
         match seen.into_iter().find(|pull| pull.number == number) {
             Some(pull) => Ok(pull),
             None => {
@@ -105,8 +134,12 @@ impl Gate {
         Ok(())
     }
 
-    fn last_seen_pulls(&self, base: Option<&str>) -> Option<Vec<Pull>> {
-        LastSeen::load(&self.cache.facts()).to(base)
+    /// `None` if the pull requests were never listed.
+    pub fn last_seen_pulls(&self) -> Option<Vec<Pull>> {
+        let mut open = LastSeen::load(&self.cache.facts())?.pulls;
+        stacks::place_all(&mut open);
+
+        Some(open)
     }
 
     fn missing_heads(&self, changes: &[Change]) -> Result<Vec<MissingHead>> {

@@ -77,6 +77,18 @@ pub fn about_debt(findings: &[Finding], suite_size: usize) -> Option<String> {
     ))
 }
 
+/// `names` are the changes whose exact checks did not fit in the budget.
+pub fn about_unchecked(names: &[String]) -> Option<String> {
+    if names.is_empty() {
+        return None;
+    }
+
+    let names = text::some_of(names, EXAMPLES);
+    Some(format!(
+        "The budget left no time for an exact check of {names}."
+    ))
+}
+
 pub fn about_environment(
     set: &mut ChangeSet<'_>,
     preparer: &Preparer<'_>,

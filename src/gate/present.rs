@@ -95,6 +95,7 @@ impl Report {
         };
         let ending = match self.siblings_with(&[SiblingStatus::Tested]).len() {
             0 => ".".to_owned(),
+            tested if self.in_batch => format!(", in a batch with {}.", count(tested, "sibling")),
             tested => format!(", alone and with {}.", count(tested, "sibling")),
         };
 

@@ -21,6 +21,9 @@ pub fn change_of(pull: &Pull, site: &Site) -> Change {
         pull: Some(pull.number),
         title: pull.title.clone(),
         is_fork: pull.is_from_fork(&site.repository),
+        is_draft: pull.draft == Some(true),
+        below: pull.position.below.clone(),
+        is_queue_entry: false,
         eligibility: Eligibility::Open,
         as_candidate: vec!["--pr".to_owned(), pull.number.to_string()],
     }

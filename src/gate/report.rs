@@ -38,6 +38,9 @@ pub struct Report {
     /// current one is out of date.
     #[serde(default)]
     pub stamp: String,
+    /// The verdict comes from a refresh's batch, and the change was not run by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_batch: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept: Option<Kept>,
     /// Filled in only for [`TestList::Include`].

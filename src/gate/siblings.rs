@@ -3,13 +3,13 @@
 use super::Gate;
 use super::base::Base;
 use super::change::{Change, Eligibility};
-use super::pulls;
+use super::{pulls, release, trust};
 use crate::error::{Error, Result};
 use crate::git::remote::{Remote, could_be_branch};
 use crate::git::{Ref, Repo};
 use crate::github::pulls::Pull;
 use crate::github::site::{Hosts, Site};
-use crate::policy::{self, Source};
+use crate::policy::{self, Policy, Source};
 use crate::text;
 
 /// The siblings of `candidate`, each once, without the base and the candidate itself.
@@ -18,7 +18,7 @@ use crate::text;
 pub fn gather(
     gate: &Gate,
     base: &Base,
-    policy: &policy::Siblings,
+    policy: &Policy,
     mut candidate: Option<&mut Change>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
@@ -58,18 +58,18 @@ pub fn source(gate: &Gate, policy: &policy::Siblings) -> Result<Source> {
 fn discover(
     gate: &Gate,
     base: &Base,
-    policy: &policy::Siblings,
+    policy: &Policy,
     candidate: Option<&mut Change>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change>> {
-    let source = source(gate, policy)?;
+    let source = source(gate, &policy.siblings)?;
     if source == Source::Github {
-        return on_github(gate, base, policy, candidate, notes);
+        return on_github(gate, base, &policy.siblings, candidate, notes);
     }
 
     // Each pull request needs a verdict, so they are listed although they are nobody's siblings.
     if gate.options.judges_every_pull {
-        let mut changes = on_github(gate, base, policy, None, notes)?;
+        let mut changes = on_github(gate, base, &policy.siblings, None, notes)?;
         for change in &mut changes {
             if change.may_run() {
                 change.eligibility =
@@ -80,7 +80,11 @@ fn discover(
     }
 
     if source == Source::Worktrees {
-        return in_worktrees(gate.repo());
+        let changes = in_worktrees(gate.repo())?;
+        if gate.options.in_hook {
+            return release::headed_for(gate.repo(), base, &policy.hooks, changes);
+        }
+        return Ok(changes);
     }
     Ok(Vec::new())
 }
@@ -107,6 +111,9 @@ fn on_github(
         open.retain(|pull| Some(pull.number) != candidate.pull);
     }
 
+    if !policy.forks {
+        trust::mark_writers(gate, &site, &mut open)?;
+    }
     Ok(pulls::siblings_among(&open, &site, policy))
 }
 
@@ -245,7 +252,8 @@ fn is_base(base: &Base, change: &Change) -> bool {
 }
 
 fn is_same_change(candidate: &Change, other: &Change) -> bool {
-    if candidate.name == other.name {
+    // A branch may be called `#12` too.
+    if candidate.name == other.name && other.pull.is_none() {
         return true;
     }
     if candidate.pull.is_some() && candidate.pull == other.pull {

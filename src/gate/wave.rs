@@ -21,7 +21,7 @@ use crate::policy::{self, Policy, Silenced};
 use crate::text;
 
 /// Where a change stands before any test runs.
-enum Admission {
+pub(super) enum Admission {
     /// It is in the running for the batch.
     Member { edits_policy: bool },
     Refused {
@@ -49,7 +49,7 @@ impl<'a> ChangeSet<'a> {
     }
 
     /// A change's number is that of its pull request, or else its position.
-    fn in_shard(&self, shard: Shard) -> Vec<ChangeId> {
+    pub(super) fn in_shard(&self, shard: Shard) -> Vec<ChangeId> {
         let number = |id: ChangeId| self.change(id).pull.unwrap_or(id.position() as u64 + 1);
         self.ids().filter(|id| shard.holds(number(*id))).collect()
     }
@@ -106,13 +106,17 @@ impl<'a> ChangeSet<'a> {
             self.attach_trees(&mut report, lab, &batch, tests)?;
         }
 
+        let mut unchecked = Vec::new();
         for change in to_check {
             if self.budget.allows(suite_time) {
                 let started = Instant::now();
                 self.enter_verdict(&mut report, change, &mut shared)?;
                 self.budget.spend(started.elapsed());
+            } else {
+                unchecked.push(self.change(change).name.clone());
             }
         }
+        report.notes.extend(notes::about_unchecked(&unchecked));
 
         report.runs = shared.counts();
         Ok(report)
@@ -158,7 +162,11 @@ impl<'a> ChangeSet<'a> {
         if let Some(reason) = self.change(id).reason_to_skip() {
             return Ok(Admission::refused(ChangeStatus::Skipped, reason));
         }
+        self.admit_as_candidate(id)
+    }
 
+    /// A change that is nobody's sibling may still be judged itself.
+    pub(super) fn admit_as_candidate(&mut self, id: ChangeId) -> Result<Admission> {
         Ok(match self.composer.solo(id)? {
             Merge::Unrelated => {
                 Admission::refused(ChangeStatus::Skipped, "shares no history with the base")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::command::{Git, mentions_any};
 use crate::error::{Error, Result};
 use crate::sys::process::Process;
-use crate::sys::unix;
+use crate::sys::{env, unix};
 
 const NO_CHECKOUT_MESSAGES: [&str; 2] = ["not a git repository", "must be run in a work tree"];
 
@@ -91,4 +91,18 @@ pub fn project_root() -> Result<PathBuf> {
     let top = here.ancestors().find(|folder| folder.join(".git").exists());
 
     Ok(top.unwrap_or(&here).to_owned())
+}
+
+/// The checkout that a workflow's job runs in, which is trusted whoever owns it. In a container it
+/// belongs to the runner's user, and git refuses it unless `safe.directory` names it.
+pub fn checkout_of_job() -> Option<String> {
+    env::variable(env::GITHUB_ACTIONS)?;
+    let workspace = Path::new(&env::variable(env::GITHUB_WORKSPACE)?)
+        .canonicalize()
+        .ok()?;
+
+    let root = project_root()
+        .ok()
+        .filter(|root| root.starts_with(workspace))?;
+    Some(root.to_string_lossy().into_owned())
 }

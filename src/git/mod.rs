@@ -5,6 +5,7 @@ mod id;
 pub mod landed;
 mod location;
 mod merge_commit;
+mod merge_driver;
 mod objects;
 mod plumbing;
 mod reader;

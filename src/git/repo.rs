@@ -5,12 +5,14 @@ use std::sync::OnceLock;
 
 use super::command::Git;
 use super::id::{Commit, CommitId};
-use super::location::Location;
+use super::location::{Location, checkout_of_job};
 use super::reader::{FileLookup, GixReader, ProgramReader, Reader, Ref, open_with_gix};
 use super::worktree::{self, Worktree};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::files;
 use crate::sys::process::Process;
+
+const SAFE_DIRECTORY: &str = "safe.directory";
 
 /// Whether a file that git neither tracks nor ignores makes a checkout dirty.
 #[derive(Debug, Clone, Copy)]
@@ -38,7 +40,13 @@ pub struct Repo {
 impl Repo {
     /// The repository of the current folder, or the one that a calling hook names.
     pub fn discover() -> Result<Self> {
-        let Some(location) = Location::from_git(Process::inheriting("git"))? else {
+        let trusted = checkout_of_job();
+        let mut git = Process::inheriting("git");
+        if let Some(folder) = &trusted {
+            git = git.args(["-c", &format!("{SAFE_DIRECTORY}={folder}")]);
+        }
+
+        let Some(location) = Location::from_git(git)? else {
             return Err(
                 Error::new("this folder is not in the checkout of a git repository")
                     .hint("run preflight from your project's checkout"),
@@ -46,7 +54,23 @@ impl Repo {
         };
 
         let gix = open_with_gix(&location.git_dir);
-        Ok(Self::new(location, gix))
+        let mut repo = Self::new(location, gix);
+        if let Some(folder) = trusted {
+            repo.settings.push((SAFE_DIRECTORY.to_owned(), folder));
+        }
+        Ok(repo)
+    }
+
+    /// Like [`Self::discover`], but a bare repository is opened through one of its worktrees.
+    pub fn discover_any_checkout() -> Result<Self> {
+        Self::discover().or_else(|no_checkout| {
+            let worktrees = worktree::list(Git::at(Path::new("."))).unwrap_or_default();
+
+            match worktrees.iter().find(|it| !it.is_bare && it.path.is_dir()) {
+                Some(worktree) => Self::at(&worktree.path),
+                None => Err(no_checkout),
+            }
+        })
     }
 
     /// The repository whose top is this very folder; never one further up.

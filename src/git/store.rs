@@ -9,6 +9,7 @@ use gix::objs::Write as _;
 
 use super::command::Git;
 use super::id::{Commit, CommitId, TreeId};
+use super::merge_driver::MergeDriver;
 use super::objects::Objects;
 use super::plumbing::{self, Version};
 pub use super::plumbing::{Edit, Merge};
@@ -42,6 +43,7 @@ pub struct Store {
     folder: PathBuf,
     database: Objects,
     git_version: OnceLock<Version>,
+    merge_drivers: OnceLock<Vec<MergeDriver>>,
 }
 
 impl Store {
@@ -57,6 +59,7 @@ impl Store {
             database: Objects::new(folder.join("objects"), hash),
             folder,
             git_version: OnceLock::new(),
+            merge_drivers: OnceLock::new(),
         };
 
         store.borrow_users_objects()?;
@@ -248,26 +251,43 @@ impl Store {
         base: &Commit,
         pairs: &[(&CommitId, &CommitId)],
     ) -> Result<Vec<Merge<TreeId>>> {
+        self.merge_all(|| self.git_with_attributes_of(base), pairs)
+    }
+
+    /// Like [`Self::merge`], but files with the attribute `merge=union` are merged like any text.
+    pub fn merge_without_union(
+        &self,
+        base: &Commit,
+        pairs: &[(&CommitId, &CommitId)],
+    ) -> Result<Vec<Merge<TreeId>>> {
+        // A configured driver takes the place of the built-in one of the same name.
+        let git = || {
+            let git = self.git_with_attributes_of(base)?;
+            Ok(git.config("merge.union.driver", "git merge-file %A %O %B"))
+        };
+        self.merge_all(git, pairs)
+    }
+
+    fn merge_all(
+        &self,
+        git: impl Fn() -> Result<Git>,
+        pairs: &[(&CommitId, &CommitId)],
+    ) -> Result<Vec<Merge<TreeId>>> {
         let mut merges = Vec::with_capacity(pairs.len());
         while merges.len() < pairs.len() {
             let remaining = &pairs[merges.len()..];
-            merges.extend(self.mending(|| self.merge_batch(base, remaining))?);
+            merges.extend(self.mending(|| Self::merge_batch(git()?, remaining))?);
         }
         Ok(merges)
     }
 
     /// Merges at least one pair. Git ends a batch at the first pair that has no merge base.
-    fn merge_batch(
-        &self,
-        base: &Commit,
-        pairs: &[(&CommitId, &CommitId)],
-    ) -> Result<Vec<Merge<TreeId>>> {
+    fn merge_batch(git: Git, pairs: &[(&CommitId, &CommitId)]) -> Result<Vec<Merge<TreeId>>> {
         let mut input = String::new();
         for (ours, theirs) in pairs {
             input += &format!("{ours} {theirs}\n");
         }
-        let output = self
-            .git_with_attributes_of(base)?
+        let output = git
             .args(["merge-tree", "--stdin", "--name-only", "--no-messages"])
             .input(input)
             .output()?;
@@ -290,7 +310,21 @@ impl Store {
 
         log::debug!("this git is older than 2.43, so it merges in a copy of the base's attributes");
         let folder = self.write_attribute_files(base)?;
-        Ok(self.git_on(&folder, &folder.join(".no-index")))
+        let mut git = self.git_on(&folder, &folder.join(".no-index"));
+
+        for driver in self.merge_drivers()? {
+            git = git.config(&driver.key, &driver.run_in(&self.repo.root, &folder));
+        }
+        Ok(git)
+    }
+
+    fn merge_drivers(&self) -> Result<&[MergeDriver]> {
+        if let Some(known) = self.merge_drivers.get() {
+            return Ok(known);
+        }
+
+        let configured = MergeDriver::configured(&self.repo)?;
+        Ok(self.merge_drivers.get_or_init(|| configured))
     }
 
     /// Gives a folder that holds the `.gitattributes` files of a commit, and nothing else of it.

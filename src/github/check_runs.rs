@@ -63,6 +63,14 @@ pub fn latest(client: &Client, commit: &CommitId) -> ApiResult<Option<CheckRun>>
     Ok(listing.check_runs.into_iter().next())
 }
 
+/// The last hundred runs, newest first.
+pub fn recent(client: &Client, commit: &CommitId) -> ApiResult<Vec<CheckRun>> {
+    let path = format!("/commits/{commit}/check-runs?check_name={NAME}&filter=all&per_page=100");
+    let listing: Listing = client.get(&path)?;
+
+    Ok(listing.check_runs)
+}
+
 /// Posts the run, unless the latest one already says the same.
 ///
 /// A run is posted once, when it is finished. Updating it would add its annotations again on every

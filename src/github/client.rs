@@ -48,6 +48,10 @@ impl Client {
         })
     }
 
+    pub fn has_token(&self) -> bool {
+        self.transport.has_token()
+    }
+
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> ApiResult<T> {
         let reply = self.send_with_retries(&get_request(self.repository_url(path)))?;
         decode(&reply, path)

@@ -37,6 +37,9 @@ pub enum Failure {
     Denied(ErrorReply),
     #[error("{reply}")]
     RateLimited { reply: ErrorReply, wait: Duration },
+    /// The request was not sent, because an earlier reply asked for a pause.
+    #[error("the rate limit is spent")]
+    Withheld { wait: Duration },
     /// Refused for another reason, which a second try would not change.
     #[error("{0}")]
     Rejected(ErrorReply),
@@ -114,7 +117,10 @@ impl Failure {
     /// Whether GitHub may have carried out the request all the same.
     pub(super) fn may_have_taken_effect(&self) -> bool {
         match self {
-            Self::Denied(_) | Self::RateLimited { .. } | Self::Rejected(_) => false,
+            Self::Denied(_)
+            | Self::RateLimited { .. }
+            | Self::Withheld { .. }
+            | Self::Rejected(_) => false,
             Self::ServerError { .. } | Self::Connection(_) | Self::TimedOut(_) | Self::NotJson => {
                 true
             }
@@ -124,7 +130,7 @@ impl Failure {
     fn next_step(&self, had_token: bool) -> String {
         // A 403 that gets this far is a rate limit that named no time to wait.
         let token_would_help = match self {
-            Self::Denied(_) | Self::RateLimited { .. } => true,
+            Self::Denied(_) | Self::RateLimited { .. } | Self::Withheld { .. } => true,
             Self::Rejected(reply) => reply.status == StatusCode::FORBIDDEN,
             _ => false,
         };
@@ -133,7 +139,9 @@ impl Failure {
         }
 
         match self {
-            Self::RateLimited { wait, .. } => format!("try again in {} s", wait.as_secs()),
+            Self::RateLimited { wait, .. } | Self::Withheld { wait } => {
+                format!("try again in {} s", wait.as_secs())
+            }
             Self::Denied(_) => "check the token and its permissions".to_owned(),
             _ => "try again later".to_owned(),
         }
@@ -146,11 +154,8 @@ fn rate_limit_wait(reply: &ErrorReply, headers: &HeaderMap, now: i64) -> Option<
         return Some(wait);
     }
 
-    if header(headers, "x-ratelimit-remaining") == Some("0")
-        && let Some(reset) = header(headers, "x-ratelimit-reset")
-        && let Ok(reset) = reset.parse()
-    {
-        return Some(time_until(reset, now));
+    if let Some(wait) = wait_for_new_allowance(headers, now) {
+        return Some(wait);
     }
 
     if reply.message.contains("secondary rate") {
@@ -158,6 +163,16 @@ fn rate_limit_wait(reply: &ErrorReply, headers: &HeaderMap, now: i64) -> Option<
     }
 
     None
+}
+
+/// The time until more requests are allowed, if the headers say that none is left.
+pub(super) fn wait_for_new_allowance(headers: &HeaderMap, now: i64) -> Option<Duration> {
+    if header(headers, "x-ratelimit-remaining") != Some("0") {
+        return None;
+    }
+
+    let reset = header(headers, "x-ratelimit-reset")?.parse().ok()?;
+    Some(time_until(reset, now))
 }
 
 /// The header holds either a number of seconds or a date.

@@ -16,11 +16,22 @@ pub enum Event {
         pull: Box<Pull>,
         /// The job has secrets and a token that can write, even for a fork.
         is_privileged: bool,
+        /// The head that the push replaced, if the event is one.
+        previous_head: Option<CommitId>,
     },
     MergeGroup(MergeGroup),
     /// Every open pull request to this branch is due. `None` stands for the default branch.
     Branch(Option<String>),
-    Tag,
+    /// A push to another branch than the default one.
+    SideBranch(Push),
+    /// There is nothing to judge, for this reason.
+    Nothing(&'static str),
+}
+
+pub struct Push {
+    pub branch: String,
+    pub head: CommitId,
+    pub default_branch: String,
 }
 
 /// An entry of a merge queue.
@@ -41,12 +52,21 @@ impl Event {
         let payload = Payload::read(&name)?;
 
         match name.as_str() {
-            "pull_request" | "pull_request_target" => Ok(Self::PullRequest {
-                pull: Box::new(payload.pull_request()?),
-                is_privileged: name == "pull_request_target",
-            }),
+            "pull_request" | "pull_request_target" => {
+                let pull = payload.pull_request()?;
+                if pull.is_closed() {
+                    return Ok(Self::Nothing("the pull request is closed"));
+                }
+
+                Ok(Self::PullRequest {
+                    pull: Box::new(pull),
+                    is_privileged: name == "pull_request_target",
+                    previous_head: payload.commit("/before"),
+                })
+            }
             "merge_group" => Ok(Self::MergeGroup(payload.merge_group()?)),
-            "push" | "schedule" | "workflow_dispatch" => Ok(payload.branch_or_tag()),
+            "push" => Ok(payload.push()),
+            "schedule" | "workflow_dispatch" => Ok(payload.branch_or_tag()),
             _ => {
                 let cause = format!("`preflight ci` has nothing to judge on a {name} event");
                 let step =
@@ -132,12 +152,36 @@ impl<'a> Payload<'a> {
         })
     }
 
+    fn push(&self) -> Event {
+        if self.json["deleted"] == true {
+            return Event::Nothing("the push deleted its ref");
+        }
+
+        let event = self.branch_or_tag();
+        let checked_out = env::variable(env::GITHUB_SHA).filter(|id| git::is_object_id(id));
+
+        if let Event::Branch(Some(branch)) = &event
+            && let Some(default_branch) = self.text("/repository/default_branch")
+            && branch != default_branch
+            && let Some(head) = self.commit("/after").or(checked_out.map(CommitId::new))
+        {
+            return Event::SideBranch(Push {
+                branch: branch.clone(),
+                head,
+                default_branch: default_branch.to_owned(),
+            });
+        }
+        event
+    }
+
     fn branch_or_tag(&self) -> Event {
         // The payload of a schedule names no ref.
         let from_environment = env::variable(env::GITHUB_REF);
 
         match self.text("/ref").or(from_environment.as_deref()) {
-            Some(name) if name.starts_with("refs/tags/") => Event::Tag,
+            Some(name) if name.starts_with("refs/tags/") => {
+                Event::Nothing("a tag has no pull requests")
+            }
             Some(name) => Event::Branch(Some(branch_name(name))),
             None => Event::Branch(None),
         }
@@ -145,6 +189,11 @@ impl<'a> Payload<'a> {
 
     fn text(&self, pointer: &str) -> Option<&str> {
         self.json.pointer(pointer)?.as_str()
+    }
+
+    fn commit(&self, pointer: &str) -> Option<CommitId> {
+        let digits = self.text(pointer).filter(|id| git::is_object_id(id))?;
+        Some(CommitId::new(digits))
     }
 
     fn lacks(&self, field: &str) -> Error {

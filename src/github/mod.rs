@@ -4,6 +4,7 @@
 pub mod address;
 pub mod check_runs;
 pub mod client;
+pub mod collaborators;
 pub mod comments;
 pub mod commits;
 pub mod error;
@@ -12,5 +13,6 @@ pub mod git_auth;
 pub mod pulls;
 pub mod retry;
 pub mod site;
+pub mod stacks;
 pub mod statuses;
 mod transport;

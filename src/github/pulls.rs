@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::client::{Client, encode};
+use super::client::Client;
 use super::error::{ApiError, ApiResult};
 use crate::cache::JsonCache;
 use crate::cache::key::Key;
@@ -22,6 +22,40 @@ pub struct Pull {
     pub updated_at: Option<String>,
     pub head: Side,
     pub base: Side,
+    /// Null once the account is deleted.
+    user: Option<User>,
+    stack: Option<Stack>,
+    /// Follows from the other open pull requests, and is filled in by `stacks`.
+    #[serde(skip)]
+    pub position: StackPosition,
+    /// Set once GitHub has said so in a call of its own.
+    #[serde(skip)]
+    pub author_can_write: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct StackPosition {
+    /// The branch that the whole stack lands on.
+    pub trunk: Option<String>,
+    /// The nearest comes first.
+    pub below: Vec<Lower>,
+}
+
+/// A pull request that is below another one in a stack.
+#[derive(Debug, Clone)]
+pub struct Lower {
+    pub number: u64,
+    pub head: CommitId,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Stack {
+    base: Side,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct User {
+    login: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,6 +77,7 @@ pub struct Side {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Repository {
     full_name: Option<String>,
+    default_branch: Option<String>,
 }
 
 impl Side {
@@ -58,14 +93,46 @@ impl Side {
 }
 
 impl Pull {
-    /// `base` is named as in a report, so the name of a remote may come first.
-    pub fn targets(&self, base: &str) -> bool {
-        let remote = base.strip_suffix(&self.base.branch);
-        matches!(remote, Some("" | "origin/" | "upstream/"))
+    /// The branch that it lands on. In a stack, that is not its own base.
+    pub fn trunk(&self) -> &str {
+        let known = self.position.trunk.as_deref().or(self.declared_trunk());
+        known.unwrap_or(&self.base.branch)
     }
 
-    pub fn is_open_to(&self, base: &str) -> bool {
-        self.targets(base) && self.state.as_deref() != Some("closed")
+    /// The trunk, if GitHub itself knows the pull request to be in a stack.
+    pub(super) fn declared_trunk(&self) -> Option<&str> {
+        Some(&self.stack.as_ref()?.base.branch)
+    }
+
+    /// The default branch is never a part of a stack, even while a pull request is open from it.
+    pub fn may_be_stacked(&self) -> bool {
+        let repository = self.base.repo.as_ref();
+
+        match repository.and_then(|repository| repository.default_branch.as_ref()) {
+            Some(default_branch) => self.base.branch != *default_branch,
+            None => !matches!(self.base.branch.as_str(), "main" | "master"),
+        }
+    }
+
+    /// Whether its head is that branch of that repository.
+    pub(super) fn has_head(&self, side: &Side) -> bool {
+        self.head.branch == side.branch && self.head.repository() == side.repository()
+    }
+
+    /// `base` is named as in a report, so the name of a remote may come first.
+    pub fn targets(&self, base: &str) -> bool {
+        [self.trunk(), &self.base.branch].into_iter().any(|branch| {
+            let remote = base.strip_suffix(branch);
+            matches!(remote, Some("" | "origin/" | "upstream/"))
+        })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.as_deref() == Some("closed")
+    }
+
+    pub fn author(&self) -> Option<&str> {
+        self.user.as_ref()?.login.as_deref()
     }
 
     pub fn has_label(&self, wanted: &str) -> bool {
@@ -84,10 +151,8 @@ impl Pull {
     }
 
     pub fn is_by_insider(&self) -> bool {
-        matches!(
-            self.author_association.as_deref(),
-            Some("OWNER" | "MEMBER" | "COLLABORATOR")
-        )
+        let association = self.author_association.as_deref();
+        self.author_can_write || matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR"))
     }
 
     /// The head's id goes on git's command line, so it must be nothing but an id.
@@ -101,11 +166,6 @@ impl Pull {
             self.number
         )))
     }
-
-    /// Whether a listing for `base` holds this pull request. `None` stands for every base.
-    fn is_listed_for(&self, base: Option<&str>) -> bool {
-        base.is_none_or(|base| self.base.branch == base)
-    }
 }
 
 pub fn get(client: &Client, number: u64) -> ApiResult<Pull> {
@@ -115,19 +175,15 @@ pub fn get(client: &Client, number: u64) -> ApiResult<Pull> {
     Ok(pull)
 }
 
-/// The open pull requests to `base`, or to any branch, in the order of their numbers.
-pub fn list(client: &Client, base: Option<&str>) -> ApiResult<Vec<Pull>> {
-    let mut path = "/pulls?state=open&sort=created&direction=asc&per_page=100".to_owned();
-    if let Some(base) = base {
-        path.push_str("&base=");
-        path.push_str(&encode(base));
-    }
-    let mut pulls: Vec<Pull> = client.get_all_pages(&path)?;
+/// The open pull requests, in the order of their numbers. Those to every branch are listed, since
+/// the upper part of a stack does not have the branch that it lands on as its base.
+pub fn list(client: &Client) -> ApiResult<Vec<Pull>> {
+    let path = "/pulls?state=open&sort=created&direction=asc&per_page=100";
+    let mut pulls: Vec<Pull> = client.get_all_pages(path)?;
 
     // If the list changes between two pages, a pull request can be on both.
     pulls.sort_by_key(|pull| pull.number);
     pulls.dedup_by_key(|pull| pull.number);
-    pulls.retain(|pull| pull.is_listed_for(base));
 
     for pull in &pulls {
         pull.validate()?;
@@ -136,51 +192,18 @@ pub fn list(client: &Client, base: Option<&str>) -> ApiResult<Vec<Pull>> {
 }
 
 /// The pull requests as they were last listed, for working without the network.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct LastSeen {
-    /// The bases that were listed. `None` stands for all of them.
-    bases: Vec<Option<String>>,
-    pulls: Vec<Pull>,
+    pub pulls: Vec<Pull>,
 }
 
 impl LastSeen {
-    pub fn load(cache: &JsonCache) -> Self {
-        cache.get(&Key::LastSeenPulls).unwrap_or_default()
+    /// `None` if they were never listed.
+    pub fn load(cache: &JsonCache) -> Option<Self> {
+        cache.get(&Key::LastSeenPulls)
     }
 
-    /// The pull requests to `base`, or to any branch. `None` if that base was never listed.
-    pub fn to(&self, base: Option<&str>) -> Option<Vec<Pull>> {
-        if let Some(base) = base
-            && !self.covers(base)
-        {
-            return None;
-        }
-
-        let mut pulls = self.pulls.clone();
-        pulls.retain(|pull| pull.is_listed_for(base));
-        Some(pulls)
-    }
-
-    /// Replaces what is known about `base` with a new listing.
-    pub fn record(cache: &JsonCache, base: Option<&str>, listed: &[Pull]) -> Result<()> {
-        let mut seen = Self::load(cache);
-
-        seen.bases.retain(|known| known.as_deref() != base);
-        seen.bases.push(base.map(str::to_owned));
-
-        // A listed pull request may have been seen with another base before.
-        seen.pulls.retain(|old| !old.is_listed_for(base));
-        seen.pulls
-            .retain(|old| listed.iter().all(|new| new.number != old.number));
-        seen.pulls.extend_from_slice(listed);
-        seen.pulls.sort_by_key(|pull| pull.number);
-
-        cache.put(&Key::LastSeenPulls, &seen)
-    }
-
-    fn covers(&self, base: &str) -> bool {
-        self.bases
-            .iter()
-            .any(|known| known.as_deref().is_none_or(|known| known == base))
+    pub fn save(&self, cache: &JsonCache) -> Result<()> {
+        cache.put(&Key::LastSeenPulls, self)
     }
 }

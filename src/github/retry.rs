@@ -51,7 +51,7 @@ impl Backoff {
     pub fn next_wait(&mut self, failure: &Failure) -> Option<Duration> {
         let asked_for = match failure {
             Failure::Denied(_) | Failure::Rejected(_) => return None,
-            Failure::RateLimited { wait, .. } => *wait,
+            Failure::RateLimited { wait, .. } | Failure::Withheld { wait } => *wait,
             Failure::ServerError { retry_after, .. } => retry_after.unwrap_or_default(),
             Failure::Connection(_) | Failure::TimedOut(_) | Failure::NotJson => Duration::ZERO,
         };

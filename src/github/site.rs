@@ -77,6 +77,10 @@ impl Site {
         host.strip_prefix("api.").unwrap_or(host)
     }
 
+    fn is_enterprise_server(&self) -> bool {
+        self.host() != "github.com" && !self.host().ends_with(".ghe.com")
+    }
+
     pub fn token(&self) -> Result<Option<Token>> {
         let Some(Token { secret, source }) = self.find_token() else {
             return Ok(None);
@@ -97,7 +101,14 @@ impl Site {
     }
 
     fn find_token(&self) -> Option<Token> {
-        for source in [env::GITHUB_TOKEN, env::GH_TOKEN] {
+        let mut sources = vec![env::GITHUB_TOKEN, env::GH_TOKEN];
+
+        // A workflow's own token is always for the host that runs it.
+        if self.is_enterprise_server() && env::variable(env::GITHUB_ACTIONS).is_none() {
+            sources.insert(0, env::GH_ENTERPRISE_TOKEN);
+        }
+
+        for source in sources {
             if let Some(secret) = env::variable(source) {
                 return Some(Token { secret, source });
             }

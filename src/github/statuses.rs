@@ -10,6 +10,9 @@ use crate::git::CommitId;
 /// The name that a branch's protection rule requires.
 const CONTEXT: &str = "preflight";
 
+/// GitHub refuses any further status of one context on one commit.
+pub const MOST_STATUSES: usize = 1000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -40,36 +43,37 @@ struct Combined {
     statuses: Vec<Listed>,
 }
 
-/// The newest status of preflight's. `None` if there is none, or if GitHub would not say.
-pub fn current(client: &Client, commit: &CommitId) -> Option<CommitStatus> {
-    let listed = match list(client, commit) {
-        Ok(listed) => listed,
-        Err(error) => {
-            log::debug!("taking {commit} to have no status: {error}");
-            return None;
+/// All statuses that preflight has posted on a commit, newest first.
+pub fn all(client: &Client, commit: &CommitId) -> ApiResult<Vec<CommitStatus>> {
+    let path = format!("/commits/{commit}/statuses?per_page=100");
+
+    match client.get_all_pages(&path) {
+        Ok(listed) => Ok(own_among(listed)),
+        Err(error) if error.is_denial() => {
+            log::debug!("asking for the combined status instead: {error}");
+            newest(client, commit)
         }
-    };
-
-    let own = listed.into_iter().find(|status| {
-        let context = status.context.as_deref().unwrap_or_default();
-        context.eq_ignore_ascii_case(CONTEXT)
-    })?;
-
-    Some(CommitStatus {
-        state: own.state,
-        description: own.description.unwrap_or_default(),
-    })
+        Err(error) => Err(error),
+    }
 }
 
-/// The statuses of a commit, newest first.
-fn list(client: &Client, commit: &CommitId) -> ApiResult<Vec<Listed>> {
-    match client.get_once(&format!("/commits/{commit}/statuses?per_page=100")) {
-        Ok(listed) => return Ok(listed),
-        Err(error) => log::debug!("asking for the combined status instead: {error}"),
-    }
-
+/// The combined status holds only the newest one of each context.
+fn newest(client: &Client, commit: &CommitId) -> ApiResult<Vec<CommitStatus>> {
     let combined: Combined = client.get_once(&format!("/commits/{commit}/status?per_page=100"))?;
-    Ok(combined.statuses)
+    Ok(own_among(combined.statuses))
+}
+
+fn own_among(listed: Vec<Listed>) -> Vec<CommitStatus> {
+    let own = listed.into_iter().filter(|status| {
+        let context = status.context.as_deref().unwrap_or_default();
+        context.eq_ignore_ascii_case(CONTEXT)
+    });
+
+    let statuses = own.map(|status| CommitStatus {
+        state: status.state,
+        description: status.description.unwrap_or_default(),
+    });
+    statuses.collect()
 }
 
 /// `link` is the page that the status leads to.
@@ -90,7 +94,10 @@ pub fn post(
 
     // Only the newest status counts, so if the look-up fails too, a duplicate does no harm.
     client.post(&format!("/statuses/{commit}"), &body, || {
-        if current(client, commit).as_ref() == Some(status) {
+        let path = format!("/commits/{commit}/statuses?per_page=100");
+        let posted = own_among(client.get_once(&path).unwrap_or_default());
+
+        if posted.first() == Some(status) {
             Effect::Applied
         } else {
             Effect::NotApplied

@@ -1,10 +1,11 @@
 //! Sends one request through octocrab, within a time limit and a size limit.
 
+use std::cell::Cell;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use http::header::LINK;
-use http::{HeaderValue, Method, Response};
+use http::header::{LINK, LOCATION};
+use http::{HeaderValue, Method, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use octocrab::service::middleware::retry::RetryConfig;
 use octocrab::{FromResponse, GitHubError, OctoBody, Octocrab, Page};
@@ -13,12 +14,13 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::error::{ErrorReply, Failure};
+use super::error::{self, ErrorReply, Failure};
 use crate::error::{Error, Result};
 use crate::{sys, text};
 
 const REPLY_LIMIT: usize = 32 << 20;
 const MESSAGE_LIMIT: usize = 200;
+const MOST_REDIRECTS: usize = 3;
 
 pub struct Request<'a> {
     pub method: Method,
@@ -42,6 +44,14 @@ pub struct Transport {
     runtime: Runtime,
     token: Option<String>,
     timeout: Duration,
+    pause: Cell<Option<Pause>>,
+}
+
+/// A time in which GitHub wants no request. It may ban a client that keeps asking.
+#[derive(Clone, Copy)]
+struct Pause {
+    start: Instant,
+    length: Duration,
 }
 
 impl Transport {
@@ -62,6 +72,7 @@ impl Transport {
             runtime,
             token,
             timeout,
+            pause: Cell::new(None),
         })
     }
 
@@ -71,6 +82,12 @@ impl Transport {
 
     /// Makes one try. A reply that comes back has a successful status and holds JSON.
     pub fn send(&self, request: &Request<'_>) -> std::result::Result<Reply, Failure> {
+        if let Some(pause) = self.pause.get()
+            && let Some(wait) = pause.length.checked_sub(pause.start.elapsed())
+        {
+            return Err(Failure::Withheld { wait });
+        }
+
         let started = Instant::now();
         let outcome = self.runtime.block_on(async {
             match tokio::time::timeout(self.timeout, self.exchange(request)).await {
@@ -86,7 +103,21 @@ impl Transport {
         let millis = started.elapsed().as_millis();
         log::debug!("GitHub: {request}: {result} ({millis} ms)");
 
+        self.pause_if_limited(&outcome);
         outcome
+    }
+
+    fn pause_if_limited(&self, outcome: &std::result::Result<Reply, Failure>) {
+        let length = match outcome {
+            Ok(reply) => error::wait_for_new_allowance(reply.headers(), sys::now()),
+            Err(Failure::RateLimited { wait, .. }) => Some(*wait),
+            Err(_) => None,
+        };
+
+        self.pause.set(length.map(|length| Pause {
+            start: Instant::now(),
+            length,
+        }));
     }
 
     /// Reads a reply as one page of a list.
@@ -103,7 +134,16 @@ impl Transport {
     }
 
     async fn exchange(&self, request: &Request<'_>) -> std::result::Result<Reply, Failure> {
-        let reply = self.download(request).await?;
+        let mut url = request.url.clone();
+        let mut reply = self.download(request, &url).await?;
+
+        for _ in 0..MOST_REDIRECTS {
+            let Some(moved) = redirect_on_same_host(&url, &reply) else {
+                break;
+            };
+            url = moved;
+            reply = self.download(request, &url).await?;
+        }
 
         if !reply.status().is_success() {
             return Err(self.failure_of(reply).await);
@@ -115,10 +155,14 @@ impl Transport {
         Ok(reply)
     }
 
-    async fn download(&self, request: &Request<'_>) -> std::result::Result<Reply, Failure> {
+    async fn download(
+        &self,
+        request: &Request<'_>,
+        url: &str,
+    ) -> std::result::Result<Reply, Failure> {
         let builder = http::Request::builder()
             .method(&request.method)
-            .uri(&request.url)
+            .uri(url)
             .header("Accept", "application/vnd.github+json")
             .header("X-GitHub-Api-Version", "2022-11-28");
         let built = self
@@ -154,14 +198,18 @@ impl Transport {
     fn classify(&self, error: GitHubError) -> Failure {
         // Where the body is a web page, as from a proxy, octocrab takes all of it for the message.
         let message = if error.message.starts_with('<') {
-            error.status_code.canonical_reason().unwrap_or_default()
+            error
+                .status_code
+                .canonical_reason()
+                .unwrap_or_default()
+                .to_owned()
         } else {
-            &error.message
+            message_with_reasons(&error)
         };
 
         let reply = ErrorReply {
             status: error.status_code,
-            message: text::shorten(&self.redact(message), MESSAGE_LIMIT),
+            message: text::shorten(&self.redact(&message), MESSAGE_LIMIT),
         };
         Failure::from_reply(reply, &error.headers.unwrap_or_default(), sys::now())
     }
@@ -177,6 +225,40 @@ impl Transport {
             None => message.to_owned(),
         }
     }
+}
+
+/// Where a renamed repository now takes the request. octocrab follows this only if there is no body.
+fn redirect_on_same_host(url: &str, reply: &Reply) -> Option<String> {
+    let keeps_method = [
+        StatusCode::TEMPORARY_REDIRECT,
+        StatusCode::PERMANENT_REDIRECT,
+    ];
+    if !keeps_method.contains(&reply.status()) {
+        return None;
+    }
+
+    let old = Url::parse(url).ok()?;
+    let new = old
+        .join(reply.headers().get(LOCATION)?.to_str().ok()?)
+        .ok()?;
+    if new.origin() != old.origin() {
+        return None;
+    }
+    Some(new.into())
+}
+
+/// The message of an invalid request is only "Validation Failed". What was invalid is in a list.
+fn message_with_reasons(error: &GitHubError) -> String {
+    let mut message = error.message.clone();
+
+    for reason in error.errors.iter().flatten() {
+        message += ": ";
+        match reason.as_str().or(reason["message"].as_str()) {
+            Some(words) => message += words,
+            None => message += &reason.to_string(),
+        }
+    }
+    message
 }
 
 fn build_octocrab(api: &Url, token: Option<&str>) -> Result<Octocrab> {

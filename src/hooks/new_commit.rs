@@ -1,12 +1,13 @@
 //! The commit that was just made, with its base and siblings as far as they are known offline.
 
-use super::context::{Network, open_gate, pull_of_branch};
+use super::context::{Network, open_gate, policy_for, pull_of_branch};
 use crate::error::Result;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
+use crate::gate::release::{self, ReleaseBranches};
 use crate::gate::{Gate, pulls, siblings};
 use crate::git::{Commit, Repo};
-use crate::github::pulls::{LastSeen, Pull};
+use crate::github::pulls::Pull;
 use crate::policy::{Policy, Source};
 
 pub struct NewCommit {
@@ -25,8 +26,7 @@ impl NewCommit {
         let head = gate.repo().require("HEAD")?;
         let branch = gate.repo().current_branch()?;
 
-        let last_seen = LastSeen::load(&gate.cache.facts());
-        let mut other_pulls = last_seen.to(None).unwrap_or_default();
+        let mut other_pulls = gate.last_seen_pulls().unwrap_or_default();
         let own_pull = match &branch {
             Some(branch) => pull_of_branch(&gate, branch, None, &other_pulls)?.cloned(),
             None => None,
@@ -35,7 +35,7 @@ impl NewCommit {
             other_pulls.retain(|pull| pull.number != own.number);
         }
 
-        let base = find_base(gate.repo(), own_pull.as_ref())?;
+        let base = find_base(&gate, &head, branch.as_deref(), own_pull.as_ref())?;
         Ok(Self {
             gate,
             head,
@@ -51,11 +51,11 @@ impl NewCommit {
             return Ok(Vec::new());
         }
 
-        let mut changes = self.in_other_worktrees(base)?;
+        let mut changes = self.in_other_worktrees(base, policy)?;
 
         let mut open = Vec::new();
         for pull in &self.other_pulls {
-            let is_to_base = Some(&pull.base.branch) == base.branch.as_ref();
+            let is_to_base = Some(pull.trunk()) == base.branch.as_deref();
             // A worktree is newer than the pull request of its branch.
             let has_worktree = changes.iter().any(|change| change.name == pull.head.branch);
 
@@ -75,7 +75,7 @@ impl NewCommit {
         Ok(changes)
     }
 
-    fn in_other_worktrees(&self, base: &Base) -> Result<Vec<Change>> {
+    fn in_other_worktrees(&self, base: &Base, policy: &Policy) -> Result<Vec<Change>> {
         let repo = self.gate.repo();
 
         // Most repositories have no linked worktree, and looking first saves starting git.
@@ -85,20 +85,36 @@ impl NewCommit {
 
         let mut changes = siblings::in_worktrees(repo)?;
         changes.retain(|change| change.branch != self.branch && change.branch != base.branch);
-        Ok(changes)
+        release::headed_for(repo, base, &policy.hooks, changes)
     }
 }
 
-/// The base of the branch's pull request, else the default branch.
-fn find_base(repo: &Repo, own_pull: Option<&Pull>) -> Result<Option<Base>> {
+/// The base of the branch's pull request, else its release branch, else the default branch.
+fn find_base(
+    gate: &Gate,
+    head: &Commit,
+    branch: Option<&str>,
+    own_pull: Option<&Pull>,
+) -> Result<Option<Base>> {
+    let repo = gate.repo();
     let offline = true;
 
     if let Some(pull) = own_pull {
-        match Base::resolve(repo, Some(&pull.base.branch), offline) {
+        match Base::resolve(repo, Some(pull.trunk()), offline) {
             Ok(base) => return Ok(Some(base)),
-            Err(error) => log::debug!("using the default branch as the base: {error}"),
+            Err(error) => log::debug!("not using the base of the pull request: {error}"),
         }
     }
 
-    Base::by_default(repo, offline)
+    let Some(default) = Base::by_default(repo, offline)? else {
+        return Ok(None);
+    };
+    let policy = policy_for(gate, Some(&default), head)?;
+    let releases = ReleaseBranches::find(repo, &default, &policy.hooks)?;
+
+    let name = releases.base_of(branch, &head.id)?;
+    if name == default.name {
+        return Ok(Some(default));
+    }
+    Base::resolve(repo, Some(name), offline).map(Some)
 }

@@ -50,7 +50,7 @@ fn judge_push(remote: Option<&str>) -> Result<Decision> {
         return Ok(Decision::Allow);
     }
 
-    let gate = open_gate(Repo::discover()?, Network::Online)?;
+    let gate = open_gate(Repo::discover_any_checkout()?, Network::Online)?;
     let started = Instant::now();
 
     let destination = pushed::destination(remote);

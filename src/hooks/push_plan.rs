@@ -9,10 +9,12 @@ use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::change::Change;
 use crate::gate::change_set::Landing;
+use crate::gate::release::ReleaseBranches;
 use crate::gate::{Gate, siblings};
 use crate::git::remote::Remote;
 use crate::git::{Commit, Repo};
 use crate::github::address::Address;
+use crate::github::pulls::Lower;
 use crate::policy::{Policy, Source};
 
 /// One check that a push needs.
@@ -58,6 +60,8 @@ struct PullTarget {
     number: Option<u64>,
     /// The branch to judge it against.
     base_branch: String,
+    /// The pull requests below its own in a stack.
+    below: Vec<Lower>,
 }
 
 impl Planner<'_> {
@@ -82,12 +86,17 @@ impl Planner<'_> {
             }));
         };
 
-        if let Some(target) = self.pull_target(update, &base, &policy)? {
-            candidate.pull = target.number;
-            if target.base_branch != base.name {
-                let name = Some(target.base_branch.as_str());
-                base = self.online_or_last_seen(|offline| Base::resolve(repo, name, offline))?;
+        let base_branch = match self.pull_target(update, &base, &policy)? {
+            Some(target) => {
+                candidate.pull = target.number;
+                candidate.below = target.below;
+                target.base_branch
             }
+            None => self.base_without_pull(update, &commit, &base, &policy)?,
+        };
+        if base_branch != base.name {
+            let name = Some(base_branch.as_str());
+            base = self.online_or_last_seen(|offline| Base::resolve(repo, name, offline))?;
         }
 
         let landing = match self.arrival(update, &base)? {
@@ -151,7 +160,8 @@ impl Planner<'_> {
         if let Some(own) = pull_of_branch(self.gate, &update.branch, self.destination, &open)? {
             return Ok(Some(PullTarget {
                 number: Some(own.number),
-                base_branch: own.base.branch.clone(),
+                base_branch: own.trunk().to_owned(),
+                below: own.position.below.clone(),
             }));
         }
 
@@ -160,9 +170,47 @@ impl Planner<'_> {
             return Ok(Some(PullTarget {
                 number: None,
                 base_branch: update.branch.clone(),
+                below: Vec::new(),
             }));
         }
         Ok(None)
+    }
+
+    /// The default branch, or the release branch that the commit belongs to.
+    fn base_without_pull(
+        &self,
+        update: &Update,
+        commit: &Commit,
+        default_base: &Base,
+        policy: &Policy,
+    ) -> Result<String> {
+        // A clone of a single branch has no record of a release branch that the remote has.
+        if update.old.is_some()
+            && policy.hooks.is_release_branch(&update.branch)
+            && self.was_published(update)?
+        {
+            return Ok(update.branch.clone());
+        }
+
+        let releases = ReleaseBranches::find(self.gate.repo(), default_base, &policy.hooks)?;
+        let base = releases.base_of(Some(&update.branch), &commit.id)?;
+        Ok(base.to_owned())
+    }
+
+    /// Whether the remote that holds the bases has the branch that is pushed to.
+    fn was_published(&self, update: &Update) -> Result<bool> {
+        let Some(remote) = Remote::of(self.gate.repo())? else {
+            return Ok(false);
+        };
+
+        let tip = self.online_or_last_seen(|offline| {
+            if offline {
+                remote.last_seen(&update.branch)
+            } else {
+                remote.fetch_branch(&update.branch)
+            }
+        })?;
+        Ok(tip.is_some())
     }
 
     fn arrival(&self, update: &Update, base: &Base) -> Result<Arrival> {

@@ -144,6 +144,9 @@ fn switched_on() -> bool {
 pub struct Hooks {
     #[serde(deserialize_with = "values::list")]
     pub ignore: Vec<String>,
+    /// Patterns of release branches. `None` stands for the usual names.
+    #[serde(deserialize_with = "values::optional_text_list")]
+    pub bases: Option<Vec<String>>,
     #[serde(deserialize_with = "values::flag")]
     pub warm: bool,
     #[serde(deserialize_with = "values::flag")]
@@ -154,9 +157,34 @@ pub struct Hooks {
 
 impl Hooks {
     pub fn ignores(&self, branch: &str) -> bool {
-        self.ignore
-            .iter()
-            .any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
+        matches_any(&self.ignore, branch)
+    }
+
+    pub fn is_release_branch(&self, branch: &str) -> bool {
+        if let Some(patterns) = &self.bases {
+            return matches_any(patterns, branch);
+        }
+
+        let usual_starts = ["release", "stable", "maint"];
+        usual_starts.iter().any(|start| branch.starts_with(start)) || is_version(branch)
+    }
+}
+
+fn matches_any(patterns: &[String], branch: &str) -> bool {
+    patterns
+        .iter()
+        .any(|pattern| text::name_glob(pattern).is_ok_and(|glob| glob.is_match(branch)))
+}
+
+/// Whether the name is like `1.x` or `v2.3`.
+fn is_version(name: &str) -> bool {
+    let is_number = |part: &str| part.parse::<u32>().is_ok();
+
+    match name.strip_prefix('v').unwrap_or(name).split_once('.') {
+        Some((major, rest)) => {
+            is_number(major) && rest.split('.').all(|part| part == "x" || is_number(part))
+        }
+        None => false,
     }
 }
 

@@ -102,5 +102,8 @@ fn patterns(policy: &Policy) -> Result<()> {
     for pattern in &policy.hooks.ignore {
         text::name_glob(pattern).map_err(|error| error.within("hooks.ignore"))?;
     }
+    for pattern in policy.hooks.bases.iter().flatten() {
+        text::name_glob(pattern).map_err(|error| error.within("hooks.bases"))?;
+    }
     Ok(())
 }

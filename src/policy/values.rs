@@ -108,6 +108,12 @@ impl<'de> Visitor<'de> for OneOrMoreVisitor {
     }
 }
 
+pub fn optional_text_list<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<Vec<String>>, D::Error> {
+    text_list(input).map(Some)
+}
+
 struct TextVisitor;
 
 impl Visitor<'_> for TextVisitor {

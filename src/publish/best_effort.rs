@@ -2,9 +2,13 @@
 
 use super::channel::Channel;
 use super::error::{PublishError, PublishResult};
+use super::history::History;
 use super::publisher::Publisher;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
+use crate::gate::refresh::Record;
+use crate::git::CommitId;
+use crate::github::client::Client;
 use crate::sys::console;
 
 pub struct BestEffort<'a> {
@@ -30,6 +34,33 @@ impl<'a> BestEffort<'a> {
             has_warned: false,
             first_failure: None,
         })
+    }
+
+    /// For a job that could not open its repository.
+    pub fn without_repository(client: &'a Client, channels: &[Channel]) -> Self {
+        Self {
+            publisher: Some(Publisher::new(client, None, channels)),
+            has_warned: false,
+            first_failure: None,
+        }
+    }
+
+    pub fn is_publishing(&self) -> bool {
+        self.publisher.is_some()
+    }
+
+    /// What the commit's statuses say. A job that leaves publishing to another one needs that too.
+    pub fn record_of(&mut self, gate: &Gate, commit: &CommitId, stamp: &str) -> Record {
+        if let Some(publisher) = &mut self.publisher {
+            return publisher.history_of(commit).record(stamp);
+        }
+
+        if !gate.is_offline()
+            && let Ok(client) = gate.github()
+        {
+            return History::of_statuses(client, commit).record(stamp);
+        }
+        Record::default()
     }
 
     /// Runs `publish` if there is any channel to publish in. Only the first failure is warned of.

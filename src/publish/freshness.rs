@@ -8,7 +8,9 @@ use crate::git::remote::{Remote, could_be_branch};
 use crate::git::{self, CommitId, Repo};
 use crate::github::client::Client;
 use crate::github::error::ApiResult;
-use crate::github::{commits, pulls, statuses};
+use crate::github::pulls::{self, Pull};
+use crate::github::statuses::{CommitStatus, State};
+use crate::github::{commits, stacks};
 
 /// What has changed since a report was made.
 #[derive(Debug, Clone, Copy)]
@@ -29,10 +31,11 @@ impl fmt::Display for Moved {
 }
 
 /// The repository as it is now. Git is asked first where it can answer, to spare calls to the API.
-#[derive(Clone, Copy)]
 pub struct Upstream<'a> {
     pub client: &'a Client,
     pub repo: Option<&'a Repo>,
+    /// The open pull requests, if they were just listed. That saves a call for each of them.
+    pub listing: Option<Vec<Pull>>,
 }
 
 impl Upstream<'_> {
@@ -64,7 +67,7 @@ impl Upstream<'_> {
         let candidate = &report.candidate;
 
         if let Some(number) = candidate.pull_request {
-            let pull = pulls::get(self.client, number)?;
+            let pull = self.pull(number, &report.base.name)?;
             if pull.head.sha != candidate.commit {
                 return Ok(Some(Moved::Head));
             }
@@ -84,19 +87,40 @@ impl Upstream<'_> {
         Ok(Some(Moved::Base))
     }
 
-    /// Whether the commit's status comes from a run that knew a newer base or a newer sibling.
-    pub fn has_later_status(&self, report: &Report, base_tip: Option<&CommitId>) -> bool {
-        let newer_base = newer_base(report, base_tip);
+    /// The pull request as it is now. Its stack is looked at only if its base is not `base`.
+    fn pull(&self, number: u64, base: &str) -> ApiResult<Pull> {
+        let mut listed = self.listing.iter().flatten();
+        if let Some(pull) = listed.find(|pull| pull.number == number) {
+            return Ok(pull.clone());
+        }
 
-        // A sibling that this run did not know cannot undo a block.
-        if report.blocked && newer_base.is_none() {
+        let mut pull = pulls::get(self.client, number)?;
+        if !pull.targets(base) && pull.may_be_stacked() {
+            pull.position = stacks::position_of(&pull, &pulls::list(self.client)?);
+        }
+        Ok(pull)
+    }
+
+    /// The listed heads that the report does not know. `None` without a listing.
+    pub fn heads_unknown_to(&self, report: &Report) -> Option<Vec<CommitId>> {
+        let listed = self.listing.as_ref()?.iter();
+        let unknown = listed.filter(|pull| is_unknown_sibling(report, pull));
+
+        Some(unknown.map(|pull| pull.head.sha.clone()).collect())
+    }
+
+    /// Whether the status is a verdict from a run that knew a newer base or a newer sibling.
+    pub fn is_later(
+        &self,
+        status: &CommitStatus,
+        report: &Report,
+        base_tip: Option<&CommitId>,
+    ) -> bool {
+        if status.state == State::Pending {
             return false;
         }
-        let Some(status) = statuses::current(self.client, &report.candidate.commit) else {
-            return false;
-        };
 
-        if let Some(tip) = newer_base
+        if let Some(tip) = newer_base(report, base_tip)
             && has_stamp(&status.description, &stamp_of_base(tip))
         {
             return true;
@@ -112,19 +136,13 @@ impl Upstream<'_> {
 
     /// Whether that pull request is open to the report's base, with a head that the report lacks.
     fn is_untested_sibling(&self, report: &Report, number: u64) -> bool {
-        let pull = match pulls::get(self.client, number) {
-            Ok(pull) => pull,
+        match self.pull(number, &report.base.name) {
+            Ok(pull) => is_unknown_sibling(report, &pull),
             Err(error) => {
                 log::debug!("taking #{number} to be no sibling any more: {error}");
-                return false;
+                false
             }
-        };
-
-        let was_tested = report
-            .siblings
-            .iter()
-            .any(|sibling| sibling.change.commit == pull.head.sha);
-        pull.is_open_to(&report.base.name) && !was_tested
+        }
     }
 
     /// False where neither git nor GitHub can tell.
@@ -145,8 +163,17 @@ impl Upstream<'_> {
     }
 }
 
+fn is_unknown_sibling(report: &Report, pull: &Pull) -> bool {
+    let siblings = report.siblings.iter().map(|sibling| &sibling.change);
+    let mut known = siblings.chain([&report.candidate]);
+
+    pull.targets(&report.base.name)
+        && !pull.is_closed()
+        && !known.any(|change| change.commit == pull.head.sha)
+}
+
 /// The tip of the base, if that is no longer the commit that the report is about.
-fn newer_base<'a>(report: &Report, base_tip: Option<&'a CommitId>) -> Option<&'a CommitId> {
+pub fn newer_base<'a>(report: &Report, base_tip: Option<&'a CommitId>) -> Option<&'a CommitId> {
     base_tip.filter(|tip| **tip != report.base.commit)
 }
 

@@ -1,12 +1,14 @@
 //! Puts verdicts on GitHub, as a status, a check run or a comment.
 //!
-//! `statement` words what is said, `freshness` finds out whether it still holds, and `publisher`
-//! decides what to post and what to leave standing.
+//! `statement` words what is said, `history` reads it back, `freshness` finds out whether it still
+//! holds, and `publisher` decides what to post and what to leave standing.
 
 mod best_effort;
 mod channel;
 mod error;
 mod freshness;
+mod history;
+mod partners;
 mod publisher;
 pub mod saved;
 mod statement;

@@ -4,16 +4,19 @@ use std::collections::HashMap;
 
 use super::channel::Channel;
 use super::error::{PublishError, PublishResult};
-use super::freshness::Upstream;
-use super::statement::{Pending, Statement, has_stamp};
+use super::freshness::{Upstream, newer_base};
+use super::history::History;
+use super::statement::{self, Pending, Statement, has_stamp, partners_in};
 use crate::error::Error;
+use crate::gate::change::Change;
+use crate::gate::refresh::{Alone, Standing};
 use crate::gate::report::{Named, Report, stamp_of_base};
 use crate::git::{self, CommitId, Repo};
 use crate::github::check_runs::{self, Conclusion};
 use crate::github::client::Client;
 use crate::github::error::{ApiError, ApiResult};
 use crate::github::statuses::{self, CommitStatus, State};
-use crate::github::{comments, pulls};
+use crate::github::{comments, pulls, stacks};
 use crate::render::workflow;
 use crate::sys::console;
 
@@ -21,17 +24,21 @@ pub struct Publisher<'a> {
     client: &'a Client,
     upstream: Upstream<'a>,
     channels: Vec<Channel>,
-    /// The statuses that were looked up or posted. `None` for a commit that was found to have none.
-    known_statuses: HashMap<CommitId, Option<CommitStatus>>,
+    /// What was read about each commit, and posted on it since.
+    histories: HashMap<CommitId, History>,
 }
 
 impl<'a> Publisher<'a> {
     pub fn new(client: &'a Client, repo: Option<&'a Repo>, channels: &[Channel]) -> Self {
         Self {
             client,
-            upstream: Upstream { client, repo },
+            upstream: Upstream {
+                client,
+                repo,
+                listing: None,
+            },
             channels: channels.to_vec(),
-            known_statuses: HashMap::new(),
+            histories: HashMap::new(),
         }
     }
 
@@ -44,8 +51,45 @@ impl<'a> Publisher<'a> {
     /// Learns the commit's status, so that the same one is not posted again.
     pub fn learn_status(&mut self, commit: &CommitId) {
         if self.uses(Channel::Status) && git::is_object_id(commit) {
-            self.status_of(commit);
+            self.history_of(commit);
         }
+    }
+
+    /// Withdraws a stale pass. A failure stands until there is something new to say.
+    pub fn begin_refresh(&mut self, change: &Change, stamp: &str) -> PublishResult<()> {
+        let commit = &change.commit;
+        if !change.may_run() {
+            return self.pending_if_stale(commit, stamp, Pending::ForkNotRun);
+        }
+
+        let history = self.history_of(commit);
+        let record = history.record(stamp);
+        match history.state() {
+            Some(State::Success) if record.standing == Standing::Stale => {
+                self.pending(commit, Pending::CheckingAgain)?;
+            }
+            // This is said now, since after the batch it could overwrite the verdict of its own job.
+            None | Some(State::Pending) if record.alone == Alone::Unknown => {
+                self.waiting(commit, stamp)?;
+            }
+            _ => {}
+        }
+
+        self.withdraw_stale_check(commit, stamp, Pending::CheckingAgain)
+    }
+
+    /// Says that the batch could give the commit no verdict.
+    pub fn waiting(&mut self, commit: &CommitId, stamp: &str) -> PublishResult<()> {
+        if self.history_of(commit).record(stamp).standing == Standing::Stale {
+            self.post_status(commit, &Statement::waiting(stamp))?;
+        }
+        Ok(())
+    }
+
+    /// One listing tells of every pull request whether it has moved. If the listing fails, each is
+    /// asked about by itself.
+    pub fn list_pulls_again(&mut self) {
+        self.upstream.listing = stacks::list(self.client).ok();
     }
 
     /// Posts a verdict, unless a later check has posted its own. A pass that may be out of date is
@@ -77,7 +121,8 @@ impl<'a> Publisher<'a> {
         self.post_everywhere(candidate, &Statement::no_verdict(error))
     }
 
-    /// Withdraws the commit's verdict, unless its stamp starts with `stamp`.
+    /// Withdraws the commit's verdict, unless its stamp starts with `stamp`. A head that failed by
+    /// itself keeps that failure.
     pub fn pending_if_stale(
         &mut self,
         commit: &CommitId,
@@ -88,13 +133,21 @@ impl<'a> Publisher<'a> {
             return Ok(());
         }
 
-        if self.uses(Channel::Status) && !self.has_current_status(commit, stamp) {
+        if self.uses(Channel::Status) && self.has_status_to_withdraw(commit, stamp) {
             self.pending(commit, reason)?;
         }
+        self.withdraw_stale_check(commit, stamp, reason)
+    }
+
+    fn withdraw_stale_check(
+        &self,
+        commit: &CommitId,
+        stamp: &str,
+        reason: Pending,
+    ) -> PublishResult<()> {
         if self.uses(Channel::Check) && self.has_stale_passing_check(commit, stamp) {
             check_runs::post(self.client, commit, &Statement::pending(reason).check_run())?;
         }
-
         Ok(())
     }
 
@@ -106,11 +159,13 @@ impl<'a> Publisher<'a> {
         };
         let stamp = stamp_of_base(&tip);
 
-        for pull in pulls::list(self.client, Some(branch))? {
+        for pull in stacks::list(self.client)? {
+            if !pull.targets(branch) {
+                continue;
+            }
             let head = &pull.head.sha;
-            let may_have_passed = self
-                .status_of(head)
-                .is_none_or(|status| status.state == State::Success);
+            let state = self.history_of(head).state();
+            let may_have_passed = state.is_none_or(|state| state == State::Success);
 
             if may_have_passed {
                 self.pending_if_stale(head, &stamp, Pending::CheckFailed)?;
@@ -125,20 +180,39 @@ impl<'a> Publisher<'a> {
     }
 
     /// Asks GitHub at most once for each commit.
-    fn status_of(&mut self, commit: &CommitId) -> Option<&CommitStatus> {
-        self.known_statuses
-            .entry(commit.clone())
-            .or_insert_with(|| statuses::current(self.client, commit))
-            .as_ref()
+    pub(super) fn history_of(&mut self, commit: &CommitId) -> &History {
+        let has_only_check_runs = self.uses(Channel::Check) && !self.uses(Channel::Status);
+
+        self.histories.entry(commit.clone()).or_insert_with(|| {
+            if has_only_check_runs {
+                History::of_check_runs(self.client, commit)
+            } else {
+                History::of_statuses(self.client, commit)
+            }
+        })
+    }
+
+    /// The pull requests that the commit's status says it fails with.
+    pub(super) fn partners_of(&mut self, commit: &CommitId) -> Vec<u64> {
+        match self.history_of(commit).latest() {
+            Some(status) => partners_in(&status.description),
+            None => Vec::new(),
+        }
     }
 
     fn known_status(&self, commit: &CommitId) -> Option<&CommitStatus> {
-        self.known_statuses.get(commit)?.as_ref()
+        self.histories.get(commit)?.latest()
     }
 
-    fn has_current_status(&mut self, commit: &CommitId, stamp: &str) -> bool {
-        self.status_of(commit)
-            .is_some_and(|status| has_stamp(&status.description, stamp))
+    fn has_status_to_withdraw(&mut self, commit: &CommitId, stamp: &str) -> bool {
+        let record = self.history_of(commit).record(stamp);
+        record.standing == Standing::Stale && record.alone != Alone::Failed
+    }
+
+    /// Whether the report's head and base are still those of its pull request.
+    pub(super) fn is_up_to_date(&self, report: &Report) -> ApiResult<bool> {
+        let base_tip = self.upstream.tip_of(&report.base.name);
+        Ok(self.reason_to_doubt(report, base_tip)?.is_none())
     }
 
     fn has_stale_passing_check(&self, commit: &CommitId, stamp: &str) -> bool {
@@ -156,7 +230,7 @@ impl<'a> Publisher<'a> {
 
     /// Whether posting the statement would overwrite the status of a later check.
     fn is_overtaken(
-        &self,
+        &mut self,
         report: &Report,
         statement: &Statement,
         base_tip: Option<&CommitId>,
@@ -169,7 +243,34 @@ impl<'a> Publisher<'a> {
         let says_the_same = self
             .known_status(commit)
             .is_some_and(|known| known.description == statement.status.description);
-        !says_the_same && self.upstream.has_later_status(report, base_tip)
+        if says_the_same || !self.could_be_overtaken(report, base_tip) {
+            return false;
+        }
+
+        self.histories.remove(commit);
+        let latest = self.history_of(commit).latest().cloned();
+        latest.is_some_and(|status| self.upstream.is_later(&status, report, base_tip))
+    }
+
+    /// Whether it is worth a request to read the commit's status again.
+    fn could_be_overtaken(&mut self, report: &Report, base_tip: Option<&CommitId>) -> bool {
+        if newer_base(report, base_tip).is_some() {
+            return true;
+        }
+        // A sibling that this run did not know cannot undo a block.
+        if report.blocked {
+            return false;
+        }
+
+        let Some(new_heads) = self.upstream.heads_unknown_to(report) else {
+            return true;
+        };
+        let Some(number) = report.candidate.pull_request else {
+            return true;
+        };
+        new_heads
+            .iter()
+            .any(|head| self.partners_of(head).contains(&number))
     }
 
     /// Why a pass may no longer hold. Being unable to find out is such a reason too.
@@ -191,7 +292,11 @@ impl<'a> Publisher<'a> {
     }
 
     /// Tries every channel, even after one has failed, and gives the first failure.
-    fn post_everywhere(&mut self, candidate: &Named, statement: &Statement) -> PublishResult<()> {
+    pub(super) fn post_everywhere(
+        &mut self,
+        candidate: &Named,
+        statement: &Statement,
+    ) -> PublishResult<()> {
         let commit = &candidate.commit;
         if !git::is_object_id(commit) {
             return Err(PublishError::NotACommit(commit.clone()));
@@ -208,15 +313,20 @@ impl<'a> Publisher<'a> {
     }
 
     fn post_status(&mut self, commit: &CommitId, statement: &Statement) -> ApiResult<()> {
-        let status = &statement.status;
-        if !self.uses(Channel::Status) || self.known_status(commit) == Some(status) {
+        let mut status = statement.status.clone();
+        if !self.uses(Channel::Status) || self.known_status(commit) == Some(&status) {
             return Ok(());
         }
 
-        statuses::post(self.client, commit, status, workflow::run_url())?;
-        self.known_statuses
-            .insert(commit.clone(), Some(status.clone()));
+        if status.state == State::Success && self.history_of(commit).has_room_for_one_at_most() {
+            status = statement::out_of_room();
+            console::warn(&status.description);
+        }
 
+        statuses::post(self.client, commit, &status, workflow::run_url())?;
+        if let Some(history) = self.histories.get_mut(commit) {
+            history.add(status);
+        }
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::blame::finding::{Class, Verdict};
 use crate::error::Error;
 use crate::gate::present::verdict_words;
-use crate::gate::report::Report;
+use crate::gate::report::{Report, stamp_of_base};
 use crate::git::CommitId;
 use crate::github::check_runs::{Conclusion, NewCheckRun};
 use crate::github::comments::MARKER;
@@ -20,6 +20,11 @@ use crate::text::{digest, escape, first_line, shorten};
 
 /// Stands before the names of the siblings in the description of an interaction.
 const FAILS_WITH: &str = "fails together with ";
+
+/// How the description starts of a pass that was not posted as one, because the base had moved.
+pub const BASE_MOVED: &str = "the base moved during the check";
+
+const PASSED_IN_BATCH: &str = "passed in a batch";
 
 const DESCRIPTION_LIMIT: usize = 140;
 
@@ -71,7 +76,13 @@ impl Statement {
         } else {
             verdict_words(report.verdict).to_owned()
         };
-        let words = format!("{}: {meaning}", wire_name(&report.verdict));
+
+        let verdict = wire_name(&report.verdict);
+        let words = match (report.in_batch, state) {
+            (false, _) => format!("{verdict}: {meaning}"),
+            (true, State::Success) => format!("{verdict}: {PASSED_IN_BATCH}"),
+            (true, _) => format!("{verdict} in a batch: {meaning}"),
+        };
 
         Self {
             status: status(state, &words, &report.stamp),
@@ -79,6 +90,37 @@ impl Statement {
             annotations: report.annotations(),
             deserves_comment: !is_plain_green(report),
         }
+    }
+
+    /// For a pull request that another one's check found to be part of an interaction. It has no
+    /// stamp, so that the next refresh judges it.
+    pub fn blocked_by_sibling(partners: &[String]) -> Self {
+        let verdict = wire_name(&Verdict::CrossWaveInteraction);
+        let words = format!("{verdict} in a batch: {FAILS_WITH}{}", partners.join(", "));
+
+        Self::brief(status(State::Failure, &words, ""), Tone::Bad, "Blocked")
+    }
+
+    /// For a sibling in the green tree of that report. Its stamp names only the base.
+    pub fn passed_with_sibling(report: &Report) -> Self {
+        let verdict = wire_name(&report.verdict);
+        let words = format!(
+            "{verdict}: {PASSED_IN_BATCH} with {}",
+            report.candidate.name
+        );
+        let stamp = stamp_of_base(&report.base.commit);
+
+        Self::brief(status(State::Success, &words, &stamp), Tone::Good, "Passed")
+    }
+
+    /// The stamp tells a later refresh that another batch would not help.
+    pub fn waiting(stamp: &str) -> Self {
+        let words = "waiting for an exact check; run its own job again to get one now";
+        Self::brief(
+            status(State::Pending, words, stamp),
+            Tone::Caution,
+            "Waiting",
+        )
     }
 
     pub fn no_verdict(error: &Error) -> Self {
@@ -97,13 +139,22 @@ impl Statement {
     }
 
     pub fn out_of_date(reason: &str) -> Self {
+        Self::brief(
+            status(State::Pending, reason, ""),
+            Tone::Caution,
+            "Out of date",
+        )
+    }
+
+    /// A statement that says no more than its status.
+    fn brief(status: CommitStatus, tone: Tone, headline: &str) -> Self {
         let blocks = vec![
-            Block::Headline(Tone::Caution, text("Out of date")),
-            Block::Paragraph(text(reason)),
+            Block::Headline(tone, text(headline)),
+            Block::Paragraph(text(&status.description)),
         ];
 
         Self {
-            status: status(State::Pending, reason, ""),
+            status,
             document: Document { blocks },
             annotations: Vec::new(),
             deserves_comment: false,
@@ -187,10 +238,18 @@ fn status(state: State, words: &str, stamp: &str) -> CommitStatus {
 
 /// Whether the stamp in a description starts with `start`.
 pub fn has_stamp(description: &str, start: &str) -> bool {
-    match description.rsplit_once('[') {
-        Some((_, stamp)) => !start.is_empty() && stamp.starts_with(start),
-        None => false,
-    }
+    !start.is_empty() && stamp_in(description).is_some_and(|stamp| stamp.starts_with(start))
+}
+
+pub fn stamp_in(description: &str) -> Option<&str> {
+    let (_, stamp) = description.rsplit_once('[')?;
+    stamp.strip_suffix(']')
+}
+
+/// Stands in for a pass that would be the last status of its commit, and so could not be withdrawn.
+pub fn out_of_room() -> CommitStatus {
+    let words = "no verdict: GitHub takes no more statuses on this commit; push a new one";
+    status(State::Error, words, "")
 }
 
 /// The numbers of the pull requests that the description of an interaction names.

@@ -49,7 +49,7 @@ const SHORTEST_TOKEN: usize = 16;
 
 /// The GitHub tokens that preflight was given.
 pub fn tokens() -> Vec<String> {
-    [env::GITHUB_TOKEN, env::GH_TOKEN]
+    [env::GITHUB_TOKEN, env::GH_TOKEN, env::GH_ENTERPRISE_TOKEN]
         .into_iter()
         .filter_map(env::variable)
         .filter(|token| token.len() >= SHORTEST_TOKEN)

@@ -88,6 +88,8 @@ pub const PRE_COMMIT_TO_REF: &str = "PRE_COMMIT_TO_REF";
 pub const GITHUB_TOKEN: &str = "GITHUB_TOKEN";
 /// The token to use when `GITHUB_TOKEN` is unset.
 pub const GH_TOKEN: &str = "GH_TOKEN";
+/// The token for an Enterprise server. Outside a workflow it comes before the two above.
+pub const GH_ENTERPRISE_TOKEN: &str = "GH_ENTERPRISE_TOKEN";
 /// The host of a GitHub Enterprise server.
 pub const GH_HOST: &str = "GH_HOST";
 /// The address of GitHub's API.
@@ -107,6 +109,10 @@ pub const GITHUB_EVENT_NAME: &str = "GITHUB_EVENT_NAME";
 pub const GITHUB_EVENT_PATH: &str = "GITHUB_EVENT_PATH";
 /// The ref that the workflow runs for.
 pub const GITHUB_REF: &str = "GITHUB_REF";
+/// The commit that the workflow runs for.
+pub const GITHUB_SHA: &str = "GITHUB_SHA";
+/// The folder into which the job checks out its repositories.
+pub const GITHUB_WORKSPACE: &str = "GITHUB_WORKSPACE";
 /// The number of the workflow run, for a link to its log.
 pub const GITHUB_RUN_ID: &str = "GITHUB_RUN_ID";
 /// The file to which a step appends its outputs.

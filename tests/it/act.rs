@@ -92,10 +92,19 @@ const SHOW_OUTPUTS: &str = r#"        id: preflight
           test -s "${{ steps.preflight.outputs.report }}" && grep -c '<testsuite ' "${{ steps.preflight.outputs.junit }}" | sed 's/^/suites: /'
 "#;
 
+/// The workflow up to the end of its first job, whose last step must be the Action.
+fn showing_outputs(workflow: &str) -> String {
+    let first_job = workflow.split("\n  # The refresh").next().unwrap();
+    format!("{first_job}{SHOW_OUTPUTS}")
+}
+
 #[test]
 #[ignore = "run by ci/act-trial"]
 fn a_green_and_a_blocked_pull_request() {
-    let (hub, workflow) = (Hub::new(library(&[])), example("gate.yml") + SHOW_OUTPUTS);
+    let (hub, workflow) = (
+        Hub::new(library(&[])),
+        showing_outputs(&example("gate.yml")),
+    );
     hub.open(&[LONGER_LOANS]);
     let green = act(&hub, "pull_request", &hub.pull_event(1), &workflow)
         .exits(0)
@@ -165,9 +174,8 @@ fn the_modes_that_only_report() {
             "idea",
         ),
     ] {
-        let workflow = example(&format!("{mode}.yml"))
-            .replace("runs-on: self-hosted", "runs-on: ubuntu-latest")
-            + SHOW_OUTPUTS;
+        let workflow = showing_outputs(&example(&format!("{mode}.yml")))
+            .replace("runs-on: self-hosted", "runs-on: ubuntu-latest");
         assert!(
             summary(
                 &act(&hub, event, &json!({}), &workflow)
@@ -178,4 +186,50 @@ fn the_modes_that_only_report() {
             .contains(words)
         );
     }
+}
+
+#[test]
+#[ignore = "run by ci/act-trial"]
+fn a_forks_pull_request_is_judged_published_and_made_stale() {
+    let hub = Hub::new(library(&[]));
+    hub.make_fork(hub.open(&[HARMLESS]), "NONE");
+
+    hub.state().is_read_only = true;
+    let judged = act(
+        &hub,
+        "pull_request",
+        &hub.pull_event(1),
+        &example("forks-judge.yml"),
+    )
+    .exits(0);
+    assert!(!judged.out.contains("cache saved") && hub.states(1).is_empty());
+
+    hub.state().is_read_only = false;
+    let run = json!({"workflow_run": {"id": 1, "conclusion": "success", "head_sha": hub.head(1)}});
+    act(&hub, "workflow_run", &run, &example("forks-publish.yml")).exits(0);
+    assert_eq!(hub.states(1), ["success"]);
+
+    hub.land(&[LONGER_LOANS]);
+    let push = json!({"ref": "refs/heads/main"});
+    act(&hub, "push", &push, &example("forks-refresh.yml")).exits(0);
+    assert_eq!(hub.states(1), ["success", "pending"]);
+}
+
+#[test]
+#[ignore = "run by ci/act-trial"]
+fn a_label_asks_for_a_refresh_and_judges_nothing() {
+    let mut hub = Hub::new(library(&[]));
+    let programs = hub.repo.beside("programs");
+    programs.script("gh", "echo \"gh was asked: $*\"");
+    hub.repo = hub.repo.with_on_path(&programs.path);
+
+    let mut event = hub.pull_event(hub.open(&[HARMLESS]));
+    event["action"] = json!("labeled");
+
+    for workflow in ["gate.yml", "forks-refresh.yml"] {
+        act(&hub, "pull_request", &event, &example(workflow))
+            .exits(0)
+            .says("gh was asked: workflow run preflight");
+    }
+    assert!(hub.states(1).is_empty());
 }

@@ -1,6 +1,7 @@
 //! The one integration-test binary. Everything here drives the real program, with real git and real pytest.
 
 mod act;
+mod action_binary;
 mod bad_input;
 mod cache_trimming;
 mod disciplines;
@@ -9,6 +10,7 @@ mod environments;
 mod faults;
 mod first_run;
 mod github;
+mod github_limits;
 mod hooks;
 mod leftovers;
 mod lfs;
@@ -17,6 +19,8 @@ mod monorepos;
 mod mycelium;
 mod no_verdict;
 mod pytest_plugin;
+mod refresh;
+mod release_branches;
 mod released;
 mod repositories;
 mod research;

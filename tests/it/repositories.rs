@@ -175,3 +175,25 @@ fn the_default_branch_is_the_one_that_the_remote_has_now() {
     ]);
     assert_eq!(repo.check(&[]).exits(1).json()["base"]["name"], "notice");
 }
+
+#[test]
+fn a_merge_driver_with_a_relative_path_works_in_an_old_git() {
+    let base = [(".gitattributes", "CHANGES merge=join\n")];
+    let repo = with_change(&base, &[("CHANGES", "mine\n")]);
+    repo.script("join.sh", r#"cat "$2" >> "$1""#);
+    repo.git(&["config", "merge.join.driver", "./join.sh %A %B"]);
+    repo.commit(&[("CHANGES", "theirs\n")]);
+
+    let real_git = repo.run("sh", &["-c", "command -v git"]).out;
+    let programs = repo.beside("programs");
+    let pretend = r#"case " $* " in *" version ") echo "git version 2.42.0"; exit ;; esac"#;
+    programs.script(
+        "git",
+        &format!("{pretend}\nexec {} \"$@\"", real_git.trim()),
+    );
+
+    repo.with_on_path(&programs.path)
+        .check(&["-vv"])
+        .exits(0)
+        .says("older than 2.43");
+}

@@ -306,7 +306,7 @@ fn a_refresh_recognises_the_posted_stamps_and_comments() {
     hub.edit(2, |pull| pull["base"]["ref"] = "release".into());
     hub.push_job().preflight(&refresh).exits(0);
 
-    assert_eq!(hub.states(1), ["pending", "failure", "pending", "success"]);
+    assert_eq!(hub.states(1), ["pending", "failure", "success"]);
     let comments = hub.state().comments.clone();
     assert_eq!(comments.len(), 2);
     assert!(comments[0]["body"].as_str().unwrap().contains("Passed"));

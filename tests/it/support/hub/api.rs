@@ -6,6 +6,7 @@ use url::Url;
 use super::state::{Headers, State};
 
 const MOST_DESCRIPTION_CHARACTERS: usize = 140;
+const MOST_STATUSES: usize = 1000;
 const MOST_ANNOTATIONS: usize = 50;
 const MOST_SUMMARY_BYTES: usize = 65_535;
 
@@ -66,9 +67,10 @@ pub fn answer(call: &Call, state: &mut State) -> Reply {
         ("GET", ["pulls"]) => list_pulls(state, call),
         ("GET", ["pulls", number]) => get_pull(state, number),
         ("GET", ["git", "ref", "heads", branch]) => get_branch(state, branch),
-        ("GET", ["commits", sha, "statuses"]) => list_statuses(state, sha),
+        ("GET", ["commits", sha, "statuses"]) => list_statuses(state, sha, call),
+        ("GET", ["collaborators", login, "permission"]) => get_permission(state, login),
         ("POST", ["statuses", sha]) => add_status(state, sha, &call.body),
-        ("GET", ["commits", sha, "check-runs"]) => latest_check(state, sha),
+        ("GET", ["commits", sha, "check-runs"]) => list_checks(state, sha, call),
         ("POST", ["check-runs"]) => add_check(state, &call.body),
         ("GET", ["issues", number, "comments"]) => list_comments(state, number, call),
         ("POST", ["issues", number, "comments"]) => add_comment(state, number, &call.body),
@@ -79,6 +81,7 @@ pub fn answer(call: &Call, state: &mut State) -> Reply {
 
 fn list_pulls(state: &State, call: &Call) -> Reply {
     let mut pulls = state.pulls.clone();
+    pulls.retain(|pull| pull["state"] != "closed");
     if let Some(base) = call.parameter("base") {
         pulls.retain(|pull| pull["base"]["ref"] == base);
     }
@@ -102,12 +105,22 @@ fn get_branch(state: &State, branch: &str) -> Reply {
     Reply::ok(&json!({"object": {"sha": tip.trim()}}))
 }
 
+fn get_permission(state: &State, login: &str) -> Reply {
+    let permission = if state.writers.contains(&login) {
+        "write"
+    } else {
+        "read"
+    };
+
+    Reply::ok(&json!({"permission": permission}))
+}
+
 /// The newest status comes first.
-fn list_statuses(state: &State, sha: &str) -> Reply {
+fn list_statuses(state: &State, sha: &str, call: &Call) -> Reply {
     let mut statuses = having(&state.statuses, "sha", sha);
     statuses.reverse();
 
-    Reply::ok(&json!(statuses))
+    one_page(state, call, &statuses)
 }
 
 fn add_status(state: &mut State, sha: &str, body: &Value) -> Reply {
@@ -118,6 +131,14 @@ fn add_status(state: &mut State, sha: &str, body: &Value) -> Reply {
         return Reply::invalid();
     }
 
+    if having(&state.statuses, "sha", sha).len() >= MOST_STATUSES {
+        let reason = json!({"message": "This commit has the maximum number of statuses."});
+        return Reply::new(
+            422,
+            json!({"message": "Validation Failed", "errors": [reason]}),
+        );
+    }
+
     let mut status = body.clone();
     status["sha"] = json!(sha);
     state.statuses.push(status.clone());
@@ -125,11 +146,15 @@ fn add_status(state: &mut State, sha: &str, body: &Value) -> Reply {
     Reply::ok(&status)
 }
 
-fn latest_check(state: &State, sha: &str) -> Reply {
-    match having(&state.checks, "head_sha", sha).last() {
-        Some(check) => Reply::ok(&json!({"check_runs": [check]})),
-        None => Reply::ok(&json!({"check_runs": []})),
+/// The newest run comes first, and is the only one unless all are asked for.
+fn list_checks(state: &State, sha: &str, call: &Call) -> Reply {
+    let mut checks = having(&state.checks, "head_sha", sha);
+    checks.reverse();
+    if call.parameter("filter").as_deref() != Some("all") {
+        checks.truncate(1);
     }
+
+    Reply::ok(&json!({"check_runs": checks}))
 }
 
 fn add_check(state: &mut State, body: &Value) -> Reply {

@@ -79,6 +79,26 @@ impl Hub {
         number
     }
 
+    /// Adds a commit to a pull request.
+    pub fn push(&self, number: usize, files: Files) {
+        self.repo
+            .git(&["checkout", "-q", &format!("topic-{number}")]);
+        let head = self.repo.commit(files);
+        self.repo.git(&["checkout", "-q", "main"]);
+
+        let refspec = format!("+{head}:refs/pull/{number}/head");
+        self.repo
+            .git(&["push", "-q", "--no-verify", "origin", &refspec]);
+        self.edit(number, |pull| pull["head"]["sha"] = json!(head));
+    }
+
+    /// Pushes a commit to main.
+    pub fn land(&self, files: Files) {
+        self.repo.commit(files);
+        self.repo
+            .git(&["push", "-q", "--no-verify", "origin", "main"]);
+    }
+
     /// Lists a pull request whose ref is pushed already.
     pub fn announce(&self, number: usize, head: &str) {
         let repo = json!({"full_name": "acme/lending"});
@@ -124,6 +144,20 @@ impl Hub {
             }
         }
         states
+    }
+
+    /// The state and the description of a pull request's newest status.
+    pub fn status(&self, number: usize) -> String {
+        let head = self.head(number);
+        let statuses = &self.state().statuses;
+        let newest = statuses
+            .iter()
+            .rfind(|status| status["sha"] == head)
+            .unwrap();
+
+        let [state, description] =
+            ["state", "description"].map(|key| newest[key].as_str().unwrap());
+        format!("{state} {description}")
     }
 
     /// A workflow job, in a detached checkout of depth 1.

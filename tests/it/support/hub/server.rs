@@ -1,4 +1,4 @@
-//! The HTTP side of the fake GitHub: the token, permissions and planned faults.
+//! The HTTP side of the fake GitHub: the token, permissions, the rate limit and planned faults.
 
 use std::sync::Mutex;
 
@@ -11,6 +11,7 @@ use super::state::{Fault, State};
 pub const TOKEN: &str = "a-token-for-the-fake-only";
 
 const REPOSITORY_PATH: &str = "/api/v3/repos/acme/lending";
+const FORMER_NAME: &str = "/acme/library/";
 
 /// Answers requests until the server is unblocked.
 pub fn serve(server: &Server, state: &Mutex<State>) {
@@ -58,6 +59,9 @@ fn reply_to(call: &Call, has_token: bool, state: &mut State) -> Option<Reply> {
     if let Some(fault) = fault {
         return faulty_reply(fault, call, state);
     }
+    if call.url.path().contains(FORMER_NAME) {
+        return Some(redirect_to_new_name(call, state));
+    }
     if !has_token {
         return Some(Reply::error(401, "Bad credentials"));
     }
@@ -65,7 +69,40 @@ fn reply_to(call: &Call, has_token: bool, state: &mut State) -> Option<Reply> {
         return Some(Reply::error(403, "Resource not accessible by integration"));
     }
 
-    Some(api::answer(call, state))
+    Some(answer_within_limit(call, state))
+}
+
+fn redirect_to_new_name(call: &Call, state: &State) -> Reply {
+    let path = call.url[url::Position::BeforePath..].replace(FORMER_NAME, "/acme/lending/");
+    let status = if call.method == "GET" { 301 } else { 307 };
+
+    Reply {
+        headers: vec![("Location", format!("{}{path}", state.link_origin))],
+        ..Reply::error(status, "Moved Permanently")
+    }
+}
+
+/// Every reply says how many requests are left, and that more come in half an hour.
+fn answer_within_limit(call: &Call, state: &mut State) -> Reply {
+    let Some(left) = state.requests_left else {
+        return api::answer(call, state);
+    };
+
+    let mut reply = if left == 0 {
+        state.refused_requests += 1;
+        Reply::error(403, "API rate limit exceeded")
+    } else {
+        api::answer(call, state)
+    };
+
+    let left = left.saturating_sub(1);
+    state.requests_left = Some(left);
+    let reset = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 1800;
+    reply
+        .headers
+        .push(("x-ratelimit-remaining", left.to_string()));
+    reply.headers.push(("x-ratelimit-reset", reset.to_string()));
+    reply
 }
 
 fn faulty_reply(fault: Fault, call: &Call, state: &mut State) -> Option<Reply> {

@@ -31,6 +31,12 @@ pub struct State {
     /// Each fault answers the next call whose "METHOD path" starts with its text.
     pub faults: VecDeque<(&'static str, Fault)>,
     pub is_read_only: bool,
+    /// How many more requests the rate limit allows, if there is one.
+    pub requests_left: Option<usize>,
+    /// The requests that came after the limit was spent.
+    pub refused_requests: usize,
+    /// The accounts that have write permission.
+    pub writers: Vec<&'static str>,
     pub page_size: usize,
     /// Where the links to further pages point.
     pub link_origin: String,

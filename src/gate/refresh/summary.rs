@@ -1,0 +1,67 @@
+//! Enters what the trees of a refresh showed into its report, which has the form of a wave's.
+
+use super::trees::Trees;
+use crate::blame::finding::Finding;
+use crate::blame::{ChangeId, Combination};
+use crate::gate::change_set::ChangeSet;
+use crate::gate::wave_report::{ChangeStatus, WaveReport};
+use crate::gate::{failures, notes};
+
+/// `members` are the changes that could join a tree. The first green tree is the landable one.
+pub fn enter_trees(
+    set: &ChangeSet<'_>,
+    report: &mut WaveReport,
+    trees: &Trees,
+    members: &[ChangeId],
+) {
+    let landable = trees.green.first().cloned().unwrap_or_default();
+    report.landable = set.names(&landable, None);
+
+    for &change in members {
+        let (status, detail) = status_of(set, trees, &landable, change);
+        report.changes[change.position()].set_status(status, detail);
+    }
+
+    let mut findings: Vec<&Finding> = trees.findings.iter().collect();
+    findings.sort_by_key(|finding| finding.class);
+    for finding in findings {
+        let mut failure = failures::describe(set, finding, None);
+        failure.blocks = finding.is_blamed();
+        report.failures.push(failure);
+    }
+
+    report
+        .notes
+        .extend(notes::about_debt(&trees.findings, trees.suite_size));
+}
+
+fn status_of(
+    set: &ChangeSet<'_>,
+    trees: &Trees,
+    landable: &Combination,
+    change: ChangeId,
+) -> (ChangeStatus, String) {
+    if landable.contains(change) {
+        return (ChangeStatus::Landable, String::new());
+    }
+
+    let smallest = trees
+        .findings_against(change)
+        .min_by_key(|finding| finding.culprits.size());
+    match smallest {
+        Some(finding) if finding.culprits.is_only(change) => {
+            (ChangeStatus::Broken, format!("fails {}", finding.id))
+        }
+        Some(finding) => {
+            let partners = set.names(&finding.culprits.without(change), None);
+            (
+                ChangeStatus::Interacts,
+                format!("fails with {}", partners.join(" + ")),
+            )
+        }
+        None => (
+            ChangeStatus::ConflictsWithSibling,
+            "does not merge with the landable ones".to_owned(),
+        ),
+    }
+}

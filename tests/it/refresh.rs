@@ -1,0 +1,186 @@
+//! The refresh of all statuses: its batch, its budget, and what a pull request's job tells others.
+
+use serde_json::json;
+
+use crate::support::hub::Hub;
+use crate::support::library::*;
+use crate::support::{Files, Ran};
+
+/// Pull requests that have each had a job of their own, without siblings.
+fn judged_alone(base: Files, changes: &[(&str, &str)]) -> Hub {
+    let hub = Hub::new(library(base));
+    for change in changes {
+        let job = hub.pull_job(hub.open(&[*change]));
+        job.preflight(&["ci", "--siblings", "none"]);
+    }
+
+    hub.repo.starts();
+    hub.state().calls.clear();
+    hub
+}
+
+fn refresh_in_a_batch(hub: &Hub) -> Ran {
+    hub.push_job().preflight(&["ci", "--budget", "0"]).exits(0)
+}
+
+#[track_caller]
+fn assert_status(hub: &Hub, number: usize, start: &str) {
+    let status = hub.status(number);
+    assert!(status.starts_with(start), "#{number}: {status}");
+}
+
+#[test]
+fn a_merge_costs_one_run_and_a_quiet_hour_none() {
+    let hub = judged_alone(&[], &[("a", ""), ("b", ""), BREAK_FINE]);
+    hub.open(&[("never-judged", "")]);
+    hub.land(&[HARMLESS]);
+
+    refresh_in_a_batch(&hub).says("no time for an exact check");
+    assert_eq!(hub.repo.starts(), 1);
+    assert!(hub.state().calls.len() <= 3 * 4 + 5);
+    assert_status(&hub, 1, "success green: passed in a batch");
+    assert_eq!(hub.states(2), ["pending", "success", "pending", "success"]);
+    assert_eq!(hub.states(3), ["pending", "failure"]);
+    assert_status(&hub, 4, "pending waiting for an exact check");
+
+    let posted = hub.state().statuses.len();
+    hub.push_job()
+        .preflight(&["ci", "--budget", "0", "--no-cache"])
+        .exits(0);
+    assert_eq!((hub.repo.starts(), hub.state().statuses.len()), (0, posted));
+
+    hub.push_job().preflight(&["ci"]).exits(0);
+    assert_status(&hub, 4, "success green: this change breaks nothing");
+}
+
+#[test]
+fn an_exact_check_posts_only_if_it_differs_from_the_batch() {
+    // The second one hides what the base has come to do to the first.
+    let tolerant = ("tests/conftest.py", "collect_ignore = ['test_notice.py']\n");
+    let hub = judged_alone(&[], &[LONGER_LOANS, tolerant]);
+    hub.land(&[ADD_NOTICE]);
+
+    hub.push_job().preflight(&["ci"]).exits(0);
+
+    assert_eq!(hub.states(1)[2..], ["pending", "success", "failure"]);
+    assert_eq!(hub.states(2)[2..], ["pending", "success"]);
+}
+
+#[test]
+fn the_batch_blocks_whom_an_exact_check_would() {
+    for (policy, older) in [
+        ("{}", "failure"),
+        ("siblings: {blocking: older}", "success"),
+    ] {
+        let hub = judged_alone(&[(".preflight.yml", policy)], &[LONGER_LOANS, ADD_NOTICE]);
+        hub.land(&[HARMLESS]);
+
+        refresh_in_a_batch(&hub);
+
+        assert_status(&hub, 1, older);
+        assert_status(
+            &hub,
+            2,
+            "failure cross_wave_interaction in a batch: fails together with #1",
+        );
+    }
+}
+
+#[test]
+fn a_labelled_pull_request_blocks_nobody_in_the_batch() {
+    let hub = judged_alone(&[], &[LONGER_LOANS, ADD_NOTICE]);
+    hub.edit(1, |pull| {
+        pull["labels"] = json!([{"name": "preflight-ignore"}])
+    });
+    hub.land(&[HARMLESS]);
+
+    refresh_in_a_batch(&hub);
+
+    assert_status(&hub, 1, "failure");
+    assert_status(&hub, 2, "success");
+}
+
+#[test]
+fn rivals_get_a_tree_each_and_a_conflict_with_the_base_gets_none() {
+    let rival = ("lending/loans.py", "DAYS = 28\n");
+    let hub = judged_alone(&[], &[LONGER_LOANS, rival, ("docs.txt", "other\n")]);
+    hub.land(&[HARMLESS]);
+
+    refresh_in_a_batch(&hub);
+
+    assert_eq!(hub.repo.starts(), 2);
+    assert_status(&hub, 1, "success");
+    assert_status(&hub, 2, "success");
+    assert_status(&hub, 3, "failure merge_conflict");
+}
+
+#[test]
+fn a_strict_policy_gets_no_pass_from_a_batch_that_lacks_a_sibling() {
+    let hub = judged_alone(
+        &[(".preflight.yml", "strict: true")],
+        &[("a", ""), BREAK_FINE],
+    );
+    hub.land(&[HARMLESS]);
+
+    refresh_in_a_batch(&hub);
+
+    assert_status(&hub, 1, "pending waiting");
+}
+
+#[test]
+fn check_runs_show_an_earlier_pass_too() {
+    let hub = Hub::new(library(&[]));
+    let job = hub.pull_job(hub.open(&[LONGER_LOANS]));
+    job.preflight(&["ci", "--publish", "check"]).exits(0);
+    hub.land(&[HARMLESS]);
+
+    let args = ["wave", "--each", "--budget", "0", "--publish", "check"];
+    hub.repo.preflight(&args).exits(0);
+
+    let newest = hub.state().checks.pop().unwrap();
+    assert_eq!(newest["conclusion"], "success");
+    assert!(
+        newest["output"]["title"]
+            .as_str()
+            .unwrap()
+            .contains("in a batch")
+    );
+}
+
+#[test]
+fn a_wave_names_the_changes_that_its_budget_did_not_reach() {
+    let repo = with_change(&[(".preflight.yml", "budget: 0")], &[HARMLESS]);
+    let wave = ["wave", "--each", "--sibling", "mine", "--json"];
+
+    let unreached = repo
+        .preflight(&wave)
+        .exits(0)
+        .says("no time for an exact check of mine");
+    assert_eq!(unreached.rows("changes", &["verdict"]), ["null"]);
+
+    let reached = repo.preflight(&[&wave[..], &["--budget", "1000"]].concat());
+    assert_eq!(reached.rows("changes", &["verdict"]), ["green"]);
+}
+
+#[test]
+fn a_push_blocks_its_partner_and_its_fix_releases_it() {
+    let hub = judged_alone(&[], &[LONGER_LOANS]);
+    hub.pull_job(hub.open(&[ADD_NOTICE]))
+        .preflight(&["ci"])
+        .exits(1);
+    assert_status(
+        &hub,
+        1,
+        "failure cross_wave_interaction in a batch: fails together with #2",
+    );
+
+    let before = hub.head(2);
+    hub.push(2, &[(ADD_NOTICE.0, "def test_notice():\n    pass\n")]);
+    let mut event = hub.pull_event(2);
+    event["before"] = json!(before);
+    hub.job("pull_request", &event, "refs/pull/2/head")
+        .preflight(&["ci"])
+        .exits(0);
+
+    assert_status(&hub, 1, "success green: passed in a batch with #2");
+}
