@@ -50,6 +50,12 @@ pub enum Key<'a> {
         pairs: &'a Fingerprint,
         is_shallow: bool,
     },
+    /// The commit that stands for the uncommitted work in a worktree.
+    Snapshot { head: &'a str, tree: &'a str },
+    /// The last verdict on a local branch.
+    LastVerdictOnBranch { branch: &'a str },
+    /// The last verdict on a worktree that has no branch.
+    LastVerdictInWorktree { folder: &'a Path },
     /// The tests of a repository that have both passed and failed on one tree.
     UnsteadyTests,
     /// What an interpreter has installed, and where it imports the project from.

@@ -4,7 +4,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::exit::Status;
 use super::flags::OutputArgs;
-use super::{cache, ci, doctor, dream, gate, hooks, mycelium, publish, research, sweep};
+use super::{
+    cache, ci, doctor, dream, gate, hooks, land, mycelium, publish, research, status, sweep,
+};
 use crate::error::{Error, Result};
 use crate::sys::{console, interrupt, logging};
 
@@ -14,6 +16,7 @@ Examples:
   preflight                             check HEAD against the base and its siblings
   preflight doctor                      see what that would use
   preflight wave --sibling 'agent/*'    find which branches can land together
+  preflight land 'agent/*'              land them
   preflight hooks install               check every push
 
 Exit codes: 0 passed, 1 blocked, 2 no verdict.";
@@ -37,6 +40,10 @@ enum Command {
     Check(gate::CheckArgs),
     /// Find which open changes can land together, and why not the rest
     Wave(gate::WaveArgs),
+    /// Land the named changes that pass together
+    Land(land::LandArgs),
+    /// Show the work in each worktree, its conflicts and its last verdict
+    Status(status::StatusArgs),
     /// Judge what a GitHub Actions event calls for, and publish the verdict
     Ci(ci::CiArgs),
     /// Put saved reports on GitHub, without running any test
@@ -132,6 +139,8 @@ impl Command {
         match self {
             Self::Check(args) => gate::check(args),
             Self::Wave(args) => gate::wave(args),
+            Self::Land(args) => land::run(args),
+            Self::Status(args) => status::run(args),
             Self::Ci(args) => ci::run(args),
             Self::Publish(args) => publish::run(args),
             Self::Demo(output) => {
@@ -156,6 +165,8 @@ impl Command {
         let named = match self {
             Self::Check(args) => ("check", &mut args.common.output),
             Self::Wave(args) => ("wave", &mut args.common.output),
+            Self::Land(args) => ("land", &mut args.output),
+            Self::Status(args) => ("status", &mut args.output),
             Self::Ci(args) => ("ci", &mut args.common.output),
             Self::Publish(args) => ("publish", &mut args.output),
             Self::Demo(output) => ("demo", output),

@@ -130,6 +130,7 @@ impl OptionsArgs {
             keep: self.keep,
             config: self.config.clone(),
             pytest_args: self.pytest_args.clone(),
+            dirty: false,
             in_hook: false,
             judges_every_pull: false,
         }

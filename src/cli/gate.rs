@@ -7,6 +7,7 @@ use crate::commands::check::Target;
 use crate::error::Result;
 use crate::gate::candidate::Content;
 use crate::gate::shard::Shard;
+use crate::policy::Source;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -21,7 +22,7 @@ pub struct CheckArgs {
     /// Take the candidate and its base from this pull request
     #[arg(long, value_name = "N", conflicts_with_all = ["revision", "dirty"])]
     pr: Option<u64>,
-    /// Judge the checkout as it stands, untracked files included
+    /// Take the files in the worktrees as they stand, untracked ones included
     #[arg(long)]
     dirty: bool,
     #[command(flatten)]
@@ -41,6 +42,9 @@ pub struct WaveArgs {
     /// Judge only the changes whose number is K modulo N
     #[arg(long, value_name = "K/N", requires = "each")]
     shard: Option<Shard>,
+    /// Take the files in the worktrees as they stand, untracked ones included
+    #[arg(long)]
+    dirty: bool,
     #[command(flatten)]
     pub common: GateArgs,
 }
@@ -59,7 +63,10 @@ pub fn check(args: &CheckArgs) -> Result<Status> {
         },
     };
 
-    commands::check::run(&args.common.to_request(), &target)
+    let mut request = args.common.to_request();
+    request.options.dirty = args.dirty;
+
+    commands::check::run(&request, &target)
 }
 
 pub fn wave(args: &WaveArgs) -> Result<Status> {
@@ -69,5 +76,12 @@ pub fn wave(args: &WaveArgs) -> Result<Status> {
         None
     };
 
-    commands::wave::run(&args.common.to_request(), each)
+    let mut request = args.common.to_request();
+    if args.dirty {
+        // Pull requests have no uncommitted work, so the flag also says where to look.
+        request.options.dirty = true;
+        request.options.siblings.get_or_insert(Source::Worktrees);
+    }
+
+    commands::wave::run(&request, each)
 }

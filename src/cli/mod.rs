@@ -9,10 +9,12 @@ pub mod exit;
 mod flags;
 mod gate;
 mod hooks;
+mod land;
 mod mycelium;
 mod publish;
 mod research;
 mod research_flags;
+mod status;
 mod sweep;
 mod words;
 

@@ -6,9 +6,10 @@ use super::request::GateRequest;
 use super::status::Status;
 use crate::error::Result;
 use crate::gate::candidate::{Content, local_candidate};
+use crate::gate::change::Change;
 use crate::gate::unjudged::Checked;
-use crate::gate::{Gate, pulls};
-use crate::git::Untracked;
+use crate::gate::{Gate, pulls, worktrees};
+use crate::git::Repo;
 use crate::github::pulls::Pull;
 use crate::publish::BestEffort;
 use crate::render::output::Output;
@@ -92,12 +93,11 @@ fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
 }
 
 fn from_checkout(gate: &Gate, revision: Option<&str>, content: Content) -> Result<Candidate> {
-    let change = local_candidate(gate, revision, content)?;
-
-    let mut note = None;
-    if content == Content::Committed && gate.repo().is_dirty(Untracked::Counted)? {
-        note = Some(UNCOMMITTED_NOTE.to_owned());
-    }
+    let mut change = local_candidate(gate, revision, content)?;
+    let note = match content {
+        Content::Committed => note_on_uncommitted(gate.repo(), &mut change)?,
+        Content::Checkout => None,
+    };
 
     Ok(Candidate {
         change,
@@ -105,4 +105,18 @@ fn from_checkout(gate: &Gate, revision: Option<&str>, content: Content) -> Resul
         own_job: None,
         note,
     })
+}
+
+/// It is about the candidate's worktree if that is another one, and else about this checkout.
+fn note_on_uncommitted(repo: &Repo, candidate: &mut Change) -> Result<Option<String>> {
+    if let Some(folder) = &candidate.worktree
+        && *folder != repo.root
+    {
+        return worktrees::leave_out_uncommitted(repo, std::slice::from_mut(candidate));
+    }
+
+    if repo.uncommitted_paths(&repo.root)?.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(UNCOMMITTED_NOTE.to_owned()))
 }

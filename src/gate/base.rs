@@ -5,6 +5,7 @@ use crate::environment;
 use crate::error::{Error, Result};
 use crate::git::remote::{Remote, could_be_branch};
 use crate::git::{Commit, Repo};
+use crate::text;
 
 const USUAL_NAMES: [&str; 2] = ["main", "master"];
 
@@ -98,6 +99,42 @@ impl Base {
             remote.fetch_branch(name)?
         };
         Ok(tip.map(|commit| Self::branch(name, commit)))
+    }
+
+    /// Where the local branch has commits that the remote's lacks, says which of them is the base.
+    pub fn note_on_unpushed(&self, repo: &Repo) -> Result<Option<String>> {
+        let Some(branch) = &self.branch else {
+            return Ok(None);
+        };
+        let Some(remote) = Remote::of(repo)? else {
+            return Ok(None);
+        };
+        let Some(local) = repo.find(&format!("refs/heads/{branch}"))? else {
+            return Ok(None);
+        };
+        let Some(pushed) = remote.last_seen(branch)? else {
+            return Ok(None);
+        };
+
+        let theirs = format!("{}/{branch}", remote.name);
+        let choice = if self.commit == pushed {
+            format!("`{theirs}` was the base; `--base refs/heads/{branch}` chooses the local one")
+        } else if self.commit == local {
+            format!(
+                "The local one was the base; `--base {theirs}` or `land --push` takes the other"
+            )
+        } else {
+            return Ok(None);
+        };
+
+        let ahead = repo.commits_ahead(&local.id, &pushed.id)?;
+        if ahead == 0 {
+            return Ok(None);
+        }
+        let commits = text::count(ahead, "commit");
+        Ok(Some(format!(
+            "The local `{branch}` is {commits} ahead of `{theirs}`. {choice}."
+        )))
     }
 
     /// Deepens a shallow clone if merging `commits` with the base needs it. Missing history would

@@ -1,5 +1,7 @@
 //! One open change: a branch, a commit or a pull request. It can be the candidate or a sibling.
 
+use std::path::PathBuf;
+
 use super::report::Named;
 use crate::git::CommitId;
 use crate::github::pulls::Lower;
@@ -23,6 +25,21 @@ pub struct Change {
     pub eligibility: Eligibility,
     /// The arguments that make it the candidate of `preflight check`.
     pub as_candidate: Vec<String>,
+    /// The folder in which it is checked out, where that is known.
+    pub worktree: Option<PathBuf>,
+    pub uncommitted: Uncommitted,
+}
+
+/// What became of the uncommitted work in a change's worktree.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Uncommitted {
+    /// There is none, or nobody looked.
+    #[default]
+    Nothing,
+    /// The change is only what was committed.
+    LeftOut,
+    /// The change's commit was made up to hold it, and is not in the user's repository.
+    Included,
 }
 
 /// Whether a change may be tested together with others, and whether it may be tested at all.
@@ -66,6 +83,14 @@ impl Change {
         match &self.branch {
             Some(branch) => format!("refs/heads/{branch}"),
             None => self.commit.to_string(),
+        }
+    }
+
+    /// The detail in a report if merging it leaves the base as it is.
+    pub fn detail_when_merged(&self) -> &'static str {
+        match self.uncommitted {
+            Uncommitted::LeftOut => "has only uncommitted work, which was not judged",
+            Uncommitted::Nothing | Uncommitted::Included => "adds nothing to the base",
         }
     }
 

@@ -62,6 +62,14 @@ impl<'a> ChangeSet<'a> {
             notes.push("Offline: the base and the siblings are as they were last seen.".to_owned());
         }
 
+        // Whoever checks the base branch itself knows that it is ahead.
+        if candidate
+            .as_ref()
+            .is_none_or(|own| own.branch != base.branch)
+        {
+            notes.extend(base.note_on_unpushed(gate.repo())?);
+        }
+
         let has_base = landing != Landing::First;
         let base_commit = if has_base { Some(&base.commit) } else { None };
         let policy_source =

@@ -38,7 +38,10 @@ impl<'a> SharedLab<'a> {
 impl<'a> ChangeSet<'a> {
     /// Judges the candidate that the set was prepared with.
     pub fn check_candidate(&mut self, tests: TestList) -> Result<Checked> {
-        self.check(CANDIDATE, &mut SharedLab::default(), tests)
+        let checked = self.check(CANDIDATE, &mut SharedLab::default(), tests)?;
+        self.remember_verdict(CANDIDATE, checked.verdict())?;
+
+        Ok(checked)
     }
 
     /// Whether the candidate shares no history with the base, as a `gh-pages` branch does.

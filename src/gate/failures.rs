@@ -1,5 +1,6 @@
 //! Turns a finding into the failure of a report: names in place of ids, and words for its remarks.
 
+use super::change::Uncommitted;
 use super::change_set::{CANDIDATE, ChangeSet, Landing};
 use super::report::{Failure, Observation};
 use crate::blame::finding::{Finding, Remark};
@@ -61,7 +62,7 @@ fn command_to_reproduce(
 ) -> Option<String> {
     let judged = match candidate {
         Some(candidate) if culprits.is_base() || culprits.contains(candidate) => candidate,
-        _ => culprits.iter().next()?,
+        _ => first_to_judge(set, culprits)?,
     };
 
     let mut words = vec!["preflight".to_owned(), "check".to_owned()];
@@ -81,10 +82,19 @@ fn command_to_reproduce(
     Some(escape::shell_line(&words))
 }
 
+/// Only a candidate with a worktree can bring `--dirty` into the command, so that one is preferred.
+fn first_to_judge(set: &ChangeSet<'_>, culprits: &Combination) -> Option<ChangeId> {
+    let is_uncommitted = |id: &ChangeId| set.change(*id).uncommitted == Uncommitted::Included;
+
+    let first = culprits.iter().next();
+    culprits.iter().find(is_uncommitted).or(first)
+}
+
 /// Where the candidate replaces the base, the fork point keeps the dropped commits out of the merge.
 fn base_to_reproduce_on(set: &ChangeSet<'_>) -> Option<String> {
     if set.landing == Landing::Merge {
-        return Some(set.base.name.clone());
+        let as_given = set.gate.options.base.as_ref();
+        return Some(as_given.unwrap_or(&set.base.name).clone());
     }
 
     let fork_point = set

@@ -10,6 +10,8 @@ mod context;
 mod doubts;
 mod failures;
 mod fetch;
+pub mod last_verdict;
+pub mod merges;
 mod notes;
 pub mod options;
 pub mod partners;
@@ -36,5 +38,6 @@ pub mod unjudged;
 mod verdict_cache;
 pub mod wave;
 pub mod wave_report;
+pub mod worktrees;
 
 pub use context::Gate;

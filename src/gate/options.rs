@@ -13,6 +13,8 @@ pub struct Options {
     pub sibling: Vec<String>,
     /// Where to look for siblings.
     pub siblings: Option<Source>,
+    /// Take the files of each worktree as they stand, and not as they were committed.
+    pub dirty: bool,
     /// Block on everything but debt.
     pub strict: bool,
     /// The project's interpreter.

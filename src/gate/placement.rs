@@ -65,7 +65,8 @@ pub fn place_siblings(
                 continue;
             }
             Merge::Clean(_) => {
-                Placement::left_out(SiblingStatus::AlreadyMerged, "adds nothing to the base")
+                let detail = set.change(sibling).detail_when_merged();
+                Placement::left_out(SiblingStatus::AlreadyMerged, detail)
             }
             Merge::Conflict(paths) => Placement::Conflicting {
                 status: SiblingStatus::ConflictsWithBase,

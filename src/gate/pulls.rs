@@ -26,6 +26,7 @@ pub fn change_of(pull: &Pull, site: &Site) -> Change {
         is_queue_entry: false,
         eligibility: Eligibility::Open,
         as_candidate: vec!["--pr".to_owned(), pull.number.to_string()],
+        ..Change::default()
     }
 }
 

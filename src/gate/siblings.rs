@@ -2,11 +2,11 @@
 
 use super::Gate;
 use super::base::Base;
-use super::change::{Change, Eligibility};
-use super::{pulls, release, trust};
+use super::change::{Change, Eligibility, Uncommitted};
+use super::{pulls, release, trust, worktrees};
 use crate::error::{Error, Result};
 use crate::git::remote::{Remote, could_be_branch};
-use crate::git::{Ref, Repo};
+use crate::git::{Commit, Ref, Repo};
 use crate::github::pulls::Pull;
 use crate::github::site::{Hosts, Site};
 use crate::policy::{self, Policy, Source};
@@ -25,7 +25,9 @@ pub fn gather(
     let found = if gate.options.sibling.is_empty() {
         discover(gate, base, policy, candidate.as_deref_mut(), notes)?
     } else {
-        named_by_flags(gate, notes)?
+        let mut named = named_by_flags(gate, notes)?;
+        look_at_uncommitted(gate, candidate.as_deref(), &mut named, notes)?;
+        named
     };
 
     let mut siblings: Vec<Change> = Vec::new();
@@ -80,13 +82,37 @@ fn discover(
     }
 
     if source == Source::Worktrees {
-        let changes = in_worktrees(gate.repo())?;
+        let mut all = worktrees::all(gate.repo())?;
+        look_at_uncommitted(gate, candidate.as_deref(), &mut all, notes)?;
+
+        let changes = worktrees::with_open_work(gate.repo(), base, &all)?;
         if gate.options.in_hook {
             return release::headed_for(gate.repo(), base, &policy.hooks, changes);
         }
         return Ok(changes);
     }
     Ok(Vec::new())
+}
+
+/// Takes in the uncommitted work of the siblings if that was asked for, and says so either way.
+fn look_at_uncommitted(
+    gate: &Gate,
+    candidate: Option<&Change>,
+    changes: &mut Vec<Change>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    // The candidate's own worktree has been dealt with.
+    if let Some(candidate) = candidate {
+        changes.retain(|change| !is_same_change(candidate, change));
+    }
+
+    if gate.options.dirty {
+        notes.extend(worktrees::include_uncommitted(&gate.store, changes)?);
+    } else if !gate.options.in_hook {
+        // A hook is about commits, and whoever waits for it should not wait for this too.
+        notes.extend(worktrees::leave_out_uncommitted(gate.repo(), changes)?);
+    }
+    Ok(())
 }
 
 /// The open pull requests to the base, apart from the candidate's own.
@@ -127,52 +153,54 @@ fn own_pull(repo: &Repo, site: &Site, candidate: &Change, open: &[Pull]) -> Resu
     Ok(pull.map(|pull| pull.number))
 }
 
-/// The branches that are checked out in the repository's worktrees, by name.
-pub fn in_worktrees(repo: &Repo) -> Result<Vec<Change>> {
-    let mut changes = Vec::new();
-    for worktree in repo.worktrees()? {
-        // Git gives an id of zeros for a branch that has no commit yet.
-        let has_commit = worktree.head.bytes().any(|digit| digit != b'0');
-
-        if has_commit && let Some(branch) = &worktree.branch {
-            let commit = worktree.head.clone();
-            changes.push(Change::local(branch, commit, Some(branch.clone())));
-        }
-    }
-
-    changes.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(changes)
-}
-
 /// What `--sibling` names. Each value is a pull request such as `#12`, a glob, or a revision.
 fn named_by_flags(gate: &Gate, notes: &mut Vec<String>) -> Result<Vec<Change>> {
     let repo = gate.repo();
 
     let mut changes = Vec::new();
     for name in &gate.options.sibling {
-        if let Some(digits) = name.strip_prefix('#')
-            && let Ok(number) = digits.parse()
-        {
+        if let Some(number) = pull_number(name) {
             changes.push(pulls::change_of(&gate.pull(number)?, &gate.site()?));
-        } else if name.contains(['*', '?', '[']) {
+        } else if is_glob(name) {
             let matching = matching_refs(repo, name)?;
             if matching.is_empty() {
                 notes.push(format!("`--sibling {name}` matches no branch."));
             }
             changes.extend(matching);
         } else {
-            let commit = repo
-                .require(name)
-                .map_err(|error| error.within("--sibling"))?;
-            changes.push(Change::local(name, commit.id, branch_named(repo, name)?));
+            changes.push(local_change(repo, name).map_err(|error| error.within("--sibling"))?);
         }
     }
     Ok(changes)
 }
 
+/// The number in a name such as `#12`.
+pub fn pull_number(name: &str) -> Option<u64> {
+    name.strip_prefix('#')?.parse().ok()
+}
+
+pub fn is_glob(name: &str) -> bool {
+    name.contains(['*', '?', '['])
+}
+
+/// The change that a revision names, or else the name of a detached worktree.
+pub fn local_change(repo: &Repo, name: &str) -> Result<Change> {
+    match repo.require(name) {
+        Ok(commit) => change_at(repo, name, name, commit),
+        Err(unknown) => worktrees::detached_named(repo, name)?.ok_or(unknown),
+    }
+}
+
+fn change_at(repo: &Repo, name: &str, revision: &str, commit: Commit) -> Result<Change> {
+    let mut change = Change::local(name, commit.id, branch_named(repo, revision)?);
+    change.worktree = worktrees::folder_of(repo, &change)?;
+
+    Ok(change)
+}
+
 /// The local branches that a glob matches. If there are none it is tried on remote-tracking
 /// branches, and last on the full names of all refs.
-fn matching_refs(repo: &Repo, pattern: &str) -> Result<Vec<Change>> {
+pub fn matching_refs(repo: &Repo, pattern: &str) -> Result<Vec<Change>> {
     let glob = text::name_glob(pattern)?;
 
     let mut namespaces = vec!["refs/heads/", "refs/remotes/"];
@@ -189,8 +217,7 @@ fn matching_refs(repo: &Repo, pattern: &str) -> Result<Vec<Change>> {
             };
             if glob.is_match(name) {
                 let commit = repo.require(&full_name)?;
-                let branch = branch_named(repo, &full_name)?;
-                changes.push(Change::local(name, commit.id, branch));
+                changes.push(change_at(repo, name, &full_name, commit)?);
             }
         }
 
@@ -243,6 +270,10 @@ fn is_own_remote(repo: &Repo, remote: &str, branch: &str) -> Result<bool> {
 }
 
 fn is_base(base: &Base, change: &Change) -> bool {
+    // Uncommitted work on the base branch is not part of the base yet.
+    if change.uncommitted == Uncommitted::Included {
+        return false;
+    }
     if change.name == base.name {
         return true;
     }
@@ -255,6 +286,9 @@ fn is_same_change(candidate: &Change, other: &Change) -> bool {
     // A branch may be called `#12` too.
     if candidate.name == other.name && other.pull.is_none() {
         return true;
+    }
+    if candidate.worktree.is_some() && other.worktree.is_some() {
+        return candidate.worktree == other.worktree;
     }
     if candidate.pull.is_some() && candidate.pull == other.pull {
         return true;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{Failure, Named, Report, SCHEMA_VERSION, Sibling};
 use super::sections::{add_blocking_failures, add_excused_failures, add_footer};
+use crate::blame::finding::Verdict;
 use crate::error::{Error, Result};
 use crate::lab::RunCounts;
 use crate::render::output::{Outcome, Presentable, failure_document};
@@ -17,6 +18,13 @@ pub enum Checked {
 }
 
 impl Checked {
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self {
+            Self::Judged(report) => Some(report.verdict),
+            Self::Unjudged(_) => None,
+        }
+    }
+
     /// For a caller that has no use for the findings of a check without a verdict.
     pub fn into_report(self) -> Result<Report> {
         match self {

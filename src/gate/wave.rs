@@ -90,6 +90,7 @@ impl<'a> ChangeSet<'a> {
             }
 
             self.enter_batch(&mut report, &batch, &conflicts);
+            report.proven_tree = Some(lab.commit(&batch.landable)?.tree);
             if self.gate.options.strict || policy.strict {
                 report.hold_back_for_flaky_tests();
             }
@@ -175,15 +176,15 @@ impl<'a> ChangeSet<'a> {
                 ChangeStatus::ConflictsWithBase,
                 placement::describe_conflicts(&paths),
             ),
-            Merge::Clean(solo) => self.admit_merged(&solo)?,
+            Merge::Clean(solo) => self.admit_merged(id, &solo)?,
         })
     }
 
-    fn admit_merged(&self, solo: &Commit) -> Result<Admission> {
+    fn admit_merged(&self, id: ChangeId, solo: &Commit) -> Result<Admission> {
         if solo.tree == self.base.commit.tree {
             return Ok(Admission::refused(
                 ChangeStatus::AlreadyMerged,
-                "adds nothing to the base",
+                self.change(id).detail_when_merged(),
             ));
         }
 
@@ -347,6 +348,6 @@ impl<'a> ChangeSet<'a> {
             Err(interrupted) => return Err(interrupted),
         }
 
-        Ok(())
+        self.remember_verdict(change, report.changes[change.position()].verdict)
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::report::{Failure, ListedTest, Named, Report};
 use super::unjudged::Unjudged;
 use crate::blame::finding::{Class, Verdict};
+use crate::git::TreeId;
 use crate::lab::RunCounts;
 use crate::runner::suite::Kept;
 
@@ -32,6 +33,9 @@ pub struct WaveReport {
     pub unjudged: Vec<Unjudged>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept: Option<Kept>,
+    /// The tree of the `landable` changes together, on which the full run passed.
+    #[serde(skip)]
+    pub proven_tree: Option<TreeId>,
     #[serde(skip)]
     pub cases: Vec<ListedTest>,
 }

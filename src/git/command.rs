@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Output;
 
 use crate::error::{Error, FREE_SPACE, Result};
+use crate::sys::files::Lock;
 use crate::sys::process::{Exit, Process};
 use crate::sys::{env, unix};
 use crate::text;
@@ -76,7 +77,7 @@ impl Git {
             .env("GIT_ALLOW_PROTOCOL", "none")
     }
 
-    /// Leaves `core.hooksPath` as the user set it, in order to ask git where the hooks are.
+    /// Leaves `core.hooksPath` as the user set it, so that their hooks are found and run.
     pub fn with_users_hooks(mut self) -> Self {
         self.disables_hooks = false;
         self
@@ -117,6 +118,17 @@ impl Git {
 
     /// Runs git, and leaves its exit code for the caller to judge.
     pub fn output(self) -> Result<Output> {
+        self.into_process().output()
+    }
+
+    /// Like [`Self::output`], for a command that has to finish whatever becomes of preflight.
+    pub fn output_uninterrupted(self, lock: &Lock) -> Result<Output> {
+        // It is out of the terminal's reach, so a prompt would wait for ever.
+        let git = self.env("GIT_TERMINAL_PROMPT", "0");
+        git.into_process().output_uninterrupted(lock)
+    }
+
+    fn into_process(self) -> Process {
         let mut process = self.process;
         if self.disables_hooks {
             let no_hooks = format!("core.hooksPath={}", unix::NOWHERE);
@@ -131,7 +143,7 @@ impl Git {
             }
         }
 
-        process.args(self.args).output()
+        process.args(self.args)
     }
 
     /// Runs git and gives its stdout. A failing exit code is an error.
@@ -187,7 +199,7 @@ fn trimmed_text(stdout: &[u8]) -> String {
 }
 
 /// Whether git printed one of the messages. They are in English, since git runs with `LC_ALL=C`.
-pub(super) fn mentions_any(stderr: &str, messages: &[&str]) -> bool {
+pub fn mentions_any(stderr: &str, messages: &[&str]) -> bool {
     messages.iter().any(|message| stderr.contains(message))
 }
 

@@ -15,10 +15,11 @@ mod snapshot;
 pub mod store;
 mod worktree;
 
-pub use command::{Git, split_nul};
+pub use command::{Git, mentions_any, split_nul};
 pub use id::{Commit, CommitId, TreeId, is_object_id, short};
 pub use location::project_root;
 pub use merge_commit::MergeCommit;
 pub use plumbing::Version;
 pub use reader::Ref;
-pub use repo::{Repo, Untracked};
+pub use repo::Repo;
+pub use worktree::Worktree;

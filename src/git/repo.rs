@@ -14,13 +14,6 @@ use crate::sys::process::Process;
 
 const SAFE_DIRECTORY: &str = "safe.directory";
 
-/// Whether a file that git neither tracks nor ignores makes a checkout dirty.
-#[derive(Debug, Clone, Copy)]
-pub enum Untracked {
-    Counted,
-    Disregarded,
-}
-
 pub struct Repo {
     /// The top of the checkout.
     pub root: PathBuf,
@@ -220,8 +213,13 @@ impl Repo {
             return Ok(known);
         }
 
-        let listed = worktree::list(self.git())?;
+        let listed = self.list_worktrees_again()?;
         Ok(self.worktrees.get_or_init(|| listed))
+    }
+
+    /// The worktrees as they are now, where [`Self::worktrees`] has them as they were at first.
+    pub fn list_worktrees_again(&self) -> Result<Vec<Worktree>> {
+        worktree::list(self.git())
     }
 
     /// This worktree, then the main one if that is another.
@@ -257,16 +255,88 @@ impl Repo {
         Ok(found.map(CommitId::new))
     }
 
-    /// Whether the checkout has changes that are not committed.
-    pub fn is_dirty(&self, untracked: Untracked) -> Result<bool> {
-        let untracked = match untracked {
-            Untracked::Counted => "--untracked-files=normal",
-            Untracked::Disregarded => "--untracked-files=no",
-        };
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
+        Ok(tip == commit || self.merge_base(tip, commit)?.as_ref() == Some(commit))
+    }
 
+    /// How many commits `tip` has that `base` lacks.
+    pub fn commits_ahead(&self, tip: &CommitId, base: &CommitId) -> Result<usize> {
+        if tip == base {
+            return Ok(0);
+        }
+
+        let range = format!("{base}..{tip}");
+        let count = self.git().args(["rev-list", "--count", &range]).text()?;
+        count
+            .parse()
+            .map_err(|_| Error::new(format!("git rev-list counted `{count}` commits")))
+    }
+
+    /// What this worktree had checked out before a rebase or a bisection that is still going on.
+    /// For a branch, that is its short name.
+    pub fn interrupted_branch(&self) -> Option<String> {
+        let records = [
+            "rebase-merge/head-name",
+            "rebase-apply/head-name",
+            "BISECT_START",
+        ];
+        let name = records
+            .iter()
+            .find_map(|record| std::fs::read_to_string(self.git_dir.join(record)).ok())?;
+
+        Some(name.trim().trim_start_matches("refs/heads/").to_owned())
+    }
+
+    /// Another worktree of this repository, with the same settings.
+    pub fn open_worktree(&self, folder: &Path) -> Result<Self> {
+        let mut worktree = Self::at(folder)?;
+        if worktree.common_dir != self.common_dir {
+            let cause = format!("{} now holds another repository", folder.display());
+            return Err(Error::new(cause).hint("remove the worktree from `git worktree list`"));
+        }
+
+        worktree.settings = self.settings.clone();
+        Ok(worktree)
+    }
+
+    /// The worktrees that lie inside the one at `folder`, as paths from there. Git takes them for
+    /// untracked files, but they are not that worktree's work.
+    pub fn worktrees_inside(&self, folder: &Path) -> Result<Vec<&Path>> {
+        let paths = self.worktrees()?.iter().map(|worktree| &worktree.path);
+
+        Ok(paths
+            .filter(|path| *path != folder)
+            .filter_map(|path| path.strip_prefix(folder).ok())
+            .collect())
+    }
+
+    /// The files that are edited or untracked in the worktree at `folder`.
+    pub fn uncommitted_paths(&self, folder: &Path) -> Result<Vec<String>> {
+        let git = if folder == self.root {
+            self.git()
+        } else {
+            self.open_worktree(folder)?.git()
+        };
+        let entries = git
+            .args(["status", "--porcelain", "-z", "--no-renames"])
+            .args(["--untracked-files=all"])
+            .fields()?;
+
+        // Each entry is two letters, a space and the path.
+        let inside = self.worktrees_inside(folder)?;
+        let paths = entries.iter().filter_map(|entry| entry.get(3..));
+        Ok(paths
+            .filter(|path| !inside.contains(&Path::new(path)))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// Whether tracked files have edits that are not committed.
+    pub fn has_uncommitted_edits(&self) -> Result<bool> {
         let changes = self
             .git()
-            .args(["status", "--porcelain", untracked])
+            .args(["status", "--porcelain", "--untracked-files=no"])
             .bytes()?;
         Ok(!changes.is_empty())
     }

@@ -14,6 +14,8 @@ pub struct Snapshot<'a> {
     pub objects: &'a Path,
     /// A free path for a copy of the user's index.
     pub index: &'a Path,
+    /// The worktrees inside this one, which are left out.
+    pub inner_worktrees: &'a [&'a Path],
 }
 
 impl Snapshot<'_> {
@@ -22,6 +24,7 @@ impl Snapshot<'_> {
         self.clear_skip_flags()?;
 
         self.git().args(["add", "-A"]).bytes()?;
+        self.leave_out_inner_worktrees()?;
         self.refuse_edited_submodules()?;
 
         let tree = self.git().args(["write-tree"]).text()?;
@@ -71,6 +74,19 @@ impl Snapshot<'_> {
                 .input(marked_paths.as_str())
                 .bytes()?;
         }
+        Ok(())
+    }
+
+    /// `git add` has taken them for new submodules.
+    fn leave_out_inner_worktrees(&self) -> Result<()> {
+        if self.inner_worktrees.is_empty() {
+            return Ok(());
+        }
+
+        self.git()
+            .args(["update-index", "--force-remove", "--"])
+            .args(self.inner_worktrees)
+            .bytes()?;
         Ok(())
     }
 

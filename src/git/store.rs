@@ -16,6 +16,8 @@ pub use super::plumbing::{Edit, Merge};
 use super::reader::FileLookup;
 use super::repo::Repo;
 use super::snapshot::Snapshot;
+use crate::cache::JsonCache;
+use crate::cache::key::Key;
 use crate::error::{Error, IoContext, Result};
 use crate::sys::{self, files};
 use crate::text;
@@ -153,19 +155,24 @@ impl Store {
         })
     }
 
-    /// The checkout as it stands, as a commit on top of `head`.
-    pub fn snapshot(&self, head: &Commit) -> Result<Commit> {
-        let temporary = tempfile::tempdir_in(&self.folder).at("write to", &self.folder)?;
-        let snapshot = Snapshot {
-            repo: &self.repo,
-            objects: &self.objects(),
-            index: &temporary.path().join("index"),
-        };
+    /// The worktree at `folder` as it stands, as a commit on top of its `head`. If nothing is
+    /// uncommitted, that is `head` itself.
+    pub fn snapshot(&self, folder: &Path, head: &Commit) -> Result<Commit> {
+        let tree = self.snapshot_tree(folder, head)?;
+        if tree == head.tree {
+            return Ok(head.clone());
+        }
 
-        let mut tree = self.mending(|| snapshot.write_tree())?;
-        let is_whole = self.database.new_in(&tree, &[&head.tree]).is_some();
-        if !is_whole && self.database.remove_emptied()? {
-            tree = snapshot.write_tree()?;
+        // The same work always gets the same commit, so that its merges are found in the cache.
+        let known = JsonCache::at(self.folder.join("snapshots"));
+        let key = Key::Snapshot {
+            head: &head.id,
+            tree: &tree,
+        };
+        if let Some(commit) = known.get::<Commit>(&key)
+            && self.database.has(&commit.id)
+        {
+            return Ok(commit);
         }
 
         let mut author = None;
@@ -175,7 +182,33 @@ impl Store {
             let clean = |text: &str| text.replace(['<', '>', '\n'], "");
             author = Some(format!("{} <{}>", clean(&name), clean(&email)));
         }
-        self.commit_as(author.as_deref(), &tree, &[&head.id], "Uncommitted work")
+
+        let commit = self.commit_as(author.as_deref(), &tree, &[&head.id], "Uncommitted work")?;
+        known.put(&key, &commit)?;
+        Ok(commit)
+    }
+
+    fn snapshot_tree(&self, folder: &Path, head: &Commit) -> Result<TreeId> {
+        let checkout = if folder == self.repo.root {
+            &self.repo
+        } else {
+            &self.repo.open_worktree(folder)?
+        };
+
+        let temporary = tempfile::tempdir_in(&self.folder).at("write to", &self.folder)?;
+        let snapshot = Snapshot {
+            repo: checkout,
+            objects: &self.objects(),
+            index: &temporary.path().join("index"),
+            inner_worktrees: &self.repo.worktrees_inside(folder)?,
+        };
+
+        let tree = self.mending(|| snapshot.write_tree())?;
+        let is_whole = self.database.new_in(&tree, &[&head.tree]).is_some();
+        if !is_whole && self.database.remove_emptied()? {
+            return snapshot.write_tree();
+        }
+        Ok(tree)
     }
 
     /// The content of a file in a commit. Symlinks within the commit are followed.

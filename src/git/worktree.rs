@@ -14,6 +14,13 @@ pub struct Worktree {
     pub is_bare: bool,
 }
 
+impl Worktree {
+    /// Git gives an id of zeros for a branch that has no commit yet, and none if it is bare.
+    pub fn has_commit(&self) -> bool {
+        self.head.bytes().any(|digit| digit != b'0')
+    }
+}
+
 /// The main worktree comes first.
 pub fn list(git: Git) -> Result<Vec<Worktree>> {
     let fields = git

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
 use crate::gate::release::{self, ReleaseBranches};
-use crate::gate::{Gate, pulls, siblings};
+use crate::gate::{Gate, pulls, worktrees};
 use crate::git::{Commit, Repo};
 use crate::github::pulls::Pull;
 use crate::policy::{Policy, Source};
@@ -45,7 +45,7 @@ impl NewCommit {
         })
     }
 
-    /// The branches of the other worktrees, and the pull requests whose commits are already here.
+    /// The other worktrees, and the pull requests whose commits are already here.
     pub fn siblings(&self, base: &Base, policy: &Policy) -> Result<Vec<Change>> {
         if policy.siblings.source == Source::None {
             return Ok(Vec::new());
@@ -83,8 +83,8 @@ impl NewCommit {
             return Ok(Vec::new());
         }
 
-        let mut changes = siblings::in_worktrees(repo)?;
-        changes.retain(|change| change.branch != self.branch && change.branch != base.branch);
+        let mut changes = worktrees::with_open_work(repo, base, &worktrees::all(repo)?)?;
+        changes.retain(|change| change.worktree.as_ref() != Some(&repo.root));
         release::headed_for(repo, base, &policy.hooks, changes)
     }
 }

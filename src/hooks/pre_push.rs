@@ -14,7 +14,7 @@ use crate::gate::unjudged::Checked;
 use crate::git::{Repo, TreeId};
 use crate::render::output::Presentable;
 use crate::render::{Document, terminal};
-use crate::sys::console;
+use crate::sys::{console, env};
 
 /// Long enough for a server to drop an idle SSH connection.
 const SLOW: Duration = Duration::from_secs(10);
@@ -45,7 +45,10 @@ fn explain_refusal(error: Error) -> Error {
 }
 
 fn judge_push(remote: Option<&str>) -> Result<Decision> {
-    let updates = pushed::read()?;
+    let mut updates = pushed::read()?;
+    if let Some(proven) = env::variable(env::PREFLIGHT_PROVEN_COMMIT) {
+        updates.retain(|update| update.revision != proven);
+    }
     if updates.is_empty() {
         return Ok(Decision::Allow);
     }
@@ -55,10 +58,8 @@ fn judge_push(remote: Option<&str>) -> Result<Decision> {
 
     let destination = pushed::destination(remote);
     let plans = push_plan::plan_all(&gate, &updates, destination.as_deref())?;
-    if !plans.is_empty() {
-        let trees: Vec<&TreeId> = plans.iter().map(|plan| &plan.commit.tree).collect();
-        warm::finish_or_cancel(&gate.cache, &trees)?;
-    }
+    let trees: Vec<&TreeId> = plans.iter().map(|plan| &plan.commit.tree).collect();
+    let _turn = warm::make_way_for_push(&gate, &trees)?;
 
     for plan in plans {
         if judge_commit(&gate, plan)? == Decision::Refuse {

@@ -34,6 +34,8 @@ pub const PREFLIGHT_ACTION_MODE: &str = "PREFLIGHT_ACTION_MODE";
 pub const PREFLIGHT_INSIDE_GIT: &str = "PREFLIGHT_INSIDE_GIT";
 /// Set on every run of a project's code, so that the processes which it leaves behind are found.
 pub const PREFLIGHT_INVOCATION: &str = "PREFLIGHT_INVOCATION";
+/// Set by `land --push` to the commit that it has just proven, which the push hook then lets by.
+pub const PREFLIGHT_PROVEN_COMMIT: &str = "PREFLIGHT_PROVEN_COMMIT";
 /// The folder that `sweep` searches by default.
 pub const BONFIRE_ROOT: &str = "BONFIRE_ROOT";
 /// The file to which `sweep` adds its findings by default.

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::unix;
+use super::{interrupt, unix};
 use crate::error::{Error, IoContext, Result};
 use crate::text::decode::Text;
 
@@ -16,6 +16,8 @@ const TEMPORARY_PREFIX: &str = ".preflight-tmp-";
 
 /// How long a writer may take between creating its temporary file and locking it.
 const TIME_TO_LOCK: Duration = Duration::from_millis(200);
+
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Linux gives up on a chain of symlinks at the same length.
 const MOST_SYMLINKS: usize = 40;
@@ -330,6 +332,23 @@ impl Lock {
         let handle = File::open(folder).at("lock", folder)?;
         handle.lock().at("lock", folder)?;
         Ok(Self(handle))
+    }
+
+    /// Waits for the lock. It polls, so that an interrupt ends the wait.
+    pub fn exclusive(path: &Path) -> Result<Self> {
+        loop {
+            interrupt::check()?;
+            if let Some(lock) = Self::try_exclusive(path)? {
+                return Ok(lock);
+            }
+            std::thread::sleep(LOCK_POLL_INTERVAL);
+        }
+    }
+
+    /// A handle for a child process. The lock lasts for as long as that is open, even if this
+    /// process is killed.
+    pub(super) fn share_with_child(&self) -> io::Result<File> {
+        self.0.try_clone()
     }
 
     /// `None` if somebody else holds it.

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc;
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::capture::{Capture, Stream};
 use super::children::{self, Registration, Watchdog};
+use super::files::Lock;
 use super::{child_env, command_line, env, interrupt, leftovers, unix};
 use crate::error::{Error, Result};
 use crate::text;
@@ -167,6 +168,39 @@ impl Process {
 
         interrupt::check()?;
         output.map_err(|error| self.cannot_run(&error))
+    }
+
+    /// Runs a command that must not be stopped halfway. Neither a signal to preflight nor its death
+    /// reaches the command, which holds `lock` until it ends. Both streams come back as stderr.
+    pub fn output_uninterrupted(mut self, lock: &Lock) -> Result<Output> {
+        interrupt::check()?;
+        self.log_start();
+
+        self.run_apart(lock)
+            .map_err(|error| self.cannot_run(&error))
+    }
+
+    fn run_apart(&mut self, lock: &Lock) -> io::Result<Output> {
+        // Writing to a pipe would kill the command once preflight is gone.
+        let mut printed = tempfile::tempfile()?;
+
+        unix::own_process_group(&mut self.command);
+        let status = self
+            .command
+            .stdin(lock.share_with_child()?)
+            .stdout(printed.try_clone()?)
+            .stderr(printed.try_clone()?)
+            .status()?;
+
+        let mut stderr = Vec::new();
+        printed.rewind()?;
+        printed.read_to_end(&mut stderr)?;
+
+        Ok(Output {
+            status,
+            stdout: Vec::new(),
+            stderr,
+        })
     }
 
     /// Hands the terminal to a command, such as an editor, until it ends.

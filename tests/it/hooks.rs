@@ -238,6 +238,32 @@ fn ten_quick_commits_leave_one_run_and_then_none() {
 }
 
 #[test]
+fn a_commit_or_push_in_one_worktree_does_not_cancel_the_run_of_another() {
+    let repo = hooked(&[(
+        ".preflight.yml",
+        "hooks: {warm: true}\nsiblings: {source: none}\n",
+    )]);
+    let meeting = repo.beside("meeting");
+    let waits = format!(
+        "import os, time\n\n\ndef test_wait():\n    os.chdir({:?})\n    open('started', 'w').close()\n    while not os.path.exists('go'):\n        time.sleep(0.02)\n",
+        meeting.name()
+    );
+    let [slow, quick] = ["slow", "quick"].map(|name| repo.worktree(name));
+    let verdicts = || {
+        repo.preflight(&["status", "--json"])
+            .rows("worktrees", &["name", "verdict"])
+    };
+
+    slow.commit(&[("tests/test_wait.py", &waits)]);
+    wait_until(|| meeting.has("started"));
+    quick.commit(&[HARMLESS]);
+    push(&quick, &["quick"]).exits(0);
+
+    meeting.write(&[("go", "")]);
+    wait_until(|| verdicts() == ["main null", "quick green", "slow green"]);
+}
+
+#[test]
 fn an_earlier_hook_keeps_its_name_its_say_and_its_bytes() {
     let repo = library(&[]);
     repo.add_origin();

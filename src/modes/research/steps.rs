@@ -15,7 +15,6 @@ use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
-use crate::git::Untracked;
 use crate::policy::Policy;
 use crate::render::wire_name;
 use crate::sys::{console, files};
@@ -242,12 +241,7 @@ impl<'a> Session<'a> {
     }
 
     fn require_clean_checkout(&self) -> Result<()> {
-        if self
-            .workspace
-            .gate
-            .repo()
-            .is_dirty(Untracked::Disregarded)?
-        {
+        if self.workspace.gate.repo().has_uncommitted_edits()? {
             let cause = "tracked files have uncommitted edits, which the run would not see";
             return Err(Error::new(cause).hint("commit or stash them first"));
         }

@@ -42,6 +42,14 @@ impl Folder {
         head
     }
 
+    /// Adds a worktree beside this one, on a new branch of the same name.
+    pub fn worktree(&self, name: &str) -> Self {
+        let folder = self.beside(name);
+        self.git(&["worktree", "add", "-q", "-b", name, folder.name()]);
+
+        folder
+    }
+
     /// Where `add_origin` puts the bare repository.
     pub fn origin_path(&self) -> PathBuf {
         self.outside("remotes").join(self.path.file_name().unwrap())
