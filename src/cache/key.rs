@@ -56,6 +56,8 @@ pub enum Key<'a> {
     LastVerdictOnBranch { branch: &'a str },
     /// The last verdict on a worktree that has no branch.
     LastVerdictInWorktree { folder: &'a Path },
+    /// For the tips of local branches, whether this commit of the base has had their work.
+    LandedBranches { base: &'a str, is_shallow: bool },
     /// The tests of a repository that have both passed and failed on one tree.
     UnsteadyTests,
     /// What an interpreter has installed, and where it imports the project from.

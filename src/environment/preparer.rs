@@ -25,6 +25,7 @@ use crate::python::probe::Probe;
 use crate::scratch::checkout;
 use crate::scratch::refs::{Base, Refs};
 use crate::scratch::slot::Slot;
+use crate::scratch::submodules::BadSubmodule;
 use crate::sys::{env, files};
 use crate::text;
 
@@ -227,7 +228,12 @@ impl<'a> Preparer<'a> {
         let storage = SetupStorage::new(slot, &self.projects);
         storage.move_venvs_out_of_tree()?;
 
-        checkout::check_out(self.store, commit, &self.refs, slot)?;
+        if let Err(BadSubmodule(reason)) =
+            checkout::check_out(self.store, commit, &self.refs, slot)?
+        {
+            return Ok(Err(SetupFailure(reason)));
+        }
+
         let destination = Destination {
             store: self.store,
             base: &self.base.commit,

@@ -33,7 +33,7 @@ const MANIFEST: &str = "manifest";
 /// The folder in a build's folder that holds copies of its products.
 const PRODUCTS: &str = "files";
 
-/// The policy's `setup` command failed on this tree. The text says how.
+/// The policy's `setup` command failed on this tree, or a submodule is bad. The text says how.
 pub struct SetupFailure(pub String);
 
 /// Names a build by a digest of what it depends on.

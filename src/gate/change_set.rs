@@ -1,6 +1,6 @@
 //! A base and its changes, fetched and ready to be merged and run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::Gate;
 use super::base::Base;
@@ -9,7 +9,7 @@ use super::change::Change;
 use super::options::Options;
 use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
-use super::{queue_entries, siblings, silenced, stacked};
+use super::{landed, queue_entries, siblings, silenced, stacked};
 use crate::blame::{ChangeId, Combination};
 use crate::environment::{Preparer, Projects};
 use crate::error::Result;
@@ -40,6 +40,8 @@ pub struct ChangeSet<'a> {
     pub(super) base: Base,
     /// In the order of their ids.
     changes: Vec<Change>,
+    /// The branches whose work the base has taken in and then changed.
+    pub(super) landed: HashSet<ChangeId>,
     pub(super) landing: Landing,
     /// Every report on this set carries them.
     pub notes: Vec<String>,
@@ -95,13 +97,16 @@ impl<'a> ChangeSet<'a> {
         queue_entries::mark(gate, &base, &mut changes)?;
 
         let tips = stacked::tips(gate, &base, &changes, &mut notes)?;
-        let composer = Composer::new(&gate.store, base.commit.clone(), tips, replacement);
+        let mut composer = Composer::new(&gate.store, base.commit.clone(), tips, replacement);
+        let landed = landed::find(gate, &mut composer, &changes, candidate_id)?;
+
         Ok(Self {
             gate,
             seed: choose_seed(&gate.options, &base),
             budget: choose_budget(&gate.options, &policy_source),
             base,
             changes,
+            landed,
             landing,
             notes,
             composer,

@@ -10,6 +10,7 @@ mod context;
 mod doubts;
 mod failures;
 mod fetch;
+mod landed;
 pub mod last_verdict;
 pub mod merges;
 mod notes;

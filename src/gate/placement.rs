@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::change_set::ChangeSet;
+use super::landed;
 use super::report::SiblingStatus;
 use crate::blame::ChangeId;
 use crate::error::Result;
@@ -52,6 +53,10 @@ pub fn place_siblings(
         match set.change(sibling).reason_to_skip() {
             Some(reason) => {
                 placements.insert(sibling, Placement::left_out(SiblingStatus::Skipped, reason));
+            }
+            None if set.landed.contains(&sibling) => {
+                let placement = Placement::left_out(SiblingStatus::AlreadyMerged, landed::DETAIL);
+                placements.insert(sibling, placement);
             }
             None => open.push(sibling),
         }

@@ -9,7 +9,7 @@ use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
 use super::unjudged::{Checked, Unjudged};
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use super::{doubts, failures, notes, placement, test_list};
+use super::{doubts, failures, landed, notes, placement, test_list};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::{ChangeId, Combination, Lab};
@@ -162,6 +162,12 @@ impl<'a> ChangeSet<'a> {
     fn admit(&mut self, id: ChangeId) -> Result<Admission> {
         if let Some(reason) = self.change(id).reason_to_skip() {
             return Ok(Admission::refused(ChangeStatus::Skipped, reason));
+        }
+        if self.landed.contains(&id) {
+            return Ok(Admission::refused(
+                ChangeStatus::AlreadyMerged,
+                landed::DETAIL,
+            ));
         }
         self.admit_as_candidate(id)
     }

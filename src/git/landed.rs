@@ -38,6 +38,33 @@ pub fn has_landed(repo: &Repo, tip: &CommitId, base: &CommitId) -> Result<bool> 
     has_same_patches(repo, tip, base)
 }
 
+/// The paths that `base` has touched since the earliest of `tips` left it, even if it has undone
+/// the edit since. `None` if they do not all have an ancestor in common.
+pub fn paths_touched_since_forks(
+    repo: &Repo,
+    tips: &[&CommitId],
+    base: &CommitId,
+) -> Result<Option<HashSet<String>>> {
+    let fork = git(repo)
+        .args(["merge-base", "--octopus", base])
+        .args(tips.iter().map(|tip| tip.as_str()))
+        .text_if_ok()?;
+    let Some(fork) = fork.map(CommitId::new) else {
+        return Ok(None);
+    };
+    if fork == *base {
+        return Ok(Some(HashSet::new()));
+    }
+
+    let commits = commits_between(repo, &fork, base, &[])?;
+    let paths = git(repo)
+        .args(["diff-tree", "--stdin", "--no-commit-id", "-r", "-z"])
+        .args(["--name-only", "--ignore-submodules=none"])
+        .input(format!("{commits}\n"))
+        .fields()?;
+    Ok(Some(paths.into_iter().collect()))
+}
+
 fn git(repo: &Repo) -> Git {
     repo.git().offline()
 }

@@ -11,9 +11,18 @@ use crate::git::store::Store;
 use crate::sys::files;
 
 /// Makes the slot's tree hold exactly the files of `commit` and its submodules.
-pub fn check_out(store: &Store, commit: &Commit, refs: &Refs, slot: &Slot) -> Result<()> {
+pub fn check_out(
+    store: &Store,
+    commit: &Commit,
+    refs: &Refs,
+    slot: &Slot,
+) -> Result<submodules::Outcome> {
     write_files(store, commit, slot)?;
-    lfs::require_if_used(store, commit)?;
+    lfs::replace_pointers(
+        &store.repo,
+        || store.git_on(&slot.tree, &slot.index()),
+        &slot.tree,
+    )?;
 
     let metadata = metadata_of(store, refs)?;
     repository::create(&slot.tree, &commit.id, &slot.index(), &metadata)?;

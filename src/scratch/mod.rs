@@ -6,4 +6,4 @@ pub mod links;
 pub mod refs;
 mod repository;
 pub mod slot;
-mod submodules;
+pub mod submodules;

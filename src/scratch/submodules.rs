@@ -3,6 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use super::lfs;
 use super::repository::{self, Metadata};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
@@ -17,6 +18,15 @@ const MAX_DEPTH: usize = 8;
 /// How `git ls-files --stage` starts the line of a submodule.
 const SUBMODULE_MODE: &str = "160000 ";
 
+/// A file in a mirror, which says that its remote has answered at least once.
+const REMOTE_HAS_ANSWERED: &str = "remote-has-answered";
+
+/// The commit itself is at fault, not this machine or its network. The text says how.
+pub struct BadSubmodule(pub String);
+
+/// Whether the submodules could be checked out. That is a fact about the commit, and not an error.
+pub type Outcome = std::result::Result<(), BadSubmodule>;
+
 struct Submodule {
     name: String,
     path: String,
@@ -30,7 +40,7 @@ struct UserCopy {
     git_dir: PathBuf,
 }
 
-pub fn check_out_all(store: &Store, tree: &Path) -> Result<()> {
+pub fn check_out_all(store: &Store, tree: &Path) -> Result<Outcome> {
     let user_copy = UserCopy {
         checkout: store.repo.root.clone(),
         git_dir: store.repo.common_dir.clone(),
@@ -38,37 +48,44 @@ pub fn check_out_all(store: &Store, tree: &Path) -> Result<()> {
     check_out_below(store, tree, &user_copy, 0)
 }
 
-fn check_out_below(store: &Store, tree: &Path, parent: &UserCopy, depth: usize) -> Result<()> {
+fn check_out_below(store: &Store, tree: &Path, parent: &UserCopy, depth: usize) -> Result<Outcome> {
     if !tree.join(".gitmodules").is_file() {
-        return Ok(());
+        return Ok(Ok(()));
     }
     if depth > MAX_DEPTH {
         log::debug!("the submodules of {} are nested too deeply", tree.display());
-        return Ok(());
+        return Ok(Ok(()));
     }
+    let Some(gitmodules) = Gitmodules::read(&store.repo, tree)? else {
+        return Ok(Err(BadSubmodule("git cannot parse .gitmodules".to_owned())));
+    };
 
-    for submodule in list(&store.repo, tree)? {
+    for submodule in list(&store.repo, tree, &gitmodules)? {
         let folder = tree.join(&submodule.path);
         let user_copy = UserCopy {
             checkout: parent.checkout.join(&submodule.path),
             git_dir: parent.git_dir.join("modules").join(&submodule.name),
         };
 
-        check_out(store, &submodule, &folder, &user_copy).map_err(|error| {
-            error
-                .within(format!("cannot check out the submodule {}", submodule.path))
-                .hint(
-                    "fetch its commit, for example with `git submodule update --init --recursive`",
-                )
+        let attempt = format!("cannot check out the submodule {}", submodule.path);
+        let outcome = check_out(store, &submodule, &folder, &user_copy).map_err(|error| {
+            error.within(&attempt).hint(
+                "fetch its commit, for example with `git submodule update --init --recursive`",
+            )
         })?;
-        check_out_below(store, &folder, &user_copy, depth + 1)?;
+        if let Err(BadSubmodule(reason)) = outcome {
+            return Ok(Err(BadSubmodule(format!("{attempt}: {reason}"))));
+        }
+
+        if let Err(bad) = check_out_below(store, &folder, &user_copy, depth + 1)? {
+            return Ok(Err(bad));
+        }
     }
-    Ok(())
+    Ok(Ok(()))
 }
 
 /// The submodules of `tree` that git would check out.
-fn list(repo: &Repo, tree: &Path) -> Result<Vec<Submodule>> {
-    let gitmodules = Gitmodules::read(repo, tree)?;
+fn list(repo: &Repo, tree: &Path, gitmodules: &Gitmodules) -> Result<Vec<Submodule>> {
     let index_entries = repo
         .git_at(tree)
         .args(["ls-files", "-z", "--stage"])
@@ -121,14 +138,18 @@ struct Setting {
 }
 
 impl Gitmodules {
-    fn read(repo: &Repo, tree: &Path) -> Result<Self> {
-        let entries = repo
+    /// `None` if the file is malformed.
+    fn read(repo: &Repo, tree: &Path) -> Result<Option<Self>> {
+        let listing = repo
             .git_at(tree)
             .args(["config", "-z", "--file", ".gitmodules", "--list"])
-            .fields()?;
+            .text_if_ok()?;
+        let Some(listing) = listing else {
+            return Ok(None);
+        };
 
-        let settings = entries.iter().filter_map(|entry| Setting::parse(entry));
-        Ok(Self(settings.collect()))
+        let settings = listing.split('\0').filter_map(Setting::parse);
+        Ok(Some(Self(settings.collect())))
     }
 
     fn name_at(&self, path: &str) -> Option<&str> {
@@ -165,7 +186,7 @@ fn check_out(
     submodule: &Submodule,
     folder: &Path,
     user_copy: &UserCopy,
-) -> Result<()> {
+) -> Result<Outcome> {
     // Git keeps a submodule's objects with the main worktree, with a linked worktree, or in the
     // submodule's own folder.
     let git_dirs = [
@@ -174,8 +195,10 @@ fn check_out(
         user_copy.checkout.join(".git"),
     ];
     let mirror = Mirror::open(store, submodule, &git_dirs)?;
-    if !mirror.has_commit(&submodule.commit)? {
-        mirror.fetch(submodule)?;
+    if !mirror.has_commit(&submodule.commit)?
+        && let Err(bad) = mirror.fetch(submodule)?
+    {
+        return Ok(Err(bad));
     }
 
     let index_folder = tempfile::tempdir_in(&mirror.git_dir).at("write in", &mirror.git_dir)?;
@@ -190,6 +213,7 @@ fn check_out(
     };
     files::remove(folder)?;
     repository::switch_files(git, &submodule.commit, folder)?;
+    lfs::replace_pointers(&store.repo, git, folder)?;
 
     let metadata = Metadata {
         objects: mirror.git_dir.join("objects"),
@@ -199,7 +223,8 @@ fn check_out(
             .find_map(|git_dir| repository::shallow_file(git_dir)),
         ..Metadata::default()
     };
-    repository::create(folder, &submodule.commit, &index, &metadata)
+    repository::create(folder, &submodule.commit, &index, &metadata)?;
+    Ok(Ok(()))
 }
 
 /// A bare repository in the cache for one submodule. It reads the objects of the user's copies,
@@ -252,13 +277,14 @@ impl<'a> Mirror<'a> {
         Ok(answer.is_some())
     }
 
-    fn fetch(&self, submodule: &Submodule) -> Result<()> {
+    fn fetch(&self, submodule: &Submodule) -> Result<Outcome> {
         let url_key = format!("submodule.{}.url", submodule.name);
         let configured_url = self.superproject.config(&url_key)?;
 
         // As in git itself, only a URL that the user configured may use local or unusual
         // transports. One that a commit supplies may not.
-        let from_user = if configured_url.is_some() { "1" } else { "0" };
+        let is_from_user = configured_url.is_some();
+        let from_user = if is_from_user { "1" } else { "0" };
         let url = match configured_url {
             Some(url) => url,
             None => absolute_url(self.superproject, &submodule.url)?,
@@ -272,15 +298,27 @@ impl<'a> Mirror<'a> {
 
         // Not every server lets a client ask for a commit by its id.
         let commit = &submodule.commit;
-        if fetch(commit).is_err() {
+        let fetched = fetch(commit).or_else(|_| {
             log::debug!("cannot fetch {commit} by its id; fetching all branches");
-            fetch("+refs/heads/*:refs/heads/*")?;
+            fetch("+refs/heads/*:refs/heads/*")
+        });
+
+        // A remote that is known to work is only out of reach, which is no fault of the commit.
+        let marker = self.git_dir.join(REMOTE_HAS_ANSWERED);
+        let is_known_to_work = is_from_user || marker.exists();
+        match fetched {
+            Ok(_) => files::write(&marker, "")?,
+            Err(Error::Failed { cause, .. }) if !is_known_to_work => {
+                return Ok(Err(BadSubmodule(cause)));
+            }
+            Err(error) => return Err(error),
         }
 
         if !self.has_commit(commit)? {
-            return Err(Error::new(format!("its remote has no commit {commit}")));
+            let reason = format!("its remote has no commit {commit}");
+            return Ok(Err(BadSubmodule(reason)));
         }
-        Ok(())
+        Ok(Ok(()))
     }
 }
 

@@ -98,6 +98,78 @@ fn without_the_lfs_filters_there_is_no_verdict() {
     repo.git(&["lfs", "uninstall"]);
 
     repo.check(&[]).refuses("Git LFS").says("git lfs install");
+
+    // The scratch tree of the refused check still holds the pointers.
+    repo.git(&["lfs", "install"]);
+    repo.check(&[]).exits(1).says("assert 12 < 10");
+}
+
+#[test]
+fn a_variable_that_skips_lfs_files_hides_no_break() {
+    let clone = clone_without_the_changed_file(&library_with_lfs());
+
+    let ran = clone.with("GIT_LFS_SKIP_SMUDGE", "1").check(&[]);
+
+    ran.exits(1).says("assert 12 < 10");
+}
+
+#[test]
+fn a_setting_that_skips_lfs_files_hides_no_break() {
+    for setting in [
+        "lfs install --skip-smudge",
+        "config lfs.fetchexclude data",
+        "config lfs.fetchinclude pictures",
+        "config --file .lfsconfig lfs.fetchexclude data",
+    ] {
+        let repo = library_with_lfs();
+        repo.git(&setting.split(' ').collect::<Vec<_>>());
+        repo.commit(&[]);
+        repo.branch("mine", &[RATE_TOO_HIGH]);
+
+        let ran = repo.check(&[]);
+
+        assert_eq!(ran.code, 1, "{setting}: {ran:?}");
+        ran.says("assert 12 < 10");
+    }
+}
+
+#[test]
+fn a_download_error_that_lfs_would_skip_gives_no_verdict() {
+    let repo = library_with_lfs();
+    let clone = clone_without_the_changed_file(&repo);
+    fs::remove_dir_all(repo.origin_path().join("lfs")).unwrap();
+    clone.git(&["config", "lfs.skipdownloaderrors", "true"]);
+
+    clone.check(&[]).refuses("data/rate.bin");
+}
+
+#[test]
+fn lfs_is_noticed_in_the_attributes_of_a_subfolder() {
+    let repo = library_with_lfs();
+    repo.git(&["mv", ".gitattributes", "data"]);
+    repo.commit(&[]);
+    repo.branch("mine", &[RATE_TOO_HIGH]);
+    repo.git(&["lfs", "uninstall"]);
+
+    repo.check(&[]).refuses("Git LFS");
+}
+
+#[test]
+fn the_lfs_files_of_a_submodule_are_no_pointers_either() {
+    let rates = library_with_lfs();
+    let repo = rates.beside("outer").init();
+    repo.git(&["submodule", "add", "-q", rates.name(), "rates"]);
+
+    let test = "def test_rate():\n    assert open('rates/data/rate.bin').read() == '2'\n";
+    let repo = fill(repo, &[("tests/test_rate.py", test)]);
+    repo.branch("mine", &[HARMLESS]);
+
+    let ran = repo
+        .with("GIT_LFS_SKIP_SMUDGE", "1")
+        .check(&["--", "tests"])
+        .exits(0);
+
+    assert_eq!(ran.verdict(), "green");
 }
 
 #[test]

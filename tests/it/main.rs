@@ -20,6 +20,7 @@ mod likeness;
 mod monorepos;
 mod mycelium;
 mod no_verdict;
+mod others_faults;
 mod pytest_plugin;
 mod refresh;
 mod release_branches;

@@ -50,6 +50,12 @@ fn a_job_without_a_verdict_reports_and_publishes_that() {
     let saved: Value = serde_json::from_str(&job.read(job.output("report"))).unwrap();
     assert_eq!(saved, ran.json());
     assert_eq!(saved["candidate"]["name"], "#1");
+    assert_eq!(
+        ran.failures(),
+        ["pre_existing_debt tests/test_hang.py::test_hang"]
+    );
+    assert_eq!(saved["runs"]["full"], 2, "the change and the base");
+    assert_eq!(saved["runs"]["cached"], 0);
 
     assert_eq!(job.output("verdict"), "no_verdict");
     assert_eq!(job.output("blocked"), "true");

@@ -1,7 +1,45 @@
 //! The global flag `-v`.
 
+use regex::Regex;
+
 use crate::support::hub::{Hub, TOKEN};
-use crate::support::library::{HARMLESS, library};
+use crate::support::library::{BREAK_FINE, FINE, HARMLESS, library, with_change};
+
+/// The lines that tell of an experiment. Each must end in a time and the source of the result.
+fn experiments(stderr: &str) -> Vec<&str> {
+    let ending = Regex::new(r", \d+\.\d s, (run now|from the cache)$").unwrap();
+
+    stderr
+        .lines()
+        .filter(|line| ending.is_match(line))
+        .collect()
+}
+
+#[test]
+fn each_experiment_is_shown_with_its_tree_tests_result_time_and_source() {
+    let repo = with_change(&[], &[BREAK_FINE]);
+    let tree = repo.git(&["rev-parse", "--short=7", "mine^{tree}"]);
+
+    let first = repo.check(&["-v"]).exits(1);
+    let lines = experiments(&first.err);
+    assert_eq!(lines.len(), repo.starts(), "{first:?}");
+    for words in ["mine", &tree, "all tests", "1 passed, 1 failed", "run now"] {
+        assert!(lines[0].contains(words), "{words}: {first:?}");
+    }
+
+    let alone = format!("{FINE} alone");
+    let passes_on_base = |line: &&str| line.contains(&alone) && line.contains("1 passed, 0 failed");
+    assert!(lines.iter().any(passes_on_base), "{first:?}");
+
+    let second = repo.check(&["-v"]).exits(1);
+    let reused = experiments(&second.err)[0];
+    for words in [&tree, "all tests", "from the cache"] {
+        assert!(reused.contains(words), "{words}: {second:?}");
+    }
+
+    let quiet = repo.check(&[]).exits(1);
+    assert!(experiments(&quiet.err).is_empty(), "{quiet:?}");
+}
 
 #[test]
 fn requests_are_shown_from_the_second_flag_on_and_without_the_token() {
