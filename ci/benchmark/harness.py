@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
@@ -25,6 +26,8 @@ WITHHELD_PREFIXES = ("GIT", "GH_", "PYTHON", "PYTEST", "PREFLIGHT", "VIRTUAL_ENV
 @dataclass
 class Measured:
     seconds: float
+    # The processor time of the command and of the processes that it waited for.
+    cpu_seconds: float
     megabytes: float
     out: str
 
@@ -77,16 +80,18 @@ class Bench:
         env = self.environment()
         pipe = subprocess.PIPE
 
+        cpu_before = cpu_of_children()
         started = time.perf_counter()
         child = subprocess.Popen(argv, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
         watcher = MemoryWatcher(child.pid)
         watcher.start()
         out, err = child.communicate(stdin)
         seconds = time.perf_counter() - started
+        cpu_seconds = cpu_of_children() - cpu_before
 
         if child.returncode not in codes:
             raise SystemExit(f"{argv} exited with {child.returncode}:\n{out[-2000:]}\n{err[-2000:]}")
-        return Measured(seconds, watcher.peak_kilobytes / 1000, out)
+        return Measured(seconds, cpu_seconds, watcher.peak_kilobytes / 1000, out)
 
     def preflight(self, folder: Path, *args: str, codes: Sequence[int] = (0,)) -> Measured:
         return self.run(folder, self.binary, *args, codes=codes)
@@ -148,6 +153,11 @@ class Bench:
         print(f"| {work} | {rounded:g} {unit} | {target} | {detail} |", flush=True)
 
 
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def write(folder: Path, files: Files) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -158,7 +168,7 @@ def write(folder: Path, files: Files) -> None:
 
 
 def medians(rounds: int, *measures: Callable[[], Measured]) -> list[Measured]:
-    """For each measure, its median time, its highest memory and its last output.
+    """For each measure, its median times, its highest memory and its last output.
 
     The measures take turns, so that a slow spell of the machine hits them all.
     """
@@ -170,6 +180,7 @@ def medians(rounds: int, *measures: Callable[[], Measured]) -> list[Measured]:
     summaries = []
     for own_samples in samples:
         seconds = statistics.median(sample.seconds for sample in own_samples)
+        cpu_seconds = statistics.median(sample.cpu_seconds for sample in own_samples)
         megabytes = max(sample.megabytes for sample in own_samples)
-        summaries.append(Measured(seconds, megabytes, own_samples[-1].out))
+        summaries.append(Measured(seconds, cpu_seconds, megabytes, own_samples[-1].out))
     return summaries

@@ -17,6 +17,16 @@ import pytest
 def test_a_typical_name(number):
     assert number >= 0
 """
+FAILURES_WITH_RANDOM_IDS = """\
+import uuid
+
+import pytest
+
+
+@pytest.mark.parametrize('token', [uuid.uuid4().hex for _ in range({number})])
+def test_token(token):
+    assert not token
+"""
 
 
 def many_files(bench: Bench, python: str, number: int, limit: float | None) -> None:
@@ -59,6 +69,22 @@ def many_tests(bench: Bench, python: str, number: int, limit: float | None) -> N
     bench.row(f"own memory, {number:,} tests on two trees, with JUnit", check.megabytes, "MB", limit)
 
 
+def cpu_of_failures(bench: Bench, python: str, number: int) -> float:
+    """The change adds failing tests whose ids differ in every run, so that none can be found again by its id."""
+    repo = bench.repository(f"failures-{number}", ONE_TEST)
+    bench.branches(repo, {"mine": {"test_tokens.py": FAILURES_WITH_RANDOM_IDS.format(number=number)}})
+
+    return bench.preflight(repo, "check", "mine", "--python", python, codes=(1,)).cpu_seconds
+
+
+def many_failures(bench: Bench, python: str) -> None:
+    few = cpu_of_failures(bench, python, 500)
+    many = cpu_of_failures(bench, python, 5_000)
+
+    detail = f"{many:.1f} s against {few:.1f} s, with pytest's"
+    bench.row("CPU of a check, 5,000 failures with random ids", many / few, "× that of 500", 12, detail)
+
+
 def measure(bench: Bench, python: str) -> None:
     many_files(bench, python, 5_000, limit=None)
     many_files(bench, python, 50_000, limit=1)
@@ -68,6 +94,8 @@ def measure(bench: Bench, python: str) -> None:
 
     many_tests(bench, python, 10_000, limit=None)
     many_tests(bench, python, 100_000, limit=200)
+
+    many_failures(bench, python)
 
 
 def repository_with_siblings(bench: Bench, name: str, python: str) -> Path:
