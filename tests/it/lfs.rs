@@ -160,8 +160,8 @@ fn the_lfs_files_of_a_submodule_are_no_pointers_either() {
     let repo = rates.beside("outer").init();
     repo.git(&["submodule", "add", "-q", rates.name(), "rates"]);
 
-    let test = "def test_rate():\n    assert open('rates/data/rate.bin').read() == '2'\n";
-    let repo = fill(repo, &[("tests/test_rate.py", test)]);
+    let test = TEST_RATE.replace("data/", "rates/data/");
+    let repo = fill(repo, &[("tests/test_rate.py", &test)]);
     repo.branch("mine", &[HARMLESS]);
 
     let ran = repo

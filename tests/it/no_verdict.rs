@@ -39,22 +39,20 @@ fn an_unwritable_report_adds_no_second_document() {
 
 #[test]
 fn a_job_without_a_verdict_reports_and_publishes_that() {
-    let hang = "import time\n\n\ndef test_hang():\n    time.sleep(600)\n";
-    let hub = Hub::new(library(&[("tests/test_hang.py", hang)]));
+    let bad_exit = "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n";
+    let hub = Hub::new(library(&[("tests/conftest.py", bad_exit)]));
     let job = hub.pull_job(hub.open(&[HARMLESS]));
 
     let ran = job
-        .preflight(&["ci", "--json", "--timeout", "3"])
+        .preflight(&["ci", "--json"])
         .refuses("fails on the base too");
 
     let saved: Value = serde_json::from_str(&job.read(job.output("report"))).unwrap();
     assert_eq!(saved, ran.json());
     assert_eq!(saved["candidate"]["name"], "#1");
-    assert_eq!(
-        ran.failures(),
-        ["pre_existing_debt tests/test_hang.py::test_hang"]
-    );
-    assert_eq!(saved["runs"]["full"], 2, "the change and the base");
+    assert_eq!(ran.failures(), ["pre_existing_debt <suite>"]);
+    assert_eq!(saved["runs"]["full"], job.starts());
+    assert_eq!(saved["runs"]["targeted"], 0);
     assert_eq!(saved["runs"]["cached"], 0);
 
     assert_eq!(job.output("verdict"), "no_verdict");
