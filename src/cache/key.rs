@@ -28,6 +28,7 @@ pub enum Key<'a> {
     FullRun {
         suite: &'a Fingerprint,
         tree: &'a str,
+        layers: Option<&'a str>,
         attempt: &'a str,
     },
     /// The judgement of one candidate among its siblings.
@@ -71,6 +72,26 @@ pub enum Key<'a> {
     },
     /// Which of the modules that only an install has were ever tracked.
     OnceTracked { question: &'a Fingerprint },
+    /// What a tree, or the files of a checkout, declare for one project.
+    Declarations {
+        source: &'a Fingerprint,
+        project: &'a str,
+        version: &'a str,
+    },
+    /// The files that each of some trees changes against the base, and that can matter to an
+    /// environment.
+    EditedDeclarations {
+        base_tree: &'a str,
+        changed_trees: &'a Fingerprint,
+        version: &'a str,
+    },
+    /// How the packages of an environment stand to some requirements.
+    Inventory {
+        environment: &'a str,
+        question: &'a Fingerprint,
+    },
+    /// What a finished layer holds. It is stored inside the layer.
+    LayerManifest,
     /// The open pull requests, as GitHub last listed them.
     LastSeenPulls,
     /// The authors of pull requests who were lately found to have no write permission.

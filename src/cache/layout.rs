@@ -29,6 +29,8 @@ pub const STORE: &str = "store";
 pub const TREES: &str = "trees";
 /// The checkouts that the user asked to keep.
 pub const KEPT: &str = "kept";
+/// Packages that were installed for trees which the user's environment does not fit.
+pub const LAYERS: &str = "layers";
 /// Small values that are remembered between runs.
 pub const FACTS: &str = "notes";
 /// A file that is rewritten whenever the folder is opened.

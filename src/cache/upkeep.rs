@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::annex;
-use super::layout::{self, DEMO, KEPT, LAST_USE, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES};
+use super::layout::{
+    self, DEMO, KEPT, LAST_USE, LAYERS, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES,
+};
 use crate::error::Result;
 use crate::sys::files::{self, Lock};
 
@@ -23,6 +25,9 @@ const MOST_KEPT_TREES: usize = 5;
 const FOLDER_BUDGET: u64 = 512 << 20;
 /// The budget for all repositories together. The least recently used lose their scratch trees.
 const REPOSITORIES_BUDGET: u64 = 8 << 30;
+
+/// The budget for one repository's layers of packages.
+const LAYERS_BUDGET: u64 = 4 << 30;
 
 /// The size of one part of the cache.
 #[derive(Serialize)]
@@ -198,8 +203,23 @@ fn trim_repositories(root: &Path) -> Result<()> {
                 files::remove(&home.join(TREES))?;
             }
         }
+        trim_layers(&folder.join(LAYERS), is_budget_spent)?;
         for home in &homes {
             trim_kept_trees(&home.join(KEPT))?;
+        }
+    }
+    Ok(())
+}
+
+/// A folder that was never used is what a killed install left.
+fn trim_layers(folder: &Path, is_budget_spent: bool) -> Result<()> {
+    let mut total = 0;
+    for layer in newest_first(folder) {
+        let is_unfinished = !layer.path.join(LAST_USE).exists();
+        if is_unfinished || is_budget_spent || layer.idle > LONGEST_IDLE || total > LAYERS_BUDGET {
+            files::remove(&layer.path)?;
+        } else {
+            total += size(&layer.path);
         }
     }
     Ok(())

@@ -175,6 +175,13 @@ fn publish_wave(github: &mut BestEffort<'_>, report: &WaveReport) {
     for check in &report.checks {
         github.attempt(|publisher| publisher.verdict(check));
     }
+    for entry in &report.changes {
+        if entry.is_unfit && entry.verdict.is_none() {
+            github.attempt(|publisher| {
+                publisher.pending_if_stale(&entry.change.commit, &entry.stamp, Pending::Unfit)
+            });
+        }
+    }
     for unjudged in &report.unjudged {
         github.attempt(|publisher| publisher.no_verdict(&unjudged.candidate, &unjudged.as_error()));
     }

@@ -107,6 +107,8 @@ fn publish_unjudged(publisher: &mut Publisher<'_>, unjudged: &Unjudged) -> Resul
 fn withdraw_if_stale(publisher: &mut Publisher<'_>, entry: &Entry) -> PublishResult<()> {
     let reason = if entry.is_untrusted {
         Pending::ForkNotRun
+    } else if entry.is_unfit {
+        Pending::Unfit
     } else {
         Pending::ShardMissing
     };

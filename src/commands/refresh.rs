@@ -65,7 +65,7 @@ fn publish(github: &mut BestEffort<'_>, verdicts: &[Checked]) {
 
 fn publish_failure(github: &mut BestEffort<'_>, refresh: &Refresh<'_, '_>, error: &Error) {
     for stale in refresh.stale() {
-        if stale.change.may_run() && stale.alone != Alone::Failed {
+        if stale.change.may_run() && stale.alone != Alone::Failed && !stale.is_unfit {
             github.attempt(|publisher| publisher.no_verdict(&stale.change.named(), error));
         }
     }

@@ -2,8 +2,9 @@
 //! topics that depend on it are left out.
 
 use super::diagnosis::Diagnosis;
-use super::python;
+use super::{dependencies, python};
 use crate::cache;
+use crate::environment::dependencies::Installing;
 use crate::environment::{self, Preparer, Projects};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
@@ -47,9 +48,14 @@ pub fn diagnose(gate: &Gate) -> Diagnosis {
         let flag = gate.options.python.as_deref();
         let base = environment::Base::without_branch(commit);
         match Preparer::open(&gate.store, &gate.cache, &policy, flag, projects, base) {
-            Ok(preparer) => {
-                let commit = head.as_ref().unwrap_or(commit);
-                python::examine(&mut diagnosis, &preparer, &policy, commit);
+            Ok(mut preparer) => {
+                let head = head.as_ref().unwrap_or(commit);
+                python::examine(&mut diagnosis, &preparer, &policy, head);
+
+                let installing = Installing::of(&policy, gate.is_offline());
+                let finding =
+                    dependencies::describe(&mut preparer, &policy, installing, commit, head);
+                diagnosis.record("packages", finding);
             }
             Err(error) => diagnosis.record_problem("python", &error),
         }

@@ -1,6 +1,7 @@
 //! `preflight doctor`: what the gate would use, and what is wrong. It runs no tests.
 
 mod checks;
+mod dependencies;
 mod diagnosis;
 mod python;
 

@@ -3,7 +3,9 @@
 
 pub mod carry;
 mod deleted_modules;
+pub mod dependencies;
 mod ignored;
+mod named_files;
 mod node_modules;
 mod prepared_tree;
 mod preparer;

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde::Serialize;
 
 use super::carry::Carried;
 use super::deleted_modules;
+use super::dependencies::{Dependencies, Fit, Installing, Sources, Unfit};
 use super::prepared_tree::PreparedTree;
 use super::project::{Project, Projects};
 use super::setup::{Setup, SetupFailure, SetupStorage};
@@ -44,6 +46,10 @@ pub struct Preparer<'a> {
     /// The interpreter that `setup` probably builds its environment from.
     setup_interpreter: Option<PathBuf>,
     pub carried: Carried,
+    /// `None` unless the trees were compared, and differ in what they declare.
+    pub dependencies: Option<Dependencies<'a>>,
+    /// What `setup` built before this moment is not reused.
+    rebuild_since: Option<Instant>,
     /// The policy's `setup` command.
     setup: Option<String>,
     /// The variables that results depend on, according to the policy.
@@ -124,9 +130,65 @@ impl<'a> Preparer<'a> {
             own,
             setup_interpreter,
             carried,
+            dependencies: None,
+            rebuild_since: None,
             setup: policy.setup.clone(),
             cache_env: policy.cache_env.clone(),
         })
+    }
+
+    /// Finds where the `changed` trees and the base declare different things, so that each tree
+    /// gets its own. With `setup` they do anyway.
+    pub fn compare_dependencies(
+        &mut self,
+        policy: &Policy,
+        installing: Installing,
+        changed: &[Commit],
+    ) -> Result<()> {
+        if self.has_setup() {
+            return Ok(());
+        }
+
+        let mut folders: Vec<&String> = self.projects.folders.iter().collect();
+        if !policy.disciplines.is_empty() && !folders.contains(&&self.projects.home) {
+            folders.push(&self.projects.home);
+        }
+
+        let mut projects = Vec::new();
+        for folder in folders {
+            if let Some(python) = self.python_of(folder) {
+                projects.push((
+                    folder.as_str(),
+                    python.interpreter.path.as_path(),
+                    &python.environment,
+                ));
+            }
+        }
+
+        self.dependencies = Dependencies::compare(&Sources {
+            store: self.store,
+            cache: self.cache,
+            base: &self.base.commit,
+            changed,
+            projects,
+            carried: self.carried.paths().collect(),
+            runs_pytest: !policy.pytest.is_off,
+            installing,
+        })?;
+        Ok(())
+    }
+
+    /// The layers that a tree runs with. They are built if they are not in the cache.
+    pub fn fit(&self, commit: &Commit) -> Result<std::result::Result<Fit, Unfit>> {
+        match &self.dependencies {
+            Some(dependencies) => dependencies.fit(commit),
+            None => Ok(Ok(Fit::default())),
+        }
+    }
+
+    /// Has `setup` run again, whatever earlier invocations built.
+    pub fn forget_setups(&mut self) {
+        self.rebuild_since = Some(Instant::now());
     }
 
     pub fn has_setup(&self) -> bool {
@@ -182,9 +244,7 @@ impl<'a> Preparer<'a> {
         for (name, value) in environment::variables() {
             variables.push((name, Some(value)));
         }
-        for name in &self.cache_env {
-            variables.push((name.clone(), env::variable(name)));
-        }
+        variables.extend(self.named_variables());
 
         text::digest(&ResultInputs {
             preflight_version: env!("CARGO_PKG_VERSION"),
@@ -200,6 +260,12 @@ impl<'a> Preparer<'a> {
             tags: &self.refs.tags,
             base_branch: self.base.branch.as_deref(),
         })
+    }
+
+    /// The variables that the policy's `cache_env` names, with their values.
+    fn named_variables(&self) -> Vec<(String, Option<String>)> {
+        let with_value = |name: &String| (name.clone(), env::variable(name));
+        self.cache_env.iter().map(with_value).collect()
     }
 
     /// The first slot that no other run holds.
@@ -224,6 +290,8 @@ impl<'a> Preparer<'a> {
         timeout: u64,
         log: &Path,
     ) -> Result<std::result::Result<PreparedTree, SetupFailure>> {
+        let fit = self.fit(commit)?.map_err(|unfit| unfit.error("the tree"))?;
+
         // The checkout cleans the tree, which would delete the venv that an earlier `setup` built.
         let storage = SetupStorage::new(slot, &self.projects);
         storage.move_venvs_out_of_tree()?;
@@ -259,6 +327,13 @@ impl<'a> Preparer<'a> {
         if let Some(command) = &self.setup {
             let setup = Setup {
                 command,
+                machine: Fingerprint::of(&(
+                    self.setup_interpreter
+                        .as_deref()
+                        .map(|path| (path.to_string_lossy(), files::stamp(path))),
+                    self.named_variables(),
+                )),
+                rebuild_since: self.rebuild_since,
                 timeout,
                 log,
                 store: self.store,
@@ -276,12 +351,16 @@ impl<'a> Preparer<'a> {
         if let Some(mut environment) = environment {
             self.projects
                 .adjust_imports(&mut environment, project, &slot.tree);
-            prepared.overlay = Some(Overlay::build(
+            let overlay = Overlay::build(
                 slot.path("env"),
                 &environment,
                 &slot.tree,
                 &self.store.repo.root,
-            )?);
+            )?;
+            if let Some(layer) = fit.layers.get(&project.folder) {
+                overlay.add_layer(&environment, &layer.prefix(), layer.hidden())?;
+            }
+            prepared.overlay = Some(overlay);
         }
         Ok(Ok(prepared))
     }

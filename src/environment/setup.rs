@@ -7,11 +7,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::Serialize;
 
 use super::carry::Carried;
+use super::named_files;
 use super::prepared_tree::PreparedTree;
 use super::project::Projects;
 use crate::cache::JsonCache;
+use crate::cache::key::Fingerprint;
 use crate::error::{IoContext, Result};
 use crate::git::Commit;
 use crate::git::store::Store;
@@ -22,6 +27,9 @@ use crate::scratch::slot::Slot;
 use crate::sys::console::{Progress, WithoutTerminal};
 use crate::sys::{env, files, unix};
 use crate::text;
+
+/// A larger file is not searched for the names of others.
+const MAX_SCRIPT_SIZE: u64 = 1 << 20;
 
 /// How many builds one slot keeps.
 const MAX_BUILDS: usize = 4;
@@ -42,6 +50,10 @@ pub struct BuildId(String);
 /// The `setup` command, and what it takes to run it in one slot.
 pub struct Setup<'a> {
     pub command: &'a str,
+    /// Stands for the interpreter, and for the variables that the policy names.
+    pub machine: Fingerprint,
+    /// Builds from before this moment are not reused.
+    pub rebuild_since: Option<Instant>,
     /// In seconds.
     pub timeout: u64,
     pub log: &'a Path,
@@ -57,9 +69,12 @@ impl Setup<'_> {
         prepared: &PreparedTree,
         commit: &Commit,
     ) -> Result<std::result::Result<BuildId, SetupFailure>> {
-        let folders = self.storage.venv_folders();
-        let for_this_tree = BuildId(text::digest(&(self.command, folders, &commit.tree)));
-        let for_dependencies = self.id_by_dependencies(commit)?;
+        let for_this_tree = self.id(&commit.tree);
+        let for_dependencies = self.id_by_dependencies(commit, &prepared.tree)?;
+
+        if let Some(start) = self.rebuild_since {
+            self.storage.remove_older_than(start)?;
+        }
 
         if self.storage.has(&for_this_tree) {
             if self.storage.restore(&for_this_tree)? {
@@ -94,29 +109,32 @@ impl Setup<'_> {
     }
 
     /// The id that all trees share which agree in the files that an install reads.
-    fn id_by_dependencies(&self, commit: &Commit) -> Result<BuildId> {
-        let entries = self
-            .store
-            .git()
-            .args(["ls-tree", "-r", "-z", commit.tree.as_str()])
-            .fields()?;
+    fn id_by_dependencies(&self, commit: &Commit, tree: &Path) -> Result<BuildId> {
+        let blobs = self.store.blobs(commit)?;
+        let paths: Vec<&str> = blobs.keys().map(String::as_str).collect();
 
-        // An entry is a file's mode and blob id, a tab, and its path.
+        // A link that leads nowhere, or a file too large to be a script, names nothing.
+        let read = |path: &str| match files::read(&tree.join(path), MAX_SCRIPT_SIZE) {
+            Ok(Some(bytes)) => String::from_utf8_lossy(&bytes).into_owned(),
+            _ => String::new(),
+        };
+        let named = named_files::find(self.command, &paths, read);
+
         let mut inputs = Vec::new();
-        for entry in &entries {
-            let Some((_, path)) = entry.split_once('\t') else {
-                continue;
-            };
+        for (path, id) in &blobs {
             if layout::is_dependency_file(path)
                 || layout::is_native_source(path)
-                || self.command.contains(path)
+                || named.contains(path.as_str())
             {
-                inputs.push(entry);
+                inputs.push((path, id));
             }
         }
+        Ok(self.id(&inputs))
+    }
 
+    fn id(&self, files: &impl Serialize) -> BuildId {
         let folders = self.storage.venv_folders();
-        Ok(BuildId(text::digest(&(self.command, folders, inputs))))
+        BuildId(text::digest(&(self.command, &self.machine, folders, files)))
     }
 
     /// The files outside the venv that the command made or changed, such as `_version.py`.
@@ -283,6 +301,16 @@ impl<'a> SetupStorage<'a> {
         files::save(&folder.join(MANIFEST), products.join("\0"))?;
 
         self.mark_as_in_tree(build)
+    }
+
+    /// Removes the builds that were last used before `start`.
+    fn remove_older_than(&self, start: Instant) -> Result<()> {
+        for folder in files::children(&self.builds) {
+            if files::age(&folder.join(MANIFEST)).is_none_or(|age| age > start.elapsed()) {
+                files::remove(&folder)?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes the builds that were used longest ago, until there is room for one more.

@@ -11,6 +11,7 @@ use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
 use super::{landed, queue_entries, siblings, silenced, stacked};
 use crate::blame::{ChangeId, Combination};
+use crate::environment::dependencies::Installing;
 use crate::environment::{Preparer, Projects};
 use crate::error::Result;
 use crate::git::Commit;
@@ -168,7 +169,7 @@ impl<'a> ChangeSet<'a> {
             .collect();
 
         let projects = Projects::find(&gate.store, &gate.cache, policy, &self.base.commit, &solos)?;
-        let preparer = Preparer::open(
+        let mut preparer = Preparer::open(
             &gate.store,
             &gate.cache,
             policy,
@@ -176,6 +177,14 @@ impl<'a> ChangeSet<'a> {
             projects,
             self.base.for_trees(),
         )?;
+        if self.landing != Landing::First {
+            let installing = Installing::of(policy, gate.is_offline());
+            preparer.compare_dependencies(policy, installing, &solos)?;
+        }
+        if options.no_cache {
+            preparer.forget_setups();
+        }
+
         let suite = Suite::new(
             preparer,
             policy,

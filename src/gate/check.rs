@@ -6,7 +6,7 @@ use super::change_set::{CANDIDATE, ChangeSet};
 use super::placement::{self, Placement};
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, TestList};
 use super::unjudged::{Checked, Unjudged};
-use super::{doubts, failures, notes, test_list, verdict_cache};
+use super::{doubts, failures, fit, notes, test_list, verdict_cache};
 use crate::blame::check::{Judgement, Question};
 use crate::blame::finding::{Class, Finding, Rules, Verdict};
 use crate::blame::{ChangeId, Combination};
@@ -68,8 +68,8 @@ impl<'a> ChangeSet<'a> {
         let chosen = self.policy_source.for_candidate(&self.gate.store, &solo)?;
         let policy = &chosen.policy;
 
-        let placements = placement::place_siblings(self, candidate, &solo)?;
-        let question = self.question(candidate, policy, &placements)?;
+        let mut placements = placement::place_siblings(self, candidate, &solo)?;
+        let mut question = self.question(candidate, policy, &placements)?;
 
         let mut unshared;
         let lab = if chosen.is_candidates_own || !self.is_open(candidate) {
@@ -78,10 +78,13 @@ impl<'a> ChangeSet<'a> {
         } else {
             shared.open(self, policy)?
         };
+        let fit_notes = fit::narrow_check(self, lab, &mut question, &mut placements)?;
         let judgement = verdict_cache::judge(lab, &question)?;
 
         let mut report = self.report(&question, &judgement, &placements);
         report.notes.extend(chosen.note);
+        report.notes.extend(fit_notes);
+        report.notes.extend(fit::about_base(self, lab));
         let tested = Combination::only(candidate).with_all(&question.siblings);
         report.notes.extend(notes::about_environment(
             self,

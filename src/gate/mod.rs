@@ -10,6 +10,7 @@ mod context;
 mod doubts;
 mod failures;
 mod fetch;
+mod fit;
 mod landed;
 pub mod last_verdict;
 pub mod merges;

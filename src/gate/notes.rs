@@ -7,7 +7,7 @@ use super::report::{Failure, Report};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::run::Seen;
 use crate::blame::{ChangeId, Combination};
-use crate::environment::{Preparer, Projects};
+use crate::environment::{Preparer, Projects, dependencies};
 use crate::error::Result;
 use crate::policy::Policy;
 use crate::python::layout;
@@ -125,18 +125,20 @@ pub fn about_environment(
 
     let installs_nothing = policy.setup.is_none() && !policy.pytest.is_off;
     if installs_nothing
-        && let Some(files) = edited_files(set, &changes, layout::is_dependency_file)?
+        && let Some(files) = edited_files(set, &changes, layout::is_foreign_dependency_file)?
     {
         notes.push(format!(
             "The environment may be stale: dependency files changed ({files}) and nothing was reinstalled."
         ));
     }
 
+    // A tree in which a compiled source differs from the checkout's is not run at all.
     let is_source_of_carried = |source: &str| {
-        preparer
-            .carried
-            .paths()
-            .any(|built| layout::is_built_from(built, source))
+        !dependencies::could_be_source(source)
+            && preparer
+                .carried
+                .paths()
+                .any(|built| layout::is_built_from(built, source))
     };
     if let Some(files) = edited_files(set, &changes, is_source_of_carried)? {
         notes.push(format!(

@@ -7,6 +7,7 @@ use crate::blame::Combination;
 use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::Verdict;
 use crate::cache::key::{Fingerprint, Key};
+use crate::environment::dependencies::Dependencies;
 use crate::error::Result;
 use crate::git::TreeId;
 use crate::lab::{Reuse, ScratchLab};
@@ -68,5 +69,17 @@ fn merged_trees(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Fingerp
         .into_iter()
         .map(|merge| Some(merge.clean()?.tree))
         .collect();
-    Ok(Fingerprint::of(&trees))
+
+    // The same trees give other results with other packages.
+    let layers = lab
+        .fit(&Combination::only(question.candidate))?
+        .ok()
+        .and_then(|fit| fit.fingerprint());
+    let differences = lab
+        .suite
+        .preparer
+        .dependencies
+        .as_ref()
+        .map(Dependencies::fingerprint);
+    Ok(Fingerprint::of(&(trees, layers, differences)))
 }

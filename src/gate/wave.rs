@@ -9,7 +9,7 @@ use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
 use super::unjudged::{Checked, Unjudged};
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use super::{doubts, failures, landed, notes, placement, test_list};
+use super::{doubts, failures, fit, landed, notes, placement, test_list};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::{ChangeId, Combination, Lab};
@@ -65,7 +65,7 @@ impl<'a> ChangeSet<'a> {
             ..WaveReport::default()
         };
 
-        let members = self.enter_changes(&mut report)?;
+        let mut members = self.enter_changes(&mut report)?;
         let conflicts = self.conflicting_pairs(&members)?;
         for pair in &conflicts {
             report
@@ -77,6 +77,11 @@ impl<'a> ChangeSet<'a> {
         to_check.retain(|change| self.change(*change).may_run());
 
         let mut shared = SharedLab::default();
+        if !members.is_base() {
+            members = fit::narrow_wave(self, shared.open(self, &policy)?, &members, &mut report)?;
+            to_check.retain(|change| !report.changes[change.position()].is_unfit);
+        }
+
         let mut suite_time = Duration::ZERO;
         if !members.is_base() {
             let lab = shared.open(self, &policy)?;
@@ -91,6 +96,7 @@ impl<'a> ChangeSet<'a> {
 
             self.enter_batch(&mut report, &batch, &conflicts);
             report.proven_tree = Some(lab.commit(&batch.landable)?.tree);
+            fit::explain_exclusions(lab, &batch.landable, &mut report)?;
             if self.gate.options.strict || policy.strict {
                 report.hold_back_for_flaky_tests();
             }
@@ -136,6 +142,7 @@ impl<'a> ChangeSet<'a> {
                 status: ChangeStatus::Landable,
                 verdict: None,
                 is_untrusted: !self.change(id).may_run(),
+                is_unfit: false,
                 stamp: self.stamp(id),
                 detail: String::new(),
             };

@@ -53,6 +53,9 @@ pub struct Entry {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub is_untrusted: bool,
+    /// It is skipped, because it cannot be given the dependencies that it declares.
+    #[serde(default, rename = "unfit", skip_serializing_if = "std::ops::Not::not")]
+    pub is_unfit: bool,
     #[serde(default)]
     pub detail: String,
     /// As in the report of a check.
@@ -87,7 +90,9 @@ impl Entry {
 
 impl WaveReport {
     pub fn holds_any_back(&self) -> bool {
-        self.changes.iter().any(|entry| entry.status.is_held_back())
+        self.changes
+            .iter()
+            .any(|entry| entry.status.is_held_back() || entry.is_unfit)
     }
 
     /// Under `--strict` a flaky test blocks every change, as it does in `check`.

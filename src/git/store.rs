@@ -1,6 +1,7 @@
 //! preflight's own object folder. It borrows the user's objects, so that merging writes nothing to
 //! their repository.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -249,6 +250,25 @@ impl Store {
         self.git()
             .args(["ls-tree", "-r", "-z", "--name-only", &commit.tree])
             .fields()
+    }
+
+    /// The id of each file's content in a commit, by path.
+    pub fn blobs(&self, commit: &Commit) -> Result<BTreeMap<String, String>> {
+        let entries = self
+            .git()
+            .args(["ls-tree", "-r", "-z", &commit.tree])
+            .fields()?;
+
+        // An entry is a mode, a type and an id, then a tab and the path.
+        let mut blobs = BTreeMap::new();
+        for entry in &entries {
+            if let Some((details, path)) = entry.split_once('\t')
+                && let Some((_, id)) = details.rsplit_once(' ')
+            {
+                blobs.insert(path.to_owned(), id.to_owned());
+            }
+        }
+        Ok(blobs)
     }
 
     /// What each of `trees` changes against `base`, from one git process.

@@ -27,6 +27,8 @@ pub enum Reuse {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct RunId {
     pub tree: TreeId,
+    /// Stands for the packages that were installed for the tree, if any were.
+    pub layers: Option<String>,
     pub attempt: Attempt,
 }
 
@@ -152,6 +154,7 @@ impl FullRuns {
         action(&Key::FullRun {
             suite: &self.suite,
             tree: &id.tree,
+            layers: id.layers.as_deref(),
             attempt: &attempt,
         })
     }

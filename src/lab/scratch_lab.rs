@@ -13,6 +13,7 @@ use super::unsteady::Unsteady;
 use crate::blame::run::{Outcome, Run};
 use crate::blame::{Attempt, Combination, FullRun, Lab, Selection, TargetedRun, TestId};
 use crate::environment::Slot;
+use crate::environment::dependencies::{Fit, Unfit};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::runner::suite::Suite;
@@ -90,6 +91,16 @@ impl<'a> ScratchLab<'a> {
         }
     }
 
+    /// Gives a combination that merges the dependencies that it declares.
+    pub fn fit(&mut self, combination: &Combination) -> Result<std::result::Result<Fit, Unfit>> {
+        if self.suite.preparer.dependencies.is_none() {
+            return Ok(Ok(Fit::default()));
+        }
+
+        let commit = self.commit(combination)?;
+        self.suite.preparer.fit(&commit)
+    }
+
     /// Before a first push there is no base. It is treated as a tree without tests.
     fn is_missing_base(&self, combination: &Combination) -> bool {
         combination.is_base() && self.names.base.is_none()
@@ -97,8 +108,15 @@ impl<'a> ScratchLab<'a> {
 
     fn task(&mut self, combination: &Combination, attempt: Attempt) -> Result<Task> {
         let commit = self.commit(combination)?;
+
+        // No run of an unfit tree is made, so none is found under its cause either.
+        let layers = match self.fit(combination)? {
+            Ok(fit) => fit.fingerprint(),
+            Err(unfit) => Some(unfit.cause),
+        };
         let id = RunId {
             tree: commit.tree.clone(),
+            layers,
             attempt,
         };
 
@@ -133,6 +151,14 @@ impl<'a> ScratchLab<'a> {
     }
 
     fn run_in(&self, slot: &Slot, task: &Task, selection: Option<&Selection>) -> Result<Run> {
+        if let Err(unfit) = self.suite.preparer.fit(&task.commit)? {
+            let tree = format!(
+                "the verdict depends on a run of {}, but that",
+                self.names.of(&task.combination)
+            );
+            return Err(unfit.error(&tree));
+        }
+
         let run = self.suite.run(
             slot,
             &task.commit,
@@ -237,7 +263,9 @@ impl<'a> ScratchLab<'a> {
 
 impl Lab for ScratchLab<'_> {
     fn merges(&mut self, combination: &Combination) -> Result<bool> {
-        Ok(self.composer.compose(combination)?.clean().is_some())
+        // Changes whose requirements exclude each other are kept apart, like those that conflict.
+        let is_clean = self.composer.compose(combination)?.clean().is_some();
+        Ok(is_clean && self.fit(combination)?.is_ok())
     }
 
     fn full(&mut self, combination: &Combination, attempt: Attempt) -> Result<FullRun> {

@@ -17,8 +17,9 @@ pub struct Policy {
     pub python: Option<String>,
     #[serde(deserialize_with = "pytest_or_flag")]
     pub pytest: Pytest,
-    #[serde(deserialize_with = "values::optional_text")]
+    #[serde(deserialize_with = "values::command_or_off")]
     pub setup: Option<String>,
+    pub install: Install,
     #[serde(deserialize_with = "values::list")]
     pub carry: Vec<String>,
     #[serde(deserialize_with = "values::list")]
@@ -40,6 +41,20 @@ pub struct Policy {
     /// These two modes have no settings; their keys may be present and empty.
     sweep: NoSettings,
     mycelium: NoSettings,
+}
+
+/// Whether packages may be installed for a tree that the user's environment does not fit.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(transparent)]
+pub struct Install {
+    #[serde(deserialize_with = "values::flag")]
+    pub is_on: bool,
+}
+
+impl Default for Install {
+    fn default() -> Self {
+        Self { is_on: true }
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

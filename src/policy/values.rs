@@ -56,6 +56,30 @@ pub fn optional_text<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Strin
     text(input).map(Some)
 }
 
+/// A command, or `false` for none. In quotes, `false` is the program of that name.
+pub fn command_or_off<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    input.deserialize_any(CommandVisitor)
+}
+
+struct CommandVisitor;
+
+impl Visitor<'_> for CommandVisitor {
+    type Value = Option<String>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a string, or false")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        let is_off = text != "false" && parse_flag(text) == Some(false);
+        Ok((!is_off).then(|| text.to_owned()))
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self::Value, E> {
+        Ok(flag.then(|| flag.to_string()))
+    }
+}
+
 pub fn text_list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(transparent)]

@@ -73,6 +73,11 @@ impl Environment {
         format!("{major}.{minor}.{micro}")
     }
 
+    /// The `site-packages` folder of a virtual environment that is made from this interpreter.
+    pub fn site_in(&self, prefix: &Path) -> PathBuf {
+        prefix.join("lib").join(&self.library).join("site-packages")
+    }
+
     /// Changes whenever a test could behave differently on account of what is installed.
     pub fn fingerprint(&self) -> String {
         // An external folder's code can be edited without installing anything.

@@ -80,6 +80,19 @@ pub fn is_dependency_file(path: &str) -> bool {
     DEPENDENCY_FILES.contains(&name) || is_requirements_list || is_lock_file
 }
 
+/// Whether the file says what to install in a form that only `setup` can follow.
+pub fn is_foreign_dependency_file(path: &str) -> bool {
+    matches!(
+        file_name(path),
+        "Pipfile"
+            | "Pipfile.lock"
+            | "environment.yml"
+            | "environment.yaml"
+            | "pixi.lock"
+            | ".python-version"
+    )
+}
+
 /// Whether this is the source of a compiled extension.
 pub fn is_native_source(path: &str) -> bool {
     NATIVE_EXTENSIONS.contains(&extension(path))

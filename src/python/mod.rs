@@ -5,6 +5,7 @@ pub mod environment;
 pub mod interpreter;
 pub mod layout;
 pub mod overlay;
+pub mod packages;
 pub mod probe;
 pub mod settings;
 pub mod survey;

@@ -33,11 +33,12 @@ const PLUGIN_MODULES: [(&str, &str); 7] = [
     ),
 ];
 const REDIRECT_SOURCE: &str = include_str!("preflight_redirect.py");
+const COVER_SOURCE: &str = include_str!("preflight_cover.py");
 
 /// These are part of the cache key, so that a result is not reused once the code that gathered it
 /// has changed.
 pub fn sources() -> Vec<&'static str> {
-    let mut sources = vec![REDIRECT_SOURCE];
+    let mut sources = vec![REDIRECT_SOURCE, COVER_SOURCE];
     sources.extend(PLUGIN_MODULES.map(|(_, source)| source));
     sources
 }
@@ -69,9 +70,27 @@ impl Overlay {
         overlay.write_venv_settings(real)?;
         overlay.link_interpreter(real)?;
         overlay.link_data_folders(real)?;
-        overlay.add_programs(real)?;
+        overlay.add_programs(programs_of(real))?;
         overlay.install_modules(real, tree, checkout)?;
         Ok(overlay)
+    }
+
+    /// Puts the packages in the folder `layer` above those of `real`. The `hidden` files and
+    /// folders belong to the versions that they replace.
+    pub fn add_layer(&self, real: &Environment, layer: &Path, hidden: &[PathBuf]) -> Result<()> {
+        let programs = files::children(&layer.join("bin"));
+        for program in &programs {
+            files::remove(&self.bin().join(files::name_of(program)))?;
+        }
+        self.add_programs(programs)?;
+
+        let arguments = json!([real.site_in(layer).to_string_lossy(), hidden]);
+        let cover = format!("{COVER_SOURCE}\n\ninstall(*{arguments})\n");
+
+        // Python reads .pth files in the order of their names, so this one precedes the redirect's.
+        let site = real.site_in(&self.prefix);
+        files::write(&site.join("preflight_cover.py"), cover)?;
+        files::write(&site.join("layer.pth"), "import preflight_cover\n")
     }
 
     pub fn python(&self) -> PathBuf {
@@ -135,12 +154,12 @@ impl Overlay {
     }
 
     /// Copies Python scripts so that they start the overlay's interpreter, and links the rest.
-    fn add_programs(&self, real: &Environment) -> Result<()> {
+    fn add_programs(&self, programs: Vec<PathBuf>) -> Result<()> {
         // A shebang cannot hold a path with spaces. These lines are valid as both shell and Python.
         let python = escape::shell(&self.python().to_string_lossy());
         let launcher = format!("#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n");
 
-        for program in programs_of(real) {
+        for program in programs {
             let target = self.bin().join(files::name_of(&program));
             if target.exists() || !unix::is_executable(&program) {
                 continue;

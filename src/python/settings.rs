@@ -256,7 +256,7 @@ fn parse_toml(file_name: &str, text: &str) -> Option<Value> {
 }
 
 /// Parses INI as Python does: indented lines continue a value, and quotes are plain text.
-fn parse_ini(file_name: &str, text: &str) -> Option<Ini> {
+pub fn parse_ini(file_name: &str, text: &str) -> Option<Ini> {
     // Python allows comment lines inside a value. The parser would end the value there, and take
     // what follows for one long key, even if a section starts in it.
     let lines: Vec<&str> = text

@@ -62,6 +62,8 @@ pub const VIRTUAL_ENV: &str = "VIRTUAL_ENV";
 pub const CONDA_PREFIX: &str = "CONDA_PREFIX";
 /// Further folders that Python imports from.
 pub const PYTHONPATH: &str = "PYTHONPATH";
+/// Keeps a script's own folder off `sys.path`.
+pub const PYTHONSAFEPATH: &str = "PYTHONSAFEPATH";
 /// A folder for bytecode, which all scratch trees would share.
 pub const PYTHONPYCACHEPREFIX: &str = "PYTHONPYCACHEPREFIX";
 /// The place of uv's environment, which all scratch trees would share.

@@ -194,7 +194,7 @@ fn setup_runs_once_for_each_state_of_the_dependency_files() {
 fn stale_dependencies_and_built_files_get_a_note() {
     let repo = with_change(
         &[(".gitignore", "*.mo\n"), ("lending/de.po", "a")],
-        &[("lending/de.po", "b"), ("requirements.txt", "six\n")],
+        &[("lending/de.po", "b"), ("Pipfile", "")],
     );
     repo.write(&[("lending/de.mo", "built")])
         .check(&[])

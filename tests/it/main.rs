@@ -4,6 +4,7 @@ mod act;
 mod action_binary;
 mod bad_input;
 mod cache_trimming;
+mod dependencies;
 mod disciplines;
 mod dream;
 mod environments;

@@ -22,7 +22,7 @@ use super::shard::Shard;
 use super::unjudged::{Checked, Unjudged};
 use super::wave::Admission;
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use super::{doubts, notes, test_list};
+use super::{doubts, fit, notes, test_list};
 use crate::blame::{ChangeId, Combination, Lab};
 use crate::error::{Error, Result};
 use crate::policy::Policy;
@@ -45,6 +45,8 @@ pub struct Stale {
     /// The stamp that a current verdict would have.
     pub stamp: String,
     pub alone: Alone,
+    /// This job cannot give it the dependencies that it declares.
+    pub is_unfit: bool,
 }
 
 impl<'s, 'a> Refresh<'s, 'a> {
@@ -76,6 +78,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
             change: self.set.change(id).clone(),
             stamp: self.set.stamp(id),
             alone: self.records[&id].alone,
+            is_unfit: self.report.changes[id.position()].is_unfit,
         };
 
         let unsettled = self.due().filter(|id| !self.verdicts.contains_key(id));
@@ -97,7 +100,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
         }
 
         let policy = self.set.policy_source.policy()?;
-        let admitted = self.admit(&due)?;
+        let admitted = self.admit(&due, &policy)?;
         due.retain(|id| admitted.members.contains(id));
 
         let mut verdicts = self.judge_in_trees(&due, &admitted.members, &policy, tests)?;
@@ -145,7 +148,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
     }
 
     /// Sorts out the changes that are due and their siblings by what merging says about them.
-    fn admit(&mut self, due: &[ChangeId]) -> Result<Admitted> {
+    fn admit(&mut self, due: &[ChangeId], policy: &Policy) -> Result<Admitted> {
         let mut wanted: Vec<ChangeId> = self.set.ids().collect();
         wanted.retain(|id| due.contains(id) || self.set.is_open(*id));
 
@@ -167,6 +170,13 @@ impl<'s, 'a> Refresh<'s, 'a> {
                 _ if due.contains(&id) => admitted.settled_without_a_run.push(id),
                 _ => {}
             }
+        }
+
+        if !admitted.members.is_empty() {
+            let lab = self.lab.open(self.set, policy)?;
+            let members = admitted.members.iter().copied().collect();
+            let fitting = fit::narrow_wave(self.set, lab, &members, &mut self.report)?;
+            admitted.members.retain(|id| fitting.contains(*id));
         }
         Ok(admitted)
     }
@@ -328,6 +338,7 @@ fn blank_report(set: &ChangeSet<'_>) -> WaveReport {
             status: ChangeStatus::Skipped,
             verdict: None,
             is_untrusted: !change.may_run(),
+            is_unfit: false,
             stamp: set.stamp(id),
             detail: change
                 .reason_to_skip()

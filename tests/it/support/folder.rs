@@ -78,6 +78,8 @@ impl Folder {
             .with("PREFLIGHT_CACHE_DIR", top.outside("the caché"))
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("TZ", "UTC")
+            // The requirements in tests are made up, and must not be looked for in an index.
+            .with("PIP_NO_INDEX", "1")
             // Loading the plugins would double the time of most tests.
             .with("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     }
