@@ -3,7 +3,6 @@
 //! The product is the `preflight` binary; the library exposes only its entry point.
 //! docs/architecture.md maps the modules.
 
-#[expect(dead_code, reason = "signatures are not compared yet")]
 mod blame;
 mod cache;
 mod cli;
@@ -24,7 +23,6 @@ mod properties;
 mod publish;
 mod python;
 mod render;
-#[expect(dead_code, reason = "the runners do not use the seed yet")]
 mod runner;
 mod scratch;
 mod sys;

@@ -7,16 +7,17 @@ use super::finding::Finding;
 use super::investigation::RedRun;
 use super::lab::{Attempt, FullRun, Lab};
 use super::ledger::Ledger;
-use super::silenced;
-use super::stale::{self, Step};
+use super::restart::{self, Step};
+use super::silenced::{self, Silencer};
+use super::{known_red, second_look};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Default)]
 pub struct Question {
     /// Each of these merges with the base by itself.
     pub changes: Combination,
-    /// Changes that count as broken if they silence a test.
-    pub must_not_silence: Vec<ChangeId>,
+    /// A change that silences a test counts as broken.
+    pub silencing_blocks: bool,
     /// Full runs that the caller will want afterwards. The lab may make them along with the first.
     pub wanted_later: Vec<Combination>,
 }
@@ -38,6 +39,8 @@ pub struct Batch {
     pub landable: Combination,
     pub excluded: Vec<(ChangeId, Exclusion)>,
     pub findings: Vec<Finding>,
+    /// The members that stop tests of the base from running.
+    pub silencers: Vec<Silencer>,
     pub doubt: Option<Doubt>,
     pub suite_size: usize,
 }
@@ -47,7 +50,7 @@ pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
     expected.extend_from_slice(&question.wanted_later);
     lab.anticipate(&expected)?;
 
-    stale::retry_without_cache(lab, |lab| {
+    restart::until_sound(lab, |lab| {
         let mut ledger = Ledger::default();
         let mut batch = find_green_batch(lab, &mut ledger, question)?;
         if batch.doubt.is_none() {
@@ -55,6 +58,9 @@ pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
         }
 
         batch.findings = ledger.into_findings();
+        known_red::remember(lab, &batch.findings)?;
+        second_look::trace_down_stacks(lab, &question.changes, &mut batch.findings)?;
+
         Ok(batch)
     })
 }
@@ -62,15 +68,11 @@ pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
 /// Runs the fullest batch that is not known to be red, until a run blames nobody.
 fn find_green_batch(lab: &mut dyn Lab, ledger: &mut Ledger, question: &Question) -> Step<Batch> {
     let mut culprit_sets = Vec::new();
-    for &change in &question.must_not_silence {
-        let findings = silenced::findings_against(lab, change)?;
-        if !findings.is_empty() {
-            culprit_sets.push(Combination::only(change));
-        }
-        for finding in findings {
-            ledger.add(finding);
-        }
+    for finding in findings_at_the_start(lab, question)? {
+        culprit_sets.push(finding.culprits.clone());
+        ledger.add(finding);
     }
+    culprit_sets.dedup();
 
     loop {
         let mut batch = fill(lab, &question.changes, &culprit_sets)?;
@@ -85,21 +87,101 @@ fn find_green_batch(lab: &mut dyn Lab, ledger: &mut Ledger, question: &Question)
             return Ok(batch);
         }
 
-        let red = RedRun {
-            candidate: None,
-            combination: &batch.landable,
-            run: &run,
-        };
-        let blamed = explain(lab, ledger, red)?;
+        let mut blamed = explain(lab, ledger, RedRun::new(None, &batch.landable, &run))?;
+        if blamed.is_empty() {
+            batch.silencers = find_silencers(lab, question, &batch.landable)?;
+            blamed = look_under_silencers(lab, ledger, question, &batch)?;
+        }
+
         if blamed.is_empty() {
             batch.doubt = Doubt::about_arguments(&run)
                 .or_else(|| Doubt::about_run(&run))
-                .or_else(|| Doubt::about_debt(ledger.findings()));
+                .or_else(|| ledger.doubt())
+                .or(report_gap(lab, &batch.landable, &run)?);
             return Ok(batch);
         }
-
         culprit_sets.extend(blamed);
     }
+}
+
+/// What can be held against the changes before the batch is run.
+fn findings_at_the_start(lab: &mut dyn Lab, question: &Question) -> Step<Vec<Finding>> {
+    let mut findings = Vec::new();
+
+    for red in lab.red_among(&question.changes) {
+        findings.extend(known_red::see_again(lab, None, &red)?);
+    }
+    for change in question.changes.iter() {
+        if question.silencing_blocks && lab.edits_tests(change)? {
+            findings.extend(silenced::findings_against(lab, change)?);
+        }
+    }
+
+    Ok(findings)
+}
+
+fn find_silencers(
+    lab: &mut dyn Lab,
+    question: &Question,
+    members: &Combination,
+) -> Step<Vec<Silencer>> {
+    let mut edits_tests = false;
+    for change in members.iter() {
+        edits_tests = edits_tests || lab.edits_tests(change)?;
+    }
+
+    let is_worth_a_run = question.silencing_blocks || (edits_tests && lab.base_can_run()?);
+    if !is_worth_a_run {
+        return Ok(Vec::new());
+    }
+
+    silenced::silencers(lab, &Combination::BASE, members)
+}
+
+/// A change that turns a test off would let another one break it unseen, so the batch is also run
+/// without the silencers. Gives the sets of culprits that it found.
+fn look_under_silencers(
+    lab: &mut dyn Lab,
+    ledger: &mut Ledger,
+    question: &Question,
+    batch: &Batch,
+) -> Step<Vec<Combination>> {
+    let mut others = batch.landable.clone();
+    let mut blamed = Vec::new();
+
+    for silencer in &batch.silencers {
+        for change in batch.landable.iter() {
+            if change == silencer.last() || lab.contains(change, silencer.last())? {
+                others = others.without(change);
+            }
+        }
+
+        if question.silencing_blocks {
+            blamed.push(silencer.changes.clone());
+            for finding in silencer.findings() {
+                ledger.add(finding);
+            }
+        }
+    }
+    if !blamed.is_empty() || others == batch.landable || others.is_base() || !lab.merges(&others)? {
+        return Ok(blamed);
+    }
+
+    let run = lab.full(&others, Attempt::FIRST)?;
+    explain(lab, ledger, RedRun::new(None, &others, &run))
+}
+
+fn report_gap(lab: &mut dyn Lab, members: &Combination, run: &FullRun) -> Result<Option<Doubt>> {
+    if run.explained_exits.is_empty() {
+        return Ok(None);
+    }
+
+    let base = lab.full(&Combination::BASE, Attempt::FIRST)?;
+    Ok(Doubt::about_reports(
+        run,
+        &base,
+        &lab.files_deleted_by(members)?,
+    ))
 }
 
 /// If the base accepts the user's arguments, it is one of the changes that broke them.
@@ -143,12 +225,7 @@ fn fill(lab: &mut dyn Lab, changes: &Combination, culprit_sets: &[Combination]) 
 fn try_rivals(lab: &mut dyn Lab, ledger: &mut Ledger, batch: &Batch) -> Step<()> {
     for combination in combinations_with_rivals(lab, batch)? {
         let run = lab.full(&combination, Attempt::FIRST)?;
-        let red = RedRun {
-            candidate: None,
-            combination: &combination,
-            run: &run,
-        };
-        explain(lab, ledger, red)?;
+        explain(lab, ledger, RedRun::new(None, &combination, &run))?;
     }
 
     Ok(())

@@ -4,13 +4,16 @@ use super::change::Combination;
 use super::finding::{Class, Evidence, Finding, Remark};
 use super::investigation::Investigation;
 use super::lab::Attempt;
+use super::memory::Steadiness;
+use super::restart::Step;
 use super::run::Seen;
+use super::sampling;
 use super::search::minimal_cause;
-use super::stale::Step;
 use super::suspect::Suspect;
 
-/// An old test is flaky, which blocks nobody. A change that adds an unsteady test answers for it.
-pub fn judge(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<Finding> {
+/// A change answers for a test that it adds, and for one that it makes unsteady. Any other is
+/// flaky, which blocks nobody. `None` for a counterexample that nobody could be blamed for.
+pub fn judge(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<Option<Finding>> {
     let red = investigation.red;
     let mut finding = Finding {
         id: suspect.id.clone(),
@@ -32,9 +35,29 @@ pub fn judge(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<F
             .evidence
             .insert(0, Evidence::new(&Combination::BASE, Seen::Absent));
         finding.remarks.push(Remark::NewAndUnsteady);
+        return Ok(Some(finding));
     }
 
-    Ok(finding)
+    if is_worth_sampling(investigation, suspect) {
+        match sampling::place_blame(investigation, suspect)? {
+            sampling::Outcome::Blamed(finding) => return Ok(Some(*finding)),
+            sampling::Outcome::Unsettled { red, control } => {
+                finding.remarks.push(Remark::Sampled { red, control });
+            }
+        }
+    }
+    if suspect.fault.is_counterexample {
+        return Ok(None);
+    }
+
+    investigation.remember_unsteady(suspect, red.combination)?;
+    Ok(Some(finding))
+}
+
+fn is_worth_sampling(investigation: &Investigation<'_>, suspect: &Suspect) -> bool {
+    !suspect.id.needs_full_run()
+        && !investigation.red.combination.is_base()
+        && investigation.steadiness(suspect) != Steadiness::UnsteadyOnBase
 }
 
 /// The changes under judgement that add the test, if any do. A sibling's new test is not the
@@ -55,9 +78,36 @@ fn authors_of_test(
         let run = investigation.experiments.alone(part, Attempt::FIRST)?;
         Ok(run.seen(&suspect.id) != Seen::Absent)
     };
-
     if has_test(&Combination::BASE)? || !has_test(&judged)? {
         return Ok(None);
     }
-    Ok(Some(minimal_cause(&judged, None, has_test)?))
+
+    let authors = minimal_cause(&judged, None, has_test)?;
+    if only_moved_it(investigation, suspect, &authors)? {
+        return Ok(None);
+    }
+    Ok(Some(authors))
+}
+
+fn only_moved_it(
+    investigation: &mut Investigation<'_>,
+    suspect: &Suspect,
+    authors: &Combination,
+) -> Step<bool> {
+    for author in authors.iter() {
+        if !investigation.experiments.lab.edits_tests(author)? {
+            continue;
+        }
+
+        let name = suspect.id.portable_name();
+        let base = investigation
+            .experiments
+            .full(&Combination::BASE, Attempt::FIRST)?;
+        let mut gone = base
+            .counted_tests()
+            .filter(|id| investigation.red.run.seen(id) == Seen::Absent);
+        return Ok(gone.any(|id| id.portable_name() == name));
+    }
+
+    Ok(false)
 }

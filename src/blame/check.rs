@@ -1,5 +1,7 @@
 //! Judges one candidate: first alone on the base, then together with its siblings.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::change::{ChangeId, Combination};
@@ -8,13 +10,13 @@ use super::explain::explain;
 use super::fault::{Fault, FaultKind};
 use super::finding::{Class, Evidence, Finding, Remark, Rules};
 use super::investigation::RedRun;
-use super::lab::{Attempt, FullRun, Lab};
+use super::lab::{Attempt, Lab};
 use super::ledger::Ledger;
-use super::planner::{Planner, Trouble};
+use super::planner::Planner;
+use super::restart::{self, Step};
 use super::run::{Run, Seen};
-use super::silenced;
-use super::stale::{self, Step};
 use super::test_id::{RunnerId, TestId};
+use super::{known_red, second_look, siblings, silenced};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Serialize)]
@@ -23,8 +25,8 @@ pub struct Question {
     /// The siblings that merge with the candidate.
     pub siblings: Vec<ChangeId>,
     pub rules: Rules,
-    /// The candidate edits tests or their settings, so the base is run to see what it silences.
-    pub may_silence: bool,
+    /// Open changes that add nothing to the candidate, since it may be stacked on them.
+    pub contained: Combination,
     /// Stop as soon as the candidate is blocked. That changes no pass, so it is in no cache key.
     #[serde(skip)]
     pub stop_when_blocked: bool,
@@ -39,10 +41,12 @@ pub struct Judgement {
     pub tested: Vec<Combination>,
     pub silenced: Vec<TestId>,
     pub suite_size: usize,
+    /// The seeds of the candidate's own run, by what they are for.
+    pub seeds: BTreeMap<String, String>,
 }
 
 pub fn judge(lab: &mut dyn Lab, question: &Question) -> Result<Judgement> {
-    stale::retry_without_cache(lab, |lab| {
+    restart::until_sound(lab, |lab| {
         let check = Check {
             lab,
             question,
@@ -64,16 +68,22 @@ impl Check<'_> {
     fn run(mut self) -> Step<Judgement> {
         let alone = Combination::only(self.question.candidate);
         let mut planner = Planner::new(self.question.candidate, &self.question.siblings);
-        self.anticipate(&planner)?;
+        if !self.question.stop_when_blocked {
+            self.recall_red_siblings(&mut planner)?;
+            self.anticipate(&planner)?;
+        }
 
         let solo = self.lab.full(&alone, Attempt::FIRST)?;
         self.judgement.suite_size = solo.size();
+        self.judgement.seeds = solo.seeds.clone();
         if let Some(doubt) = Doubt::about_arguments(&solo) {
             self.judgement.doubt = Some(doubt);
             return Ok(self.judgement);
         }
 
-        self.explain(&alone, &solo)?;
+        self.judgement.tested.push(alone.clone());
+        let red = RedRun::new(Some(self.question.candidate), &alone, &solo);
+        explain(self.lab, &mut self.ledger, red)?;
         if solo.ran_no_test() {
             let findings = self.ledger.into_findings();
             self.judgement.findings = blocked_for_running_nothing(findings, &alone, &solo);
@@ -81,55 +91,89 @@ impl Check<'_> {
         }
 
         self.raise(Doubt::about_run(&solo));
-        self.compare_with_base(&solo)?;
+        self.look_for_report_gaps(&solo)?;
+        self.look_for_silenced_tests()?;
+        if self.question.stop_when_blocked && !self.is_blocked() {
+            self.recall_red_siblings(&mut planner)?;
+        }
 
         while !self.can_stop()
             && let Some(combination) = planner.next(self.lab)?
         {
-            let trouble = self.test_with_siblings(&combination, &solo)?;
+            self.judgement.tested.push(combination.clone());
+            let candidate = self.question.candidate;
+            let trouble = siblings::test(self.lab, &mut self.ledger, candidate, &combination)?;
             planner.record(&combination, &trouble);
         }
 
-        Ok(self.conclude())
+        self.conclude()
+    }
+
+    /// Siblings that are still as red as they were need no full run to be found again. One that has
+    /// also clashed with the candidate stays in, so that a repeated check gives the same verdict.
+    fn recall_red_siblings(&mut self, planner: &mut Planner) -> Step<()> {
+        let candidate = self.question.candidate;
+        let everyone = Combination::only(candidate).with_all(&self.question.siblings);
+        let (own, of_siblings): (Vec<_>, Vec<_>) = self
+            .lab
+            .red_among(&everyone)
+            .into_iter()
+            .partition(|red| red.culprits.contains(candidate));
+
+        for red in of_siblings {
+            let clashes = |sibling| own.iter().any(|own| own.culprits.contains(sibling));
+            if red.culprits.iter().any(clashes) {
+                continue;
+            }
+
+            let findings = known_red::see_again(self.lab, Some(candidate), &red)?;
+            match red.culprits.changes() {
+                _ if findings.is_empty() => {}
+                [sibling] => planner.leave_out(*sibling),
+                _ => planner.set_aside(&red.culprits),
+            }
+            for finding in findings {
+                self.ledger.add(finding);
+            }
+        }
+
+        Ok(())
     }
 
     fn anticipate(&mut self, planner: &Planner) -> Result<()> {
-        if self.question.stop_when_blocked {
-            return Ok(());
-        }
-
         let mut combinations = vec![Combination::only(self.question.candidate)];
         combinations.extend(planner.forecast(self.lab)?);
-        if self.question.may_silence {
+        if self.may_silence()? {
             combinations.push(Combination::BASE);
         }
 
         self.lab.anticipate(&combinations)
     }
 
-    /// Gives the sets of culprits that it found.
-    fn explain(&mut self, combination: &Combination, run: &FullRun) -> Step<Vec<Combination>> {
-        self.judgement.tested.push(combination.clone());
+    /// An edit to the source can silence tests too. That is worth a run only where it would block.
+    fn may_silence(&mut self) -> Result<bool> {
+        if self.question.rules.silencing_blocks {
+            return Ok(true);
+        }
 
-        let red = RedRun {
-            candidate: Some(self.question.candidate),
-            combination,
-            run,
-        };
-        explain(self.lab, &mut self.ledger, red)
+        Ok(self.lab.edits_tests(self.question.candidate)? && self.lab.base_can_run()?)
     }
 
-    /// Looks for tests that the base runs and the candidate does not.
-    fn compare_with_base(&mut self, solo: &Run) -> Step<()> {
-        if !self.question.may_silence {
-            if solo.has_failures()
-                && let Some(base) = self.lab.full_if_known(&Combination::BASE)?
-            {
-                self.raise(Doubt::about_reports(solo, &base));
-            }
+    fn look_for_report_gaps(&mut self, solo: &Run) -> Step<()> {
+        if solo.explained_exits.is_empty() || self.is_blocked() {
             return Ok(());
         }
-        if self.can_stop() {
+
+        let base = self.lab.full(&Combination::BASE, Attempt::FIRST)?;
+        let candidate = Combination::only(self.question.candidate);
+        let deleted_files = self.lab.files_deleted_by(&candidate)?;
+        self.raise(Doubt::about_reports(solo, &base, &deleted_files));
+
+        Ok(())
+    }
+
+    fn look_for_silenced_tests(&mut self) -> Step<()> {
+        if self.can_stop() || !self.may_silence()? {
             return Ok(());
         }
 
@@ -141,36 +185,6 @@ impl Check<'_> {
         }
 
         Ok(())
-    }
-
-    /// A sibling that breaks or silences a test could hide what another sibling does to the
-    /// candidate, so the planner is told to test the others without it.
-    fn test_with_siblings(&mut self, combination: &Combination, solo: &Run) -> Step<Trouble> {
-        let candidate = self.question.candidate;
-        let run = self.lab.full(combination, Attempt::FIRST)?;
-
-        let mut trouble = Trouble::default();
-        for culprits in self.explain(combination, &run)? {
-            let siblings = culprits.without(candidate);
-            if !siblings.is_base() {
-                trouble.groups.push(siblings);
-            }
-        }
-        if !trouble.groups.is_empty() {
-            trouble.tests_went_missing = solo.counted_tests().any(|id| !run.counts(id));
-            return Ok(trouble);
-        }
-
-        trouble.groups =
-            silenced::silencing_siblings(self.lab, candidate, combination, solo, &run)?;
-
-        let has_new_failure = run.failures().any(|(id, _)| solo.fault(id).is_none());
-        let is_incomplete = run.not_run() > 0 || (run.ran_no_test() && !has_new_failure);
-        if is_incomplete && trouble.groups.is_empty() {
-            self.raise(Doubt::about_run(&run));
-        }
-
-        Ok(trouble)
     }
 
     /// The first doubt is the one that is reported.
@@ -188,15 +202,19 @@ impl Check<'_> {
         self.question.stop_when_blocked && self.is_blocked()
     }
 
-    fn conclude(mut self) -> Judgement {
+    fn conclude(mut self) -> Step<Judgement> {
         if self.is_blocked() {
             self.judgement.doubt = None;
         } else {
-            self.raise(Doubt::about_debt(self.ledger.findings()));
+            self.raise(self.ledger.doubt());
         }
 
-        self.judgement.findings = self.ledger.into_findings();
-        self.judgement
+        let mut findings = self.ledger.into_findings();
+        known_red::remember(self.lab, &findings)?;
+        second_look::trace_down_stacks(self.lab, &self.question.contained, &mut findings)?;
+
+        self.judgement.findings = findings;
+        Ok(self.judgement)
     }
 }
 

@@ -1,78 +1,101 @@
-//! Places the blame for a failure that does not happen when the test runs alone.
-//!
-//! Such a failure is either caused by the tests before it, or it is chance. It first has to come
-//! back several times in its context. Only then are full runs spent on the search for culprits.
+//! Finds the culprits of a failure that keeps coming back, but not when the test runs alone.
+
+use std::sync::Arc;
 
 use super::change::Combination;
 use super::excuse;
 use super::fault::FaultKind;
-use super::finding::{Evidence, Finding};
+use super::finding::{Finding, Remark};
 use super::investigation::Investigation;
 use super::lab::{Attempt, Purpose};
+use super::recurrence::was_cut_short;
+use super::restart::{Step, Stop};
+use super::run::{Run, Seen};
 use super::search::minimal_cause;
-use super::stale::{Step, Stop};
 use super::suspect::Suspect;
 
-/// With the red run itself, these make four failures in a row.
-const REPRODUCTIONS: usize = 3;
-/// The further failures that are asked of the culprits.
+/// The further failures that are asked of culprits that are not the base.
 const CONFIRMATIONS: usize = 2;
 /// The further failures that are asked of the red tree if the culprits were not confirmed.
 const FURTHER_REPRODUCTIONS: usize = 4;
 
-pub enum Outcome {
-    Blamed(Box<Finding>),
-    /// The test has passed in context on the very tree on which it failed.
-    PassedOnRedTree,
+/// How a combination is tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trial {
+    /// A full run, and as repeats the same tests in the same order. Where the project fixes the
+    /// order, a change answers for the order that it brings about.
+    OwnOrder,
+    /// The tests of the red run, in that run's order. Where the order is left to chance, any other
+    /// would differ in more than the change.
+    RedOrder,
+    /// Full runs only, because no replay shows the failure.
+    FullRuns,
 }
 
-pub fn place_blame(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<Outcome> {
-    if !keeps_failing(investigation, suspect)? {
-        return Ok(Outcome::PassedOnRedTree);
+/// Chooses the trial for a failure that replays do show.
+pub fn choose_trial(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<Trial> {
+    let red = investigation.red;
+    if suspect.id.needs_full_run() || suspect.fault.kind == FaultKind::Timeout {
+        return Ok(Trial::FullRuns);
+    }
+    if red.run.shuffled.contains(&suspect.id.runner()) {
+        return Ok(Trial::RedOrder);
     }
 
+    let control = investigation.main_control()?;
+    let experiments = &mut investigation.experiments;
+    let own = experiments.full(&control, Attempt::FIRST)?;
+    if suspect.fails_in(&own) {
+        return Ok(Trial::OwnOrder);
+    }
+    let replay = experiments.in_order_of(red.combination, &control, suspect, Attempt::FIRST)?;
+    if !suspect.fails_in(&replay) {
+        return Ok(Trial::OwnOrder);
+    }
+
+    // The control fails in the red run's order and not in its own run.
+    let again = Purpose::Reproduce.first_attempt();
+    if own.seen(&suspect.id) == Seen::NotRun
+        && was_cut_short(&own, &experiments.full(&control, again)?)
+    {
+        return Err(Stop::CutShort {
+            combination: experiments.with_floor(&control),
+            better: again,
+        });
+    }
+    if red.run.has_the_order_of(&own) && own.results().all(|(id, _)| red.run.has(id)) {
+        return Ok(Trial::RedOrder);
+    }
+
+    let repeat = experiments.full(red.combination, again)?;
+    if red.run.has_the_order_of(&repeat) {
+        Ok(Trial::OwnOrder)
+    } else {
+        Ok(Trial::RedOrder)
+    }
+}
+
+/// `None` if the test passed on the red tree after all.
+pub fn place_blame(
+    investigation: &mut Investigation<'_>,
+    suspect: &Suspect,
+    trial: Trial,
+) -> Step<Option<Finding>> {
     if suspect.fault.kind == FaultKind::Timeout
         && let Some(finding) = time_out_on_base(investigation)?
     {
-        return Ok(Outcome::Blamed(Box::new(finding)));
+        return Ok(Some(finding));
     }
 
-    let Some(culprits) = find_culprits(investigation, suspect)? else {
-        return Ok(Outcome::PassedOnRedTree);
+    let mut search = Search {
+        investigation,
+        suspect,
+        trial,
     };
-
-    let evidence = observe_controls(investigation, suspect, &culprits)?;
-    let finding = if investigation.class_of(suspect, &culprits).is_inherited() {
-        excuse::excuse(investigation, suspect, culprits)?
-    } else {
-        let failing = investigation.experiments.full(&culprits, Attempt::FIRST)?;
-        investigation.finding(suspect, culprits, &failing, evidence)
-    };
-    Ok(Outcome::Blamed(Box::new(finding)))
-}
-
-/// Whether the failure keeps coming back in the conditions in which it was seen.
-fn keeps_failing(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<bool> {
-    let red = investigation.red;
-    let attempts = Purpose::Reproduce.attempts(REPRODUCTIONS);
-    let experiments = &mut investigation.experiments;
-
-    if !experiments.ever_passes_in_context(red.combination, suspect, attempts.clone())? {
-        return Ok(true);
+    match search.find_culprits()? {
+        Some(culprits) => Ok(Some(search.finding(culprits)?)),
+        None => Ok(None),
     }
-    if suspect.id.needs_full_run() || !red.run.parallel.contains(&suspect.id.runner()) {
-        return Ok(false);
-    }
-
-    // A replay of one process leaves out the tests that ran beside it, so full runs have to tell.
-    for attempt in attempts {
-        let full = experiments.full(red.combination, attempt)?;
-        if suspect.passes_in(&full) {
-            return Ok(false);
-        }
-    }
-
-    Ok(true)
 }
 
 /// A suite that is merely too slow runs out of time at whichever test it has reached, so a
@@ -91,68 +114,117 @@ fn time_out_on_base(investigation: &mut Investigation<'_>) -> Step<Option<Findin
         return Err(Stop::StaleCache);
     }
 
-    let finding = excuse::excuse(investigation, &Suspect::new(id, fault), Combination::BASE)?;
-    Ok(Some(finding))
+    excuse::by_known_base(investigation, &Suspect::new(id, fault))
 }
 
-/// `None` if the test passed on the red tree after all.
-fn find_culprits(
-    investigation: &mut Investigation<'_>,
-    suspect: &Suspect,
-) -> Step<Option<Combination>> {
-    let red = investigation.red;
-    let experiments = &mut investigation.experiments;
-
-    let culprits = minimal_cause(red.combination, red.candidate, |part| {
-        let full = experiments.full(part, Attempt::FIRST)?;
-        Ok(suspect.fails_in(&full))
-    })?;
-
-    let can_be_replayed = suspect.fault.kind != FaultKind::Timeout
-        && !suspect.id.needs_full_run()
-        && !red.run.parallel.contains(&suspect.id.runner());
-    if culprits.is_base() || !can_be_replayed {
-        return Ok(Some(culprits));
-    }
-
-    let confirmations = Purpose::Confirm.attempts(CONFIRMATIONS);
-    if !experiments.ever_passes_in_context(&culprits, suspect, confirmations.clone())? {
-        return Ok(Some(culprits));
-    }
-
-    let further = Purpose::ReproduceAgain.attempts(FURTHER_REPRODUCTIONS);
-    if culprits == *red.combination
-        || experiments.ever_passes_in_context(red.combination, suspect, further)?
-    {
-        return Ok(None);
-    }
-
-    // The failure is real, but chance misled the search. Search again, and ask more of each step.
-    let attempts = Purpose::Reproduce
-        .attempts(REPRODUCTIONS)
-        .chain(confirmations);
-    let culprits = minimal_cause(red.combination, red.candidate, |part| {
-        let full = experiments.full(part, Attempt::FIRST)?;
-        Ok(suspect.fails_in(&full)
-            && !experiments.ever_passes_in_context(part, suspect, attempts.clone())?)
-    })?;
-
-    Ok(Some(culprits))
+struct Search<'s, 'a> {
+    investigation: &'s mut Investigation<'a>,
+    suspect: &'s Suspect,
+    trial: Trial,
 }
 
-fn observe_controls(
-    investigation: &mut Investigation<'_>,
-    suspect: &Suspect,
-    culprits: &Combination,
-) -> Step<Vec<Evidence>> {
-    let mut evidence = Vec::new();
-    for control in culprits.controls() {
-        let full = investigation.experiments.full(&control, Attempt::FIRST)?;
-        if !full.is_fresh() && suspect.passes_in(&full) {
-            excuse::recheck_cached_pass(investigation, suspect, &control)?;
+impl Search<'_, '_> {
+    fn run(&mut self, combination: &Combination, attempt: Attempt) -> Step<Arc<Run>> {
+        let red = self.investigation.red;
+        let experiments = &mut self.investigation.experiments;
+
+        match self.trial {
+            _ if attempt == Attempt::FIRST && combination == red.combination => {
+                Ok(red.run.0.clone())
+            }
+            Trial::RedOrder => {
+                experiments.in_order_of(red.combination, combination, self.suspect, attempt)
+            }
+            Trial::OwnOrder if attempt != Attempt::FIRST => {
+                experiments.in_context(combination, self.suspect, attempt)
+            }
+            Trial::OwnOrder | Trial::FullRuns => Ok(experiments.full(combination, attempt)?.0),
         }
-        evidence.push(Evidence::new(&control, suspect.seen_in(&full)));
     }
 
-    Ok(evidence)
+    fn always_fails(
+        &mut self,
+        combination: &Combination,
+        attempts: impl IntoIterator<Item = Attempt>,
+    ) -> Step<bool> {
+        for attempt in attempts {
+            let run = self.run(combination, attempt)?;
+            if !self.suspect.fails_in(&run) {
+                return Ok(false);
+            }
+        }
+
+        Ok(true)
+    }
+
+    fn find_culprits(&mut self) -> Step<Option<Combination>> {
+        let everyone = self.investigation.red.combination;
+        let hunch = self.investigation.hunch()?;
+
+        let culprits = minimal_cause(everyone, hunch.as_ref(), |part| {
+            self.always_fails(part, [Attempt::FIRST])
+        })?;
+        if self.is_confirmed(&culprits)? {
+            return Ok(Some(culprits));
+        }
+
+        let further = Purpose::ReproduceAgain.attempts(FURTHER_REPRODUCTIONS);
+        if culprits == *everyone || !self.always_fails(everyone, further)? {
+            return Ok(None);
+        }
+
+        // The failure is real, but chance misled the search. Search again, and ask more of each step.
+        let attempts = Purpose::Search
+            .attempts(1)
+            .chain(Purpose::Confirm.attempts(CONFIRMATIONS))
+            .chain(Purpose::ReproduceAgain.attempts(CONFIRMATIONS));
+        let culprits = minimal_cause(everyone, hunch.as_ref(), |part| {
+            self.always_fails(part, attempts.clone())
+        })?;
+
+        Ok(Some(culprits))
+    }
+
+    fn is_confirmed(&mut self, culprits: &Combination) -> Step<bool> {
+        let first = self.run(culprits, Attempt::FIRST)?;
+        let is_repeated_already = culprits == self.investigation.red.combination;
+
+        let confirmations = if self.suspect.fault.kind.is_coarse() {
+            usize::from(!first.is_fresh() && !is_repeated_already)
+        } else if culprits.is_base() || self.trial == Trial::FullRuns {
+            1
+        } else {
+            CONFIRMATIONS
+        };
+
+        let is_confirmed = self.always_fails(culprits, Purpose::Confirm.attempts(confirmations))?;
+        if !is_confirmed && !first.is_fresh() {
+            return Err(Stop::StaleCache);
+        }
+        Ok(is_confirmed)
+    }
+
+    fn finding(&mut self, culprits: Combination) -> Step<Finding> {
+        let suspect = self.suspect;
+
+        let mut evidence = Vec::new();
+        for control in culprits.controls() {
+            let run = self.run(&control, Attempt::FIRST)?;
+            if !run.is_fresh() && suspect.passes_in(&run) {
+                excuse::recheck_cached_pass(self.investigation, suspect, &control)?;
+            }
+            evidence.push(self.investigation.observe(suspect, &control, &run)?);
+        }
+
+        let failing = self.run(&culprits, Attempt::FIRST)?;
+        let own = self.investigation.experiments.full_if_known(&culprits)?;
+        let mut finding = self
+            .investigation
+            .finding(suspect, culprits, &failing, evidence);
+
+        if self.trial == Trial::RedOrder && !own.is_some_and(|own| suspect.fails_in(&own)) {
+            finding.remarks.push(Remark::NeedsThisOrder);
+        }
+        Ok(finding)
+    }
 }

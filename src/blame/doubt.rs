@@ -1,11 +1,10 @@
 //! Reasons why a run in which nothing blocks still proves nothing.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
 use super::finding::{Class, Finding};
+use super::report_gaps::{self, ReportGap};
 use super::run::Run;
 use super::test_id::{RunnerId, TestId};
 
@@ -22,14 +21,19 @@ pub enum Reason {
     ArgumentsRefused(String),
     /// Tests ran and none passed, as when a database is down.
     NothingPassed {
+        runner: Option<RunnerId>,
         example: Option<(TestId, Fault)>,
         /// The folder of the project that this is true of, if there are several.
         project: Option<String>,
     },
     /// The runner kept crashing or timing out, and gave up before this many tests.
     TestsNotRun(usize),
-    /// A discipline's report ends before the base's does.
-    ReportCutShort(RunnerId),
+    /// A discipline's report seems to leave something out.
+    ReportGap(ReportGap),
+    /// Every run is red, each time at another test, and no change can be shown to be the cause.
+    AlwaysRed { id: TestId },
+    /// A search for inputs found one that fails the test, and did not find it again.
+    LoneCounterexample { id: TestId, fault: Fault },
     /// The base has this failure too, but it is of a kind that could hide a new one.
     CoarseDebt { id: TestId, fault: Fault },
 }
@@ -49,16 +53,16 @@ impl Doubt {
 
     pub(super) fn about_run(run: &Run) -> Option<Self> {
         if run.nothing_passed() {
-            let project = run.project_without_a_pass();
-            let first_failure = run
-                .failures()
-                .find(|(id, _)| project.is_none_or(|(runner, _)| id.runner() == *runner));
-            let example = first_failure.map(|(id, fault)| (id.clone(), fault.clone()));
-            let project = project.map(|(_, folder)| folder.clone());
-            return Some(Self::raised_by(
-                run,
-                Reason::NothingPassed { example, project },
-            ));
+            let runner = run.runner_without_a_pass();
+            let first_failure = run.failures().find(|(id, _)| Some(id.runner()) == runner);
+            let project = run.projects.iter().find(|(id, _)| Some(*id) == runner);
+
+            let reason = Reason::NothingPassed {
+                runner,
+                example: first_failure.map(|(id, fault)| (id.clone(), fault.clone())),
+                project: project.map(|(_, folder)| folder.clone()),
+            };
+            return Some(Self::raised_by(run, reason));
         }
 
         match run.not_run() {
@@ -67,19 +71,26 @@ impl Doubt {
         }
     }
 
-    /// One old failure gives the same exit code as a runner that stops half-way, so a failing
-    /// discipline's report is compared with the base's.
-    pub(super) fn about_reports(run: &Run, base: &Run) -> Option<Self> {
-        let failing: BTreeSet<RunnerId> = run
-            .failures()
-            .filter(|(id, _)| id.is_test() && matches!(id.runner(), RunnerId::Discipline(_)))
-            .map(|(id, _)| id.runner())
-            .collect();
+    /// `deleted_files` are those that `control` has and the run's tree lacks.
+    pub(super) fn about_reports(
+        run: &Run,
+        control: &Run,
+        deleted_files: &[String],
+    ) -> Option<Self> {
+        let gap = report_gaps::find(run, control, deleted_files)?;
+        Some(Self::raised_by(run, Reason::ReportGap(gap)))
+    }
 
-        let runner = failing
-            .into_iter()
-            .find(|runner| is_cut_short(*runner, run, base))?;
-        Some(Self::raised_by(run, Reason::ReportCutShort(runner)))
+    pub(super) fn about_wandering(run: &Run, id: &TestId) -> Self {
+        Self::raised_by(run, Reason::AlwaysRed { id: id.clone() })
+    }
+
+    pub(super) fn about_counterexample(run: &Run, id: &TestId, fault: &Fault) -> Self {
+        let reason = Reason::LoneCounterexample {
+            id: id.clone(),
+            fault: fault.clone(),
+        };
+        Self::raised_by(run, reason)
     }
 
     pub(super) fn about_debt(findings: &[Finding]) -> Option<Self> {
@@ -95,16 +106,4 @@ impl Doubt {
             log: finding.log.clone(),
         })
     }
-}
-
-/// Whether the run lacks the base's last case, and has no case that the base lacks.
-fn is_cut_short(runner: RunnerId, run: &Run, base: &Run) -> bool {
-    let Some((last, _)) = base.results_of(runner).rfind(|(id, _)| id.is_test()) else {
-        return false;
-    };
-    let has_new_case = run
-        .results_of(runner)
-        .any(|(id, _)| id.is_test() && !base.has(id));
-
-    !run.has(last) && !has_new_case
 }

@@ -1,43 +1,56 @@
-//! Excuses a failure because it happens without the change, and keeps cached runs honest.
+//! Excuses a failure because the base has it too, and keeps cached runs honest.
 
 use super::change::Combination;
 use super::finding::Finding;
 use super::investigation::Investigation;
 use super::lab::{Attempt, Purpose};
-use super::stale::{Step, Stop};
+use super::restart::{Step, Stop};
 use super::suspect::Suspect;
 
-/// The full run of `control` shows the failure. If that run is from the cache it may date from an
-/// outage, so the failure has to be seen there again.
-pub fn excuse(
+/// Debt, if a full run of the base is at hand and the failure is seen there twice. The first time
+/// may have been a blip, or may date from an outage.
+pub fn by_known_base(
     investigation: &mut Investigation<'_>,
     suspect: &Suspect,
-    control: Combination,
-) -> Step<Finding> {
-    let full = investigation.experiments.full(&control, Attempt::FIRST)?;
-    if !full.is_fresh() && !fails_again(investigation, suspect, &control)? {
-        return Err(Stop::StaleCache);
+) -> Step<Option<Finding>> {
+    let base = Combination::BASE;
+    let Some(full) = investigation.experiments.full_if_known(&base)? else {
+        return Ok(None);
+    };
+    if !suspect.fails_in(&full) {
+        return Ok(None);
     }
 
-    Ok(investigation.finding(suspect, control, &full, Vec::new()))
+    // A coarse failure of the base excuses nothing anyway.
+    let is_settled = suspect.fault.kind.is_coarse() && full.is_fresh();
+    if is_settled || fails_again_on_base(investigation, suspect)? {
+        let finding = investigation.finding(suspect, base, &full, Vec::new());
+        return Ok(Some(finding));
+    }
+
+    if !full.is_fresh() {
+        return Err(Stop::StaleCache);
+    }
+    Ok(None)
 }
 
 /// Tries the cheap experiment first.
-fn fails_again(
-    investigation: &mut Investigation<'_>,
-    suspect: &Suspect,
-    control: &Combination,
-) -> Step<bool> {
+fn fails_again_on_base(investigation: &mut Investigation<'_>, suspect: &Suspect) -> Step<bool> {
+    let base = &Combination::BASE;
     let experiments = &mut investigation.experiments;
     if !suspect.id.needs_full_run() {
-        let alone = experiments.alone(control, Attempt::FIRST)?;
+        let alone = experiments.alone(base, Attempt::FIRST)?;
         if suspect.fails_in(&alone) {
             return Ok(true);
         }
     }
 
-    let in_context =
-        experiments.in_context(control, suspect, Purpose::Reproduce.first_attempt())?;
+    let in_context = experiments.in_context(base, suspect, Purpose::Reproduce.first_attempt())?;
+    let is_fresh = experiments.full(base, Attempt::FIRST)?.is_fresh();
+    if is_fresh && suspect.is_a_test() && suspect.passes_in(&in_context) {
+        investigation.remember_unsteady(suspect, base)?;
+    }
+
     Ok(suspect.fails_in(&in_context))
 }
 

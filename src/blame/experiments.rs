@@ -1,13 +1,13 @@
 //! Runs a group of tests in the three settings that the blame uses: alone, in context, and in a
 //! full run. Every targeted run selects the whole group, so that its tests share the cost.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::change::Combination;
 use super::lab::{Attempt, FullRun, Lab, Selection, TargetedRun};
+use super::restart::Step;
 use super::run::{ProcessId, Run};
-use super::stale::Step;
 use super::suspect::Suspect;
 use super::test_id::{RunnerId, TestId};
 
@@ -15,28 +15,53 @@ use super::test_id::{RunnerId, TestId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Process(RunnerId, ProcessId);
 
+/// A run in context.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Replay {
+    /// The combination whose full run gives the order.
+    origin: Combination,
+    process: Process,
+    combination: Combination,
+    attempt: Attempt,
+}
+
 /// Remembers its runs, because each test of the group asks for the same ones. A combination that
 /// does not merge gives an empty run, in which nothing fails.
 pub struct Experiments<'a> {
     pub lab: &'a mut dyn Lab,
+    /// Changes that are merged into every combination, so that they count as part of the base.
+    floor: Combination,
     group: Selection,
     /// The tests that a run in context must reach. It stops after the last of them.
     wanted_in_context: Vec<TestId>,
     runs_alone: HashMap<(Combination, Attempt), TargetedRun>,
     full_runs: HashMap<(Combination, Attempt), FullRun>,
-    runs_in_context: HashMap<(Combination, Process, Attempt), TargetedRun>,
+    runs_in_context: HashMap<Replay, TargetedRun>,
 }
 
 impl<'a> Experiments<'a> {
     pub fn new(lab: &'a mut dyn Lab, group: Vec<TestId>) -> Self {
         Self {
             lab,
+            floor: Combination::BASE,
             group: Selection::Alone(group.as_slice().into()),
             wanted_in_context: group,
             runs_alone: HashMap::new(),
             full_runs: HashMap::new(),
             runs_in_context: HashMap::new(),
         }
+    }
+
+    pub fn on_top_of(self, floor: &Combination) -> Self {
+        Self {
+            floor: floor.clone(),
+            ..self
+        }
+    }
+
+    /// The combination as the lab knows it.
+    pub fn with_floor(&self, combination: &Combination) -> Combination {
+        combination.with_all(self.floor.changes())
     }
 
     /// Says which tests of the group still need runs in context, so that those can stop sooner.
@@ -52,13 +77,24 @@ impl<'a> Experiments<'a> {
             return Ok(run.clone());
         }
 
-        let mut run = TargetedRun::default();
-        if self.lab.merges(combination)? {
-            run = self.lab.targeted(combination, &self.group, attempt)?;
-        }
+        let run = self.targeted(combination, &self.group.clone(), attempt)?;
         self.runs_alone.insert(key, run.clone());
 
         Ok(run)
+    }
+
+    fn targeted(
+        &mut self,
+        combination: &Combination,
+        selection: &Selection,
+        attempt: Attempt,
+    ) -> Step<TargetedRun> {
+        let combination = self.with_floor(combination);
+        if !self.lab.merges(&combination)? {
+            return Ok(TargetedRun::default());
+        }
+
+        Ok(self.lab.targeted(&combination, selection, attempt)?)
     }
 
     pub fn full(&mut self, combination: &Combination, attempt: Attempt) -> Step<FullRun> {
@@ -67,12 +103,32 @@ impl<'a> Experiments<'a> {
             return Ok(run.clone());
         }
 
+        let combination = self.with_floor(combination);
         let mut run = FullRun::default();
-        if self.lab.merges(combination)? {
-            run = self.lab.full(combination, attempt)?;
+        if self.lab.merges(&combination)? {
+            run = self.lab.full(&combination, attempt)?;
         }
         self.full_runs.insert(key, run.clone());
 
+        Ok(run)
+    }
+
+    /// The first full run, if it costs nothing.
+    pub fn full_if_known(&mut self, combination: &Combination) -> Step<Option<FullRun>> {
+        let key = (combination.clone(), Attempt::FIRST);
+        if let Some(run) = self.full_runs.get(&key) {
+            return Ok(Some(run.clone()));
+        }
+
+        let combination = self.with_floor(combination);
+        if !self.lab.merges(&combination)? {
+            return Ok(None);
+        }
+
+        let run = self.lab.full_if_known(&combination)?;
+        if let Some(run) = &run {
+            self.full_runs.insert(key, run.clone());
+        }
         Ok(run)
     }
 
@@ -84,20 +140,34 @@ impl<'a> Experiments<'a> {
         suspect: &Suspect,
         attempt: Attempt,
     ) -> Step<Arc<Run>> {
-        let original = self.full(combination, Attempt::FIRST)?;
+        self.in_order_of(combination, combination, suspect, attempt)
+    }
+
+    /// The same, with the tests and the order of another combination's full run.
+    pub fn in_order_of(
+        &mut self,
+        origin: &Combination,
+        combination: &Combination,
+        suspect: &Suspect,
+        attempt: Attempt,
+    ) -> Step<Arc<Run>> {
+        let original = self.full(origin, Attempt::FIRST)?;
         let Some(process) = process_of(&suspect.id, &original) else {
             return Ok(self.full(combination, attempt)?.0);
         };
 
-        let key = (combination.clone(), process, attempt);
+        let key = Replay {
+            origin: origin.clone(),
+            process,
+            combination: combination.clone(),
+            attempt,
+        };
         if let Some(run) = self.runs_in_context.get(&key) {
             return Ok(run.0.clone());
         }
 
         let sequence = self.sequence(&original, process, &suspect.id);
-        let run = self
-            .lab
-            .targeted(combination, &Selection::InContext(sequence), attempt)?;
+        let run = self.targeted(combination, &Selection::InContext(sequence), attempt)?;
         self.runs_in_context.insert(key, run.clone());
 
         Ok(run.0)
@@ -147,21 +217,18 @@ impl<'a> Experiments<'a> {
         Ok(true)
     }
 
-    /// Stops at the first attempt that passes.
-    pub fn ever_passes_in_context(
-        &mut self,
-        combination: &Combination,
-        suspect: &Suspect,
-        attempts: impl Iterator<Item = Attempt>,
-    ) -> Step<bool> {
-        for attempt in attempts {
-            let run = self.in_context(combination, suspect, attempt)?;
-            if suspect.passes_in(&run) {
-                return Ok(true);
-            }
-        }
+    /// Whether the suspect has both failed and passed alone on one combination.
+    pub fn gave_both_results_alone(&self, suspect: &Suspect) -> bool {
+        let failed_on: HashSet<&Combination> = self
+            .runs_alone
+            .iter()
+            .filter(|(_, run)| suspect.fails_in(run))
+            .map(|((combination, _), _)| combination)
+            .collect();
 
-        Ok(false)
+        self.runs_alone.iter().any(|((combination, _), run)| {
+            failed_on.contains(combination) && suspect.passes_in(run)
+        })
     }
 }
 

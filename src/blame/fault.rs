@@ -27,12 +27,6 @@ impl FaultKind {
         matches!(self, Self::Timeout | Self::Unexplained | Self::NothingRan)
     }
 
-    /// Whether a failure of this kind can stand for one of the `other` kind. An old failed
-    /// assertion cannot excuse a new hang.
-    pub fn accounts_for(self, other: Self) -> bool {
-        other != Self::Timeout || self == Self::Timeout
-    }
-
     /// Whether a test was running when it happened.
     pub fn is_of_a_test(self) -> bool {
         matches!(self, Self::Test | Self::Timeout)

@@ -71,6 +71,8 @@ impl Verdict {
 pub struct Evidence {
     pub combination: Combination,
     pub seen: Seen,
+    /// What the test said, if it failed there in another way.
+    pub other_failure: Option<String>,
 }
 
 impl Evidence {
@@ -78,8 +80,16 @@ impl Evidence {
         Self {
             combination: combination.clone(),
             seen,
+            other_failure: None,
         }
     }
+}
+
+/// How often a test failed in a number of like runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub failures: usize,
+    pub runs: usize,
 }
 
 /// What a reader must be told about a finding, beyond the runner's own message.
@@ -91,6 +101,24 @@ pub enum Remark {
     Silenced,
     /// The culprits added the test, and it passes only sometimes.
     NewAndUnsteady,
+    /// The failure comes and goes. These are its counts on the red tree and on the control.
+    Sampled { red: Tally, control: Tally },
+    /// Every run with the culprits is red, each time at another test.
+    Wanders,
+    /// The cause is old, but without the change the test says this instead.
+    FailsDifferently { before: String },
+    /// Without the change, the same failure has this id.
+    Moved { from: TestId },
+    /// The test never got to run, because of a fault that keeps this one from running too.
+    SharesFault { with: TestId },
+    /// The culprits fail the test only when they run the tests in the order of the red run.
+    NeedsThisOrder,
+    /// The base fails the test, this change mends it, and the culprits break it again.
+    UndoesMend { by: ChangeId },
+    /// The culprit is stacked on this change, which has the failure by itself.
+    ComesFromBelow { lower: ChangeId },
+    /// The base passed the test at this time, in seconds since the Unix epoch, and fails it now.
+    BasePassedAt(i64),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -115,12 +143,26 @@ impl Finding {
     pub fn is_blamed(&self) -> bool {
         !matches!(self.class, Class::Flaky | Class::PreExistingDebt)
     }
+
+    pub fn fails_differently(&self) -> bool {
+        self.remarks
+            .iter()
+            .any(|remark| matches!(remark, Remark::FailsDifferently { .. }))
+    }
+
+    /// The lower change of a stack that the failure comes from, if there is one.
+    pub fn lower_culprit(&self) -> Option<ChangeId> {
+        self.remarks.iter().find_map(|remark| match remark {
+            Remark::ComesFromBelow { lower } => Some(*lower),
+            _ => None,
+        })
+    }
 }
 
 /// What the policy makes of the findings.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Rules {
-    /// Everything but debt blocks.
+    /// Everything blocks, apart from debt that fails just as it did.
     pub strict: bool,
     /// An interaction with one of these siblings blocks that sibling, and not the candidate.
     pub newer_siblings: Vec<ChangeId>,
@@ -139,6 +181,9 @@ impl Rules {
             Class::SiblingBug if self.strict => Verdict::CrossWaveInteraction,
             Class::Flaky if self.strict => Verdict::PureWarriorBug,
             Class::SiblingBug | Class::Flaky => Verdict::Green,
+            Class::PreExistingDebt if self.strict && finding.fails_differently() => {
+                Verdict::PureWarriorBug
+            }
             Class::PreExistingDebt => Verdict::PreExistingDebt,
         }
     }

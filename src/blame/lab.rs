@@ -4,16 +4,34 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::change::Combination;
+use super::change::{ChangeId, Combination};
+use super::memory::Memory;
 use super::run::Run;
 use super::test_id::{RunnerId, TestId};
 use crate::error::Result;
 
-/// Merges changes and runs tests on the result. Asking twice with the same [`Attempt`] gives the
-/// same run, so callers can ask freely and need not pass results around.
-pub trait Lab {
+/// What can be known of the changes without running a test. It only decides which experiments are
+/// worth making; the blame itself rests on the experiments.
+pub trait Changes {
     fn merges(&mut self, combination: &Combination) -> Result<bool>;
 
+    /// Whether the base can be given the dependencies that it declares.
+    fn base_can_run(&mut self) -> Result<bool>;
+
+    /// Whether `upper` is stacked on `lower`, so that it brings all of its commits along.
+    fn contains(&mut self, upper: ChangeId, lower: ChangeId) -> Result<bool>;
+
+    /// Whether the change edits or deletes a test that the base has, or the settings of the tests.
+    fn edits_tests(&mut self, change: ChangeId) -> Result<bool>;
+
+    fn files_deleted_by(&mut self, combination: &Combination) -> Result<Vec<String>>;
+
+    fn has_file(&mut self, combination: &Combination, path: &str) -> Result<bool>;
+}
+
+/// Merges changes and runs tests on the result. Asking twice with the same [`Attempt`] gives the
+/// same run, so callers can ask freely and need not pass results around.
+pub trait Lab: Changes + Memory {
     /// Runs every test. Only [`Attempt::FIRST`] may be answered from an earlier invocation.
     fn full(&mut self, combination: &Combination, attempt: Attempt) -> Result<FullRun>;
 
@@ -28,16 +46,17 @@ pub trait Lab {
         attempt: Attempt,
     ) -> Result<TargetedRun>;
 
+    /// Whether a targeted run of this test is any cheaper than a full run of its runner.
+    fn can_select(&self, id: &TestId) -> bool;
+
     /// Says which full runs will be asked for, so that the lab can make them at the same time.
     fn anticipate(&mut self, combinations: &[Combination]) -> Result<()>;
 
     /// From now on, runs of earlier invocations are not used.
     fn forget_earlier_runs(&mut self);
 
-    /// Whether the test has lately both passed and failed on one tree.
-    fn is_unsteady(&self, id: &TestId) -> bool;
-
-    fn mark_unsteady(&mut self, ids: &[TestId]) -> Result<()>;
+    /// Throws the first full run away, and puts that of another attempt in its place.
+    fn replace_first_run(&mut self, combination: &Combination, by: Attempt) -> Result<()>;
 }
 
 /// Why an experiment is made again. A run that served one purpose is not counted again as fresh
@@ -56,18 +75,19 @@ pub enum Purpose {
 
 impl Purpose {
     pub const fn first_attempt(self) -> Attempt {
+        self.attempt(0)
+    }
+
+    pub const fn attempt(self, number: usize) -> Attempt {
         Attempt {
             purpose: self,
-            number: 0,
+            number,
         }
     }
 
     /// The first `count` attempts for this purpose.
     pub fn attempts(self, count: usize) -> impl Iterator<Item = Attempt> + Clone {
-        (0..count).map(move |number| Attempt {
-            purpose: self,
-            number,
-        })
+        (0..count).map(move |number| self.attempt(number))
     }
 }
 

@@ -9,8 +9,8 @@ use crate::error::Result;
 pub struct Trouble {
     /// The groups of siblings that break or silence a test.
     pub groups: Vec<Combination>,
-    /// Tests of the candidate's own tree did not run, and nobody looked into why.
-    pub tests_went_missing: bool,
+    /// The siblings whose effect on the candidate the trouble cannot have hidden.
+    pub unhidden: Vec<ChangeId>,
 }
 
 #[derive(Clone)]
@@ -106,12 +106,24 @@ impl Planner {
         Ok(combinations)
     }
 
+    /// The sibling is not tested at all.
+    pub fn leave_out(&mut self, sibling: ChangeId) {
+        self.siblings.retain(|other| *other != sibling);
+        self.unproven.retain(|other| *other != sibling);
+    }
+
+    /// A sibling that makes trouble by itself is tested with the candidate only. The members of a
+    /// larger group are never all tested together.
+    pub fn set_aside(&mut self, group: &Combination) {
+        match group.changes() {
+            [sibling] => self.isolated.push(*sibling),
+            _ => self.kept_apart.push(group.clone()),
+        }
+    }
+
     pub fn record(&mut self, tested: &Combination, trouble: &Trouble) {
         for group in &trouble.groups {
-            match group.changes() {
-                [sibling] => self.isolated.push(*sibling),
-                _ => self.kept_apart.push(group.clone()),
-            }
+            self.set_aside(group);
         }
 
         self.unproven
@@ -121,12 +133,10 @@ impl Planner {
 
 /// A run proves a sibling if no other sibling in it could have hidden anything.
 fn is_proven_by(tested: &Combination, trouble: &Trouble, sibling: ChangeId) -> bool {
-    if !tested.contains(sibling) {
-        return false;
-    }
-
     let was_the_only_sibling = tested.size() == 2;
-    let others_made_no_trouble =
-        !trouble.tests_went_missing && trouble.groups.iter().all(|group| group.is_only(sibling));
-    was_the_only_sibling || others_made_no_trouble
+
+    tested.contains(sibling)
+        && (was_the_only_sibling
+            || trouble.groups.is_empty()
+            || trouble.unhidden.contains(&sibling))
 }

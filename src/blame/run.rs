@@ -118,6 +118,10 @@ pub struct Run {
     pub projects: Vec<(RunnerId, String)>,
     /// The seeds that were in force, by what they are for.
     pub seeds: BTreeMap<String, String>,
+    /// When an earlier run of the same tree passed a test that fails now, in seconds since the
+    /// Unix epoch.
+    #[serde(with = "indexmap::map::serde_seq")]
+    passed_earlier: IndexMap<TestId, i64>,
     /// What a runner said when it refused the arguments that the user gave for it.
     pub refused_arguments: Option<String>,
     /// The path of the file that holds the runners' whole output.
@@ -162,6 +166,48 @@ impl Run {
     pub fn remove(&mut self, id: &TestId) {
         self.families.take();
         self.results.shift_remove(id);
+    }
+
+    /// Takes the results of some runners from a later run, which ran only those.
+    pub fn replace_runners(&mut self, runners: &[RunnerId], later: &Self) {
+        self.families.take();
+        self.results.retain(|id, _| !runners.contains(&id.runner()));
+        self.results.extend(later.results.clone());
+        self.gaps.retain(|(runner, _)| !runners.contains(runner));
+        self.gaps.extend(later.gaps.clone());
+
+        for (own, others) in [
+            (&mut self.findings_only, &later.findings_only),
+            (&mut self.explained_exits, &later.explained_exits),
+            (&mut self.uncounted_errors, &later.uncounted_errors),
+        ] {
+            own.retain(|runner| !runners.contains(runner));
+            own.extend(others);
+        }
+        if later.has_failures() {
+            self.log.clone_from(&later.log);
+        }
+    }
+
+    /// Notes which of this run's failures an earlier run of the same tree, made at `time`, lacked.
+    pub fn compare_with_earlier(&mut self, earlier: &Self, time: i64) {
+        let passes = self
+            .failures()
+            .filter_map(|(id, _)| match earlier.seen(id) {
+                Seen::Passed => Some((id.clone(), time)),
+                _ => Some((id.clone(), earlier.passed_earlier_at(id)?)),
+            });
+        self.passed_earlier = passes.collect();
+    }
+
+    pub fn passed_earlier_at(&self, id: &TestId) -> Option<i64> {
+        self.passed_earlier.get(id).copied()
+    }
+
+    /// Whether the tests that both runs have came in the same order.
+    pub fn has_the_order_of(&self, other: &Self) -> bool {
+        let positions = self.results.keys().filter_map(|id| other.position(id));
+        positions.is_sorted()
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -212,6 +258,10 @@ impl Run {
             .filter_map(|position| self.results.get_index(*position))
     }
 
+    pub fn family_size(&self, family: &TestId) -> usize {
+        self.positions_in_family(family).len()
+    }
+
     fn positions_in_family(&self, family: &TestId) -> &[usize] {
         let families = self.families.get_or_init(|| {
             let mut families: HashMap<TestId, Vec<usize>> = HashMap::new();
@@ -228,6 +278,17 @@ impl Run {
 
     pub fn fault(&self, id: &TestId) -> Option<&Fault> {
         self.result(id)?.fault()
+    }
+
+    /// Whether the test fails here. An id that this run lacks may hold a random value, so then it is
+    /// enough that another variant of the test fails.
+    pub fn fails_or_may_be_renamed(&self, id: &TestId) -> bool {
+        if self.has(id) {
+            return self.fault(id).is_some();
+        }
+
+        id.family()
+            .is_some_and(|family| self.fault(&family).is_some())
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&TestId, &Fault)> {
@@ -307,22 +368,31 @@ impl Run {
             .any(|(_, result)| result.shows_that_a_test_ran())
     }
 
-    /// Whether no test passed, in the whole run or in one of its projects.
+    /// Whether no test passed, in the whole run or in one of its runners.
     pub fn nothing_passed(&self) -> bool {
-        let has_pass = self.main_results().any(|result| match &result.outcome {
-            Outcome::Failed(fault) => fault.kind == FaultKind::Tolerated,
-            outcome => *outcome == Outcome::Passed,
-        });
-        !has_pass || self.project_without_a_pass().is_some()
+        self.results.is_empty() || self.runner_without_a_pass().is_some()
     }
 
-    /// The passes of one project say nothing about the environment of another.
-    pub fn project_without_a_pass(&self) -> Option<&(RunnerId, String)> {
-        self.projects.iter().find(|(runner, _)| {
-            !self
-                .results_of(*runner)
-                .any(|(_, result)| result.outcome == Outcome::Passed)
-        })
+    /// The passes of one runner say nothing about what another needs. A linter has no tests to
+    /// pass, and neither has a discipline that gives only an exit code.
+    pub fn runner_without_a_pass(&self) -> Option<RunnerId> {
+        let mut judged: BTreeSet<RunnerId> = self.projects.iter().map(|(id, _)| *id).collect();
+        let mut excused = self.findings_only.clone();
+
+        for (id, result) in self.results() {
+            if id.is_test() || !matches!(id.runner(), RunnerId::Discipline(_)) {
+                judged.insert(id.runner());
+            }
+
+            let is_tolerated = result
+                .fault()
+                .is_some_and(|fault| fault.kind == FaultKind::Tolerated);
+            if (id.is_test() && result.outcome == Outcome::Passed) || is_tolerated {
+                excused.insert(id.runner());
+            }
+        }
+
+        judged.difference(&excused).next().copied()
     }
 
     /// The number of tests that were due and never got their turn.

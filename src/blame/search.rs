@@ -1,29 +1,34 @@
 //! Finds a combination of changes that has some effect, and from which no change can be removed.
 
 use super::change::{ChangeId, Combination};
-use super::stale::Step;
+use super::restart::Step;
 
-/// `has_effect` must be true of `all`. If one change is `likely` to be needed, a single experiment
-/// settles that first.
+/// A change that is likely to be needed. A single experiment settles that before the search.
+pub struct Hunch {
+    pub change: ChangeId,
+    /// All the other changes, apart from those that contain it.
+    pub others: Combination,
+}
+
+/// `has_effect` must be true of `all`.
 ///
 /// The search finds the shortest prefix of the changes that has the effect. The last change of
 /// that prefix is needed, so it is kept, and the search goes on among the changes before it.
 pub fn minimal_cause(
     all: &Combination,
-    likely: Option<ChangeId>,
+    hunch: Option<&Hunch>,
     mut has_effect: impl FnMut(&Combination) -> Step<bool>,
 ) -> Step<Combination> {
     let mut needed = Combination::BASE;
     let mut undecided = all.changes().to_vec();
 
-    if let Some(likely) = likely
-        && all.contains(likely)
-    {
-        let others = all.without(likely);
-        if !has_effect(&others)? {
-            needed = Combination::only(likely);
+    if let Some(hunch) = hunch {
+        if has_effect(&hunch.others)? {
+            undecided = hunch.others.changes().to_vec();
+        } else {
+            needed = Combination::only(hunch.change);
+            undecided.retain(|change| *change != hunch.change);
         }
-        undecided = others.changes().to_vec();
     }
 
     while !undecided.is_empty() && !has_effect(&needed)? {

@@ -42,7 +42,7 @@ impl Cause {
 }
 
 /// What a failure's text is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TextForm {
     /// It describes one problem.
     Message,
@@ -50,12 +50,24 @@ pub enum TextForm {
     Lines,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     pub cause: Cause,
     /// The message without what varies between like runs. See `mask.rs`.
     pub text: String,
     pub form: TextForm,
+}
+
+impl Signature {
+    /// Whether both stand for one failure. A message may vary, but a list of problems may not.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.cause == other.cause && (self.form == TextForm::Message || self.text == other.text)
+    }
+
+    /// What is left of the signature when its test is renamed or moved, which changes the function.
+    pub fn without_function(&self) -> (Phase, &str, &str) {
+        (self.cause.phase, &self.cause.exception, &self.text)
+    }
 }
 
 /// How often each line occurs in a text. The same error in two places is two equal lines.
@@ -115,9 +127,5 @@ impl LineCounts {
             .0
             .iter()
             .any(|(line, needed)| self.count(line) >= *needed)
-    }
-
-    pub fn contains(&self, line: &str) -> bool {
-        self.count(line.trim()) > 0
     }
 }

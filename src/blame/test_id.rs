@@ -241,6 +241,23 @@ impl TestId {
         name
     }
 
+    /// Whether the parameters are named by their position, as `row3` is.
+    pub fn is_numbered(&self) -> bool {
+        let Variant::One(parameters) = &self.parameters else {
+            return false;
+        };
+
+        !self.portable_name().ends_with(parameters.as_str())
+    }
+
+    /// The id without its parameters and its subtest.
+    pub fn function(&self) -> Self {
+        Self {
+            parameters: Variant::None,
+            ..self.parent()
+        }
+    }
+
     /// The id in the two parts that a JUnit report has. Only a test has a class.
     pub fn class_and_name(&self) -> (Option<String>, String) {
         let spelling = self.to_string();

@@ -61,6 +61,8 @@ pub enum Key<'a> {
     LandedBranches { base: &'a str, is_shallow: bool },
     /// The tests of a repository that have both passed and failed on one tree.
     UnsteadyTests,
+    /// The heads of a repository's changes that were found to be red.
+    RedHeads,
     /// What an interpreter has installed, and where it imports the project from.
     PythonEnvironment { probe: &'a Fingerprint },
     /// The Python projects of a base and its changes. `listed` is the policy's choice.

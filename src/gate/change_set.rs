@@ -9,7 +9,7 @@ use super::change::Change;
 use super::options::Options;
 use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
-use super::{landed, queue_entries, siblings, silenced, stacked};
+use super::{landed, queue_entries, siblings, stacked};
 use crate::blame::{ChangeId, Combination};
 use crate::environment::dependencies::Installing;
 use crate::environment::{Preparer, Projects};
@@ -213,23 +213,6 @@ impl<'a> ChangeSet<'a> {
         };
 
         Ok(ScratchLab::new(composer, suite, names, jobs, reuse))
-    }
-
-    /// Whether the change edits something that could stop an existing test from running.
-    pub(super) fn may_silence(&mut self, change: ChangeId) -> Result<bool> {
-        if self.landing == Landing::First {
-            return Ok(false);
-        }
-        let Some(solo) = self.composer.solo(change)?.clean() else {
-            return Ok(false);
-        };
-
-        silenced::could_silence(
-            &self.gate.store,
-            &self.base.commit,
-            &solo,
-            self.composer.edits(change)?,
-        )
     }
 
     pub(super) fn named_base(&self) -> Named {

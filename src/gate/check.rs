@@ -6,7 +6,7 @@ use super::change_set::{CANDIDATE, ChangeSet};
 use super::placement::{self, Placement};
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, TestList};
 use super::unjudged::{Checked, Unjudged};
-use super::{doubts, failures, fit, notes, test_list, verdict_cache};
+use super::{doubts, failures, fit, notes, remarks, test_list, verdict_cache};
 use crate::blame::check::{Judgement, Question};
 use crate::blame::finding::{Class, Finding, Rules, Verdict};
 use crate::blame::{ChangeId, Combination};
@@ -96,6 +96,9 @@ impl<'a> ChangeSet<'a> {
         report
             .notes
             .extend(notes::about_debt(&judgement.findings, judgement.suite_size));
+        report
+            .notes
+            .extend(remarks::notes(self, &judgement.findings));
         report.notes.extend(notes::about_check(&report));
 
         if self.gate.options.keep {
@@ -152,7 +155,11 @@ impl<'a> ChangeSet<'a> {
                 newer_siblings,
                 silencing_blocks: policy.silenced == Silenced::Block,
             },
-            may_silence: self.may_silence(candidate)?,
+            contained: placements
+                .iter()
+                .filter(|(_, placement)| placement.adds_nothing())
+                .map(|(sibling, _)| *sibling)
+                .collect(),
             stop_when_blocked: self.gate.options.fail_fast,
         })
     }
@@ -178,6 +185,7 @@ impl<'a> ChangeSet<'a> {
             silenced: Vec::new(),
             notes: self.notes.clone(),
             runs: RunCounts::default(),
+            seeds: BTreeMap::new(),
             stamp: self.stamp(candidate),
             in_batch: false,
             kept: None,
@@ -234,6 +242,7 @@ impl<'a> ChangeSet<'a> {
             });
         }
 
+        report.seeds = judgement.seeds.clone();
         report.silenced = judgement.silenced.iter().map(ToString::to_string).collect();
         report
     }

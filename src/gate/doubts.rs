@@ -17,6 +17,7 @@ pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
         Reason::NothingPassed {
             example,
             project: Some(folder),
+            ..
         } => (
             format!(
                 "in {}, {}",
@@ -27,8 +28,17 @@ pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
         ),
         Reason::NothingPassed {
             example,
-            project: None,
+            runner: Some(runner @ RunnerId::Discipline(_)),
+            ..
         } => (
+            format!(
+                "in `{}`, {}",
+                runner_name(*runner, policy),
+                nothing_passed(example.as_ref())
+            ),
+            "check that its cases are switched on, and have what they need",
+        ),
+        Reason::NothingPassed { example, .. } => (
             nothing_passed(example.as_ref()),
             "check that the services and packages that the tests need are there",
         ),
@@ -39,12 +49,24 @@ pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
             ),
             "mend the tests that crash, or raise --timeout",
         ),
-        Reason::ReportCutShort(runner) => (
-            format!(
-                "the report of `{}` ends before the base's does, so its runner may have stopped early",
-                runner_name(*runner, policy)
-            ),
+        Reason::ReportGap(gap) => (
+            gap.to_string(),
             "mend the cases that fail on the base, so that its exit code tells",
+        ),
+        Reason::AlwaysRed { id } => (
+            format!(
+                "every run is red, each time at another test (first at {id}), and the suite is \
+                 not reliably green without the change either"
+            ),
+            "look for a thread, a timer or a process that outlives its test",
+        ),
+        Reason::LoneCounterexample { id, fault } => (
+            format!(
+                "{id} found an input on which it fails, and did not find it again, so the bug \
+                 may be old or new: {}",
+                fault.message
+            ),
+            "add that input to the test as a fixed example",
         ),
         Reason::CoarseDebt { id, fault } => (
             format!(

@@ -1,7 +1,8 @@
-//! Turns a finding into the failure of a report: names in place of ids, and words for its remarks.
+//! Turns a finding into the failure of a report, with names in place of ids.
 
 use super::change::Uncommitted;
 use super::change_set::{CANDIDATE, ChangeSet, Landing};
+use super::remarks;
 use super::report::{Failure, Observation};
 use crate::blame::finding::{Finding, Remark};
 use crate::blame::{ChangeId, Combination, RunnerId};
@@ -12,15 +13,21 @@ pub fn describe(set: &ChangeSet<'_>, finding: &Finding, candidate: Option<Change
     let evidence = finding.evidence.iter().map(|evidence| Observation {
         changes: set.names(&evidence.combination, candidate),
         result: evidence.seen,
+        message: evidence.other_failure.clone(),
     });
+    let culprits = match finding.lower_culprit() {
+        Some(lower) => Combination::only(lower),
+        None => finding.culprits.clone(),
+    };
 
     Failure {
         id: finding.id.to_string(),
         class: finding.class,
-        culprits: set.names(&finding.culprits, candidate),
+        culprits: set.names(&culprits, candidate),
         file: file_of(finding),
         line: finding.fault.line,
-        message: message_of(finding),
+        message: remarks::message(set, finding),
+        traceback: finding.fault.traceback.clone(),
         blocks: false,
         evidence: evidence.collect(),
         log: finding.log.clone(),
@@ -36,22 +43,6 @@ fn file_of(finding: &Finding) -> Option<String> {
     }
 
     finding.fault.file.clone()
-}
-
-fn message_of(finding: &Finding) -> String {
-    let mut message = finding.fault.message.clone();
-
-    for remark in &finding.remarks {
-        message = match remark {
-            Remark::NothingRuns => format!("no test runs, with or without this change\n{message}"),
-            Remark::NewAndUnsteady => format!("a new test that passes only sometimes: {message}"),
-            Remark::Silenced => {
-                "silenced: this test runs on the base and no longer counts, and the policy says `silenced: block`".to_owned()
-            }
-        };
-    }
-
-    message
 }
 
 /// The command that judges just the culprits again, and keeps their tree.
@@ -78,6 +69,7 @@ fn command_to_reproduce(
     }
 
     words.push("--keep".to_owned());
+    words.extend(["--seed".to_owned(), set.seed.0.to_string()]);
     words.extend(set.gate.options.repeatable());
     Some(escape::shell_line(&words))
 }

@@ -8,7 +8,7 @@ use super::placement::Placement;
 use super::report::SiblingStatus;
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use crate::blame::check::Question;
-use crate::blame::{ChangeId, Combination};
+use crate::blame::{ChangeId, Changes, Combination};
 use crate::environment::dependencies::{Fit, Unfit};
 use crate::error::Result;
 use crate::lab::ScratchLab;
@@ -60,11 +60,11 @@ pub fn narrow_check(
     }
 
     // A green tree needs no base, unless the policy wants every silenced test to be found.
-    if question.may_silence
-        && !question.rules.silencing_blocks
+    if !question.rules.silencing_blocks
+        && lab.suite.preparer.dependencies.is_some()
+        && lab.edits_tests(candidate)?
         && let Err(unfit) = lab.fit(&Combination::BASE)?
     {
-        question.may_silence = false;
         notes.push(format!(
             "Nothing says whether this change silences tests, because the base {}.",
             unfit.summary()

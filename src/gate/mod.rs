@@ -25,6 +25,7 @@ pub mod pulls;
 mod queue_entries;
 pub mod refresh;
 pub mod release;
+mod remarks;
 pub mod report;
 mod sections;
 pub mod shard;

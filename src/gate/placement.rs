@@ -27,6 +27,16 @@ pub enum Placement {
 }
 
 impl Placement {
+    pub fn adds_nothing(&self) -> bool {
+        matches!(
+            self,
+            Self::LeftOut {
+                status: SiblingStatus::AlreadyMerged,
+                ..
+            }
+        )
+    }
+
     fn left_out(status: SiblingStatus, detail: &str) -> Self {
         Self::LeftOut {
             status,

@@ -69,6 +69,22 @@ impl Report {
             return text("In strict mode a flaky test blocks. Make it steady, then check again.");
         }
 
+        if self.is_blocked_only_by(Class::PreExistingDebt) {
+            return text(
+                "In strict mode an old failure blocks when it fails differently. The author of ",
+            )
+            .code(&self.candidate.name)
+            .text(" must mend it, or leave it as it was.");
+        }
+
+        let own = |failure: &Failure| failure.culprits.contains(&self.candidate.name);
+        if !self.partners().is_empty() && !self.blocking_failures().any(own) {
+            return code(&self.candidate.name)
+                .text(" has to wait for a fix in ")
+                .names(&self.partners())
+                .text(".");
+        }
+
         if self.verdict == Verdict::PytestCollectionError
             && self.blocking_failures().all(ran_nowhere)
         {

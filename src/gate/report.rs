@@ -1,5 +1,7 @@
 //! The report of a check. Other programs read its JSON, so fields are only ever added.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,9 @@ pub struct Report {
     pub notes: Vec<String>,
     #[serde(default)]
     pub runs: RunCounts,
+    /// The seeds that the tests ran with, by what they are for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub seeds: BTreeMap<String, String>,
     /// Names the base and the siblings that the verdict is about. A status whose stamp is not the
     /// current one is out of date.
     #[serde(default)]
@@ -140,6 +145,8 @@ pub struct Failure {
     pub line: Option<u32>,
     pub message: String,
     #[serde(default)]
+    pub traceback: Option<String>,
+    #[serde(default)]
     pub blocks: bool,
     #[serde(default)]
     pub evidence: Vec<Observation>,
@@ -165,6 +172,9 @@ impl Failure {
 pub struct Observation {
     pub changes: Vec<String>,
     pub result: Seen,
+    /// What the test said, if it failed there in another way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }
 
 /// Whether a report lists every test that ran. Only JUnit shows them, and they can be many.

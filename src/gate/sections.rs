@@ -86,6 +86,16 @@ fn add_group(document: &mut Document, group: &[&Failure], base: &str) {
     }
 
     let mut fields = vec![("evidence", evidence_line(&first.evidence, base))];
+    let mut other_failures = first
+        .evidence
+        .iter()
+        .filter_map(|seen| seen.message.as_ref());
+    if let Some(message) = other_failures.next() {
+        fields.push((
+            "before",
+            text(shorten(crate::text::first_line(message), 300)),
+        ));
+    }
     if let Some(log) = &first.log {
         fields.push(("log", code(log)));
     }
@@ -164,6 +174,7 @@ fn evidence_line(observations: &[Observation], base: &str) -> Line {
 
         line = match observation.result {
             Seen::Passed => line.text(": ").toned(Tone::Good, "pass"),
+            Seen::Failed if observation.message.is_some() => line.text(": another failure"),
             Seen::Failed => line.text(": ").toned(Tone::Bad, "fail"),
             Seen::Skipped => line.text(": skipped"),
             Seen::Absent => line.text(": no such test"),

@@ -1,17 +1,19 @@
-//! Remembers green judgements, so that a repeat runs nothing even if a sibling is broken or a test
-//! is flaky. A judgement that blocks or rests on debt is never reused: its failures must be seen again.
+//! Remembers judgements that do not block, so that a repeat runs nothing even if a sibling is broken
+//! or a test is flaky. A judgement that blocks is never reused: its failures must be seen again.
 
 use serde::{Deserialize, Serialize};
 
 use crate::blame::Combination;
 use crate::blame::check::{self, Judgement, Question};
-use crate::blame::finding::Verdict;
+use crate::blame::finding::Class;
 use crate::cache::key::{Fingerprint, Key};
 use crate::environment::dependencies::Dependencies;
 use crate::error::Result;
 use crate::git::TreeId;
 use crate::lab::{Reuse, ScratchLab};
 use crate::sys::{self, DAY};
+
+const HOUR: i64 = 60 * 60;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -22,8 +24,18 @@ struct Stored {
 
 impl Stored {
     /// A failure may have a cause outside the tree, so a judgement that excused one lasts a day.
+    /// Debt may come from an outage that hides a new failure, and lasts an hour.
     fn still_holds(&self) -> bool {
-        self.judgement.findings.is_empty() || sys::now() - self.made_at < DAY
+        let findings = &self.judgement.findings;
+        let age = sys::now() - self.made_at;
+
+        if findings
+            .iter()
+            .any(|finding| finding.class == Class::PreExistingDebt)
+        {
+            return age < HOUR;
+        }
+        findings.is_empty() || age < DAY
     }
 }
 
@@ -37,10 +49,11 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
     let cache = lab.suite.preparer.cache.results();
 
     if lab.reuse() == Reuse::EarlierRuns
+        && lab.suite.uncacheable_runners().is_empty()
         && let Some(stored) = cache.get::<Stored>(&key)
         && stored.still_holds()
     {
-        log::info!("the same trees were judged green before, so the verdict comes from the cache");
+        log::info!("the same trees passed before, so the verdict comes from the cache");
         lab.count_as_cached(stored.judgement.tested.len());
         return Ok(stored.judgement);
     }
@@ -53,7 +66,7 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
     };
 
     let judgement = &stored.judgement;
-    if judgement.doubt.is_none() && question.rules.verdict(&judgement.findings) == Verdict::Green {
+    if judgement.doubt.is_none() && !question.rules.verdict(&judgement.findings).blocks() {
         cache.put(&key, &stored)?;
     }
     Ok(stored.judgement)

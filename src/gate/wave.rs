@@ -9,7 +9,7 @@ use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
 use super::unjudged::{Checked, Unjudged};
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use super::{doubts, failures, fit, landed, notes, placement, test_list};
+use super::{doubts, failures, fit, landed, notes, placement, remarks, test_list};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::{Class, Finding};
 use crate::blame::{ChangeId, Combination, Lab};
@@ -99,6 +99,13 @@ impl<'a> ChangeSet<'a> {
             fit::explain_exclusions(lab, &batch.landable, &mut report)?;
             if self.gate.options.strict || policy.strict {
                 report.hold_back_for_flaky_tests();
+                if let Some(finding) = batch
+                    .findings
+                    .iter()
+                    .find(|finding| finding.fails_differently())
+                {
+                    report.hold_all_back(&format!("{} fails differently", finding.id));
+                }
             }
             report.notes.extend(notes::about_environment(
                 self,
@@ -145,6 +152,7 @@ impl<'a> ChangeSet<'a> {
                 is_unfit: false,
                 stamp: self.stamp(id),
                 detail: String::new(),
+                silenced: Vec::new(),
             };
 
             match self.admit(id)? {
@@ -239,20 +247,13 @@ impl<'a> ChangeSet<'a> {
         to_check: &[ChangeId],
         policy: &Policy,
     ) -> Result<Question> {
-        let mut must_not_silence = Vec::new();
-        for change in members.iter() {
-            if policy.silenced == Silenced::Block && self.may_silence(change)? {
-                must_not_silence.push(change);
-            }
-        }
-
         let checked_members = to_check
             .iter()
             .copied()
             .filter(|change| members.contains(*change));
         Ok(Question {
             changes: members.clone(),
-            must_not_silence,
+            silencing_blocks: policy.silenced == Silenced::Block,
             wanted_later: checked_members.map(Combination::only).collect(),
         })
     }
@@ -264,15 +265,8 @@ impl<'a> ChangeSet<'a> {
             let entry = &mut report.changes[change.position()];
             match exclusion {
                 Exclusion::Broken => {
-                    let own = batch
-                        .findings
-                        .iter()
-                        .filter(|finding| finding.culprits.is_only(*change));
-                    let ids: Vec<String> = own.map(|finding| finding.id.to_string()).collect();
-                    entry.set_status(
-                        ChangeStatus::Broken,
-                        format!("fails {}", text::some_of(&ids, 1)),
-                    );
+                    let detail = self.describe_own_failures(*change, batch);
+                    entry.set_status(ChangeStatus::Broken, detail);
                 }
                 Exclusion::Interacts(partners) => {
                     let partners = self.names(partners, None).join(" + ");
@@ -288,13 +282,61 @@ impl<'a> ChangeSet<'a> {
             }
         }
 
-        let mut findings: Vec<&Finding> = batch.findings.iter().collect();
+        for silencer in &batch.silencers {
+            let entry = &mut report.changes[silencer.last().position()];
+            entry.silenced = silencer
+                .tests
+                .iter()
+                .map(|(id, _)| id.to_string())
+                .collect();
+
+            if !entry.silenced.is_empty() {
+                entry.detail = format!("silences {}", text::some_of(&entry.silenced, 1));
+            }
+        }
+        report.notes.extend(remarks::notes(self, &batch.findings));
+
+        // A failure that comes from lower down in a stack is listed once, for the lower change.
+        let is_listed_below = |finding: &Finding| {
+            let is_its_own =
+                |lower, other: &Finding| other.id == finding.id && other.culprits.is_only(lower);
+            let lower = finding.lower_culprit();
+            lower.is_some_and(|lower| batch.findings.iter().any(|other| is_its_own(lower, other)))
+        };
+        let mut findings: Vec<&Finding> = batch
+            .findings
+            .iter()
+            .filter(|finding| !is_listed_below(finding))
+            .collect();
         findings.sort_by_key(|finding| finding.class);
         for finding in findings {
             let mut failure = failures::describe(self, finding, None);
             failure.blocks = !matches!(finding.class, Class::Flaky | Class::PreExistingDebt);
             report.failures.push(failure);
         }
+    }
+
+    fn describe_own_failures(&self, change: ChangeId, batch: &Batch) -> String {
+        let findings = batch
+            .findings
+            .iter()
+            .filter(|finding| finding.culprits.is_only(change));
+        let (from_below, own): (Vec<&Finding>, Vec<&Finding>) =
+            findings.partition(|finding| finding.lower_culprit().is_some());
+
+        if own.is_empty()
+            && let Some(lower) = from_below
+                .first()
+                .and_then(|finding| finding.lower_culprit())
+        {
+            return format!(
+                "waits for {}, which it is stacked on",
+                self.change(lower).name
+            );
+        }
+
+        let ids: Vec<String> = own.iter().map(|finding| finding.id.to_string()).collect();
+        format!("fails {}", text::some_of(&ids, 1))
     }
 
     /// The earlier members of the batch that a change does not merge with.

@@ -58,6 +58,9 @@ pub struct Entry {
     pub is_unfit: bool,
     #[serde(default)]
     pub detail: String,
+    /// The tests of the base that it stops from running.
+    #[serde(default)]
+    pub silenced: Vec<String>,
     /// As in the report of a check.
     #[serde(default)]
     pub stamp: String,
@@ -97,18 +100,26 @@ impl WaveReport {
 
     /// Under `--strict` a flaky test blocks every change, as it does in `check`.
     pub fn hold_back_for_flaky_tests(&mut self) {
+        let mut flaky = None;
         for failure in &mut self.failures {
-            if failure.class != Class::Flaky {
-                continue;
+            if failure.class == Class::Flaky {
+                failure.blocks = true;
+                flaky.get_or_insert_with(|| failure.id.clone());
             }
-            failure.blocks = true;
+        }
 
-            self.landable.clear();
-            for entry in &mut self.changes {
-                if entry.status == ChangeStatus::Landable {
-                    let detail = format!("{} is flaky, which `strict` blocks on", failure.id);
-                    entry.set_status(ChangeStatus::Broken, detail);
-                }
+        if let Some(id) = flaky {
+            self.hold_all_back(&format!("{id} is flaky"));
+        }
+    }
+
+    /// For a failure that `--strict` blocks on, and that no one change is known to cause.
+    pub fn hold_all_back(&mut self, reason: &str) {
+        self.landable.clear();
+        for entry in &mut self.changes {
+            if entry.status == ChangeStatus::Landable {
+                let detail = format!("{reason}, which `strict` blocks on");
+                entry.set_status(ChangeStatus::Broken, detail);
             }
         }
     }

@@ -1,8 +1,9 @@
 //! Turns a combination of changes into a commit, by merging them onto the base in memory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::footprint::Footprint;
+use super::stacks::Stacks;
 use crate::blame::{ChangeId, Combination};
 use crate::cache::JsonCache;
 use crate::cache::key::{Fingerprint, Key};
@@ -25,8 +26,8 @@ pub struct Composer<'a> {
     /// The result of merging the second commit into the first.
     merged: HashMap<(CommitId, CommitId), Merge>,
     footprints: HashMap<ChangeId, Footprint>,
-    /// The tips that have a new commit in common with another tip, once that has been asked.
-    sharing_commits: Option<HashSet<CommitId>>,
+    /// Read when it is first needed.
+    stacks: Option<Stacks>,
 }
 
 impl<'a> Composer<'a> {
@@ -44,11 +45,11 @@ impl<'a> Composer<'a> {
             on_disk: JsonCache::at(store.folder().join("merges")),
             merged: HashMap::new(),
             footprints: HashMap::new(),
-            sharing_commits: None,
+            stacks: None,
         }
     }
 
-    fn tip(&self, change: ChangeId) -> &CommitId {
+    pub fn tip(&self, change: ChangeId) -> &CommitId {
         &self.tips[change.position()]
     }
 
@@ -248,7 +249,7 @@ impl<'a> Composer<'a> {
     fn stand_in_for(&mut self, ours: &Commit, theirs: &CommitId) -> Result<CommitId> {
         let is_worthwhile =
             self.tips.len() >= LARGE_WAVE && self.replacement.is_none() && ours.id != self.base.id;
-        if !is_worthwhile || self.shares_commits(theirs)? {
+        if !is_worthwhile || self.stacks()?.shares_commits(theirs) {
             return Ok(ours.id.clone());
         }
 
@@ -258,50 +259,18 @@ impl<'a> Composer<'a> {
             .id)
     }
 
-    fn shares_commits(&mut self, tip: &CommitId) -> Result<bool> {
-        if let Some(sharing) = &self.sharing_commits {
-            return Ok(sharing.contains(tip));
-        }
-
-        let mut revisions = format!("^{}\n", self.base.id);
-        for tip in &self.tips {
-            revisions += &format!("{tip}\n");
-        }
-        let list = ["rev-list", "--parents", "--ignore-missing", "--stdin"];
-        let history = self.store.git().args(list).input(revisions).text()?;
-
-        let sharing = self
-            .sharing_commits
-            .insert(tips_sharing_commits(&self.tips, &history));
-        Ok(sharing.contains(tip))
-    }
-}
-
-/// The tips that reach a commit which another tip reaches. Each line of `history` holds a commit
-/// and its parents.
-fn tips_sharing_commits(tips: &[CommitId], history: &str) -> HashSet<CommitId> {
-    let parents_of: HashMap<&str, &str> = history
-        .lines()
-        .map(|line| line.split_once(' ').unwrap_or((line, "")))
-        .collect();
-
-    let mut reached_from: HashMap<&str, usize> = HashMap::new();
-    let mut sharing = HashSet::new();
-    for (position, tip) in tips.iter().enumerate() {
-        let mut pending = vec![tip.as_str()];
-        while let Some(commit) = pending.pop() {
-            let Some(parents) = parents_of.get(commit) else {
-                continue;
-            };
-            match reached_from.insert(commit, position) {
-                None => pending.extend(parents.split(' ')),
-                Some(other) if other != position => {
-                    sharing.extend([tip.clone(), tips[other].clone()])
-                }
-                Some(_) => {}
-            }
-        }
+    /// Whether `upper` brings all the commits of `lower` along, and more.
+    pub fn contains(&mut self, upper: ChangeId, lower: ChangeId) -> Result<bool> {
+        let (upper, lower) = (self.tip(upper).clone(), self.tip(lower).clone());
+        Ok(self.stacks()?.contains(&upper, &lower))
     }
 
-    sharing
+    fn stacks(&mut self) -> Result<&Stacks> {
+        let stacks = match self.stacks.take() {
+            Some(stacks) => stacks,
+            None => Stacks::read(self.store, &self.base.id, &self.tips)?,
+        };
+
+        Ok(self.stacks.insert(stacks))
+    }
 }

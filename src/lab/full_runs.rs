@@ -66,6 +66,8 @@ impl Lifetime {
 #[derive(Serialize, Deserialize)]
 struct Stored<R> {
     lifetime: Lifetime,
+    /// In seconds since the Unix epoch.
+    made_at: i64,
     run: R,
 }
 
@@ -119,7 +121,7 @@ impl FullRuns {
             return None;
         }
 
-        let mut stored: Stored<Run> = self.with_key(id, |key| self.cache.get(key))?;
+        let mut stored = self.read(id)?;
         if !is_own {
             if stored.lifetime.has_ended() {
                 return None;
@@ -132,7 +134,15 @@ impl FullRuns {
     }
 
     /// Takes in a run that was just made.
-    pub fn add(&mut self, id: &RunId, run: Run) -> Result<FullRun> {
+    pub fn add(&mut self, id: &RunId, mut run: Run) -> Result<FullRun> {
+        if run.has_failures()
+            && !self.is_own(id)
+            && id.attempt == Attempt::FIRST
+            && let Some(earlier) = self.read(id)
+        {
+            run.compare_with_earlier(&earlier.run, earlier.made_at);
+        }
+
         self.write(id, &run, Lifetime::of(&run, id.attempt))?;
         self.mark_own(id);
 
@@ -141,7 +151,30 @@ impl FullRuns {
 
     /// Only puts the run on disk, which several threads may do at once.
     pub fn write(&self, id: &RunId, run: &Run, lifetime: Lifetime) -> Result<()> {
-        self.with_key(id, |key| self.cache.put(key, &Stored { lifetime, run }))
+        let stored = Stored {
+            lifetime,
+            made_at: sys::now(),
+            run,
+        };
+        self.with_key(id, |key| self.cache.put(key, &stored))
+    }
+
+    fn read(&self, id: &RunId) -> Option<Stored<Run>> {
+        self.with_key(id, |key| self.cache.get(key))
+    }
+
+    /// Stores a reused run of which a part was made again. It lasts no longer for that.
+    pub fn amend(&mut self, id: &RunId, run: Run) -> Result<FullRun> {
+        if let Some(old) = self.read(id) {
+            let stored = Stored {
+                lifetime: old.lifetime,
+                made_at: old.made_at,
+                run: &run,
+            };
+            self.with_key(id, |key| self.cache.put(key, &stored))?;
+        }
+
+        Ok(self.keep_in_memory(id, run))
     }
 
     /// Says that what is on disk under this id was written by this invocation.
@@ -161,6 +194,7 @@ impl FullRuns {
 
     fn keep_in_memory(&mut self, id: &RunId, run: Run) -> FullRun {
         let run = FullRun(Arc::new(run));
+        self.recent.retain(|(known, _)| known != id);
         self.recent.truncate(RUNS_IN_MEMORY - 1);
         self.recent.push_front((id.clone(), run.clone()));
 

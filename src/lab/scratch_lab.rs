@@ -8,7 +8,9 @@ use super::counts::RunCounts;
 use super::full_runs::{FullRuns, Lifetime, Reuse, RunId};
 use super::names::Names;
 use super::pool;
+use super::red_heads::{self, RedHeads};
 use super::test_files::TestFiles;
+use super::time_limits::TimeLimits;
 use super::unsteady::Unsteady;
 use crate::blame::run::{Outcome, Run};
 use crate::blame::{Attempt, Combination, FullRun, Lab, Selection, TargetedRun, TestId};
@@ -31,7 +33,10 @@ pub struct ScratchLab<'a> {
     /// Leaves out the reused runs that `full_runs` counts.
     counts: RunCounts,
     test_files: TestFiles,
-    unsteady: Unsteady,
+    time_limits: TimeLimits,
+    pub(super) unsteady: Unsteady,
+    /// As they were when the lab was opened.
+    pub(super) red_heads: Vec<RedHeads>,
 }
 
 /// A full run that is due.
@@ -53,7 +58,12 @@ impl<'a> ScratchLab<'a> {
 
         Self {
             full_runs: FullRuns::new(cache.results(), suite.fingerprint.clone(), reuse),
-            unsteady: Unsteady::load(cache.facts(), sys::now()),
+            unsteady: match reuse {
+                Reuse::EarlierRuns => Unsteady::load(cache.facts(), sys::now()),
+                Reuse::OwnRunsOnly => Unsteady::blank(cache.facts()),
+            },
+            red_heads: red_heads::load(&cache.facts()),
+            time_limits: TimeLimits::new(suite.timeout),
             composer,
             suite,
             names,
@@ -102,7 +112,7 @@ impl<'a> ScratchLab<'a> {
     }
 
     /// Before a first push there is no base. It is treated as a tree without tests.
-    fn is_missing_base(&self, combination: &Combination) -> bool {
+    pub(super) fn is_missing_base(&self, combination: &Combination) -> bool {
         combination.is_base() && self.names.base.is_none()
     }
 
@@ -127,14 +137,33 @@ impl<'a> ScratchLab<'a> {
         })
     }
 
-    fn find_full_run(&mut self, task: &Task) -> Option<FullRun> {
+    fn find_full_run(&mut self, task: &Task) -> Result<Option<FullRun>> {
         let reused_before = self.full_runs.reused_count();
-        let run = self.full_runs.find(&task.id)?;
-
-        if self.full_runs.reused_count() > reused_before {
-            self.log_experiment(task, None, &run);
+        let Some(run) = self.full_runs.find(&task.id) else {
+            return Ok(None);
+        };
+        if self.full_runs.reused_count() == reused_before {
+            return Ok(Some(run));
         }
-        Some(run)
+
+        self.log_experiment(task, None, &run);
+        self.time_limits.learn(&run);
+        self.rerun_uncacheable(task, run).map(Some)
+    }
+
+    fn rerun_uncacheable(&mut self, task: &Task, cached: FullRun) -> Result<FullRun> {
+        let runners = self.suite.uncacheable_runners();
+        if runners.is_empty() {
+            return Ok(cached);
+        }
+
+        let whole_runners = runners.iter().map(|runner| TestId::suite(*runner));
+        let fresh = self.run(task, Some(&Selection::Alone(whole_runners.collect())))?;
+        self.counts.full += 1;
+
+        let mut run = Run::clone(&cached);
+        run.replace_runners(&runners, &fresh);
+        self.full_runs.amend(&task.id, run)
     }
 
     fn reserve_slots(&mut self, count: usize) -> Result<()> {
@@ -163,6 +192,7 @@ impl<'a> ScratchLab<'a> {
             slot,
             &task.commit,
             selection,
+            self.time_limits.of(selection),
             &self.names.of(&task.combination),
         )?;
         self.log_experiment(task, selection, &run);
@@ -208,7 +238,7 @@ impl<'a> ScratchLab<'a> {
             let is_needless = self.is_missing_base(combination)
                 || tasks.iter().any(|other| other.id == task.id)
                 || self.full_runs.is_own(&task.id)
-                || self.find_full_run(&task).is_some();
+                || self.find_full_run(&task)?.is_some();
             if !is_needless {
                 tasks.push(task);
             }
@@ -262,23 +292,18 @@ impl<'a> ScratchLab<'a> {
 }
 
 impl Lab for ScratchLab<'_> {
-    fn merges(&mut self, combination: &Combination) -> Result<bool> {
-        // Changes whose requirements exclude each other are kept apart, like those that conflict.
-        let is_clean = self.composer.compose(combination)?.clean().is_some();
-        Ok(is_clean && self.fit(combination)?.is_ok())
-    }
-
     fn full(&mut self, combination: &Combination, attempt: Attempt) -> Result<FullRun> {
         if self.is_missing_base(combination) {
             return Ok(FullRun::default());
         }
 
         let task = self.task(combination, attempt)?;
-        let run = match self.find_full_run(&task) {
+        let run = match self.find_full_run(&task)? {
             Some(run) => run,
             None => {
                 let run = self.run(&task, None)?;
                 self.counts.full += 1;
+                self.time_limits.learn(&run);
                 self.full_runs.add(&task.id, run)?
             }
         };
@@ -296,7 +321,7 @@ impl Lab for ScratchLab<'_> {
         }
 
         let task = self.task(combination, Attempt::FIRST)?;
-        Ok(self.find_full_run(&task))
+        self.find_full_run(&task)
     }
 
     fn targeted(
@@ -336,6 +361,11 @@ impl Lab for ScratchLab<'_> {
         Ok(run)
     }
 
+    fn can_select(&self, id: &TestId) -> bool {
+        self.suite
+            .can_select(&Selection::Alone([id.clone()].into()))
+    }
+
     fn anticipate(&mut self, combinations: &[Combination]) -> Result<()> {
         if self.jobs < 2 {
             return Ok(());
@@ -362,12 +392,15 @@ impl Lab for ScratchLab<'_> {
         self.full_runs.forget_earlier_runs();
     }
 
-    fn is_unsteady(&self, id: &TestId) -> bool {
-        self.unsteady.contains(id)
-    }
+    fn replace_first_run(&mut self, combination: &Combination, by: Attempt) -> Result<()> {
+        let name = self.names.of(combination);
+        log::info!("chance cut the first run of {name} short, so {by} takes its place");
 
-    fn mark_unsteady(&mut self, ids: &[TestId]) -> Result<()> {
-        self.unsteady.add(ids, sys::now())
+        let better = self.full(combination, by)?;
+        let first = self.task(combination, Attempt::FIRST)?;
+        self.full_runs.add(&first.id, Run::clone(&better))?;
+
+        Ok(())
     }
 }
 

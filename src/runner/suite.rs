@@ -27,7 +27,8 @@ pub struct Suite<'a> {
     /// Stands for all that a result depends on, apart from the tree.
     pub fingerprint: Fingerprint,
     runners: Vec<Box<dyn Runner>>,
-    timeout: u64,
+    /// The limit for each process of a full run, in seconds.
+    pub timeout: u64,
     pub seed: Seed,
 }
 
@@ -70,6 +71,7 @@ impl<'a> Suite<'a> {
         slot: &Slot,
         commit: &Commit,
         selection: Option<&Selection>,
+        timeout: u64,
         name: &str,
     ) -> Result<Run> {
         let started = Instant::now();
@@ -105,7 +107,7 @@ impl<'a> Suite<'a> {
             let job = Job {
                 tree: &tree,
                 selection: share.as_ref(),
-                timeout: self.timeout,
+                timeout,
                 seed: self.seed,
                 log: &log,
                 progress: &progress,
@@ -162,6 +164,12 @@ impl<'a> Suite<'a> {
             let share = selection.of_runner(runner.id());
             share.ids().is_empty() || runner.can_select(&share)
         })
+    }
+
+    /// The runners that read more than the tree, so that their earlier results cannot be used.
+    pub fn uncacheable_runners(&self) -> Vec<RunnerId> {
+        let runners = self.runners.iter().filter(|runner| !runner.is_cacheable());
+        runners.map(|runner| runner.id()).collect()
     }
 
     fn runner(&self, id: RunnerId) -> Option<&dyn Runner> {

@@ -1,42 +1,45 @@
 //! A lab that looks results up in a [`World`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use fastrand::Rng;
-
+use super::simulate::{self, Dice};
 use super::world::{CANDIDATE, World};
 use crate::blame::batch::{self, Batch};
 use crate::blame::check::{self, Judgement, Question};
-use crate::blame::fault::{Fault, FaultKind};
 use crate::blame::finding::Rules;
-use crate::blame::run::{Origin, Outcome, ProcessId, Run, TestResult};
-use crate::blame::{Attempt, Combination, FullRun, Lab, Selection, TargetedRun, TestId};
+use crate::blame::memory::{Memory, RedChanges, Steadiness};
+use crate::blame::run::{Origin, Run};
+use crate::blame::{
+    Attempt, ChangeId, Changes, Combination, FullRun, Lab, Selection, TargetedRun, TestId,
+};
 use crate::error::Result;
 
 pub struct MemoryLab {
     world: World,
-    rng: Rng,
+    pub dice: Dice,
     runs: HashMap<(Combination, Option<Selection>, Attempt), Arc<Run>>,
     /// Full runs of an earlier invocation.
     cached: HashMap<Combination, Arc<Run>>,
-    pub unsteady: HashSet<TestId>,
+    pub unsteady: HashMap<TestId, Steadiness>,
+    pub red: Vec<RedChanges>,
 }
 
 impl MemoryLab {
     pub fn new(world: &World, seed: u64) -> Self {
         Self {
             world: world.clone(),
-            rng: Rng::with_seed(seed),
+            dice: Dice::new(world, seed),
             runs: HashMap::new(),
             cached: HashMap::new(),
-            unsteady: HashSet::new(),
+            unsteady: HashMap::new(),
+            red: Vec::new(),
         }
     }
 
     /// Caches the run that a combination gave when the world was another.
     pub fn cache_run_of(&mut self, earlier: &World, combination: &Combination) {
-        let mut run = simulate(earlier, combination, None, &mut self.rng);
+        let mut run = simulate::run(earlier, combination, None, &mut self.dice);
         run.origin = Origin::Cached;
         self.cached.insert(combination.clone(), Arc::new(run));
     }
@@ -57,7 +60,10 @@ impl MemoryLab {
             candidate: CANDIDATE,
             siblings: self.world.siblings(),
             rules: Rules::default(),
-            may_silence: false,
+            contained: self
+                .world
+                .with_lower_changes(&Combination::only(CANDIDATE))
+                .without(CANDIDATE),
             stop_when_blocked: false,
         }
     }
@@ -87,60 +93,83 @@ impl MemoryLab {
         );
 
         let key = (combination.clone(), selection.cloned(), attempt);
-        let make = || Arc::new(simulate(&self.world, combination, selection, &mut self.rng));
+        let make = || {
+            Arc::new(simulate::run(
+                &self.world,
+                combination,
+                selection,
+                &mut self.dice,
+            ))
+        };
         self.runs.entry(key).or_insert_with(make).clone()
     }
 }
 
-fn simulate(
-    world: &World,
-    combination: &Combination,
-    selection: Option<&Selection>,
-    rng: &mut Rng,
-) -> Run {
-    let is_alone = matches!(selection, Some(Selection::Alone(_)));
-    let mut run = Run::default();
-
-    for (position, test) in world.tests.iter().enumerate() {
-        let mut id = World::test_id(position);
-        let is_selected = selection.is_none_or(|selection| {
-            selection
-                .ids()
-                .iter()
-                .any(|wanted| wanted.group() == id.group())
-        });
-        if !is_selected || !test.exists_on(combination) {
-            continue;
-        }
-
-        let odds = if is_alone {
-            test.odds.alone
-        } else {
-            test.odds.among_others
-        };
-        let is_unlucky = rng.f64() < odds;
-        let is_broken = test.fails_on(combination) && !(is_alone && test.needs_context);
-
-        let mut outcome = Outcome::Passed;
-        if test.is_skipped_on(combination) {
-            outcome = Outcome::Skipped;
-        } else if is_unlucky || is_broken {
-            outcome = Outcome::failed(Fault::new(test.kind, "no"));
-            if test.kind == FaultKind::Collection {
-                id = World::file_id(position);
-            }
-        }
-        run.record(id, TestResult::untimed(outcome, ProcessId::default()));
-    }
-
-    run
-}
-
-impl Lab for MemoryLab {
+impl Changes for MemoryLab {
     fn merges(&mut self, combination: &Combination) -> Result<bool> {
         Ok(self.world.merges(combination))
     }
 
+    fn base_can_run(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn contains(&mut self, upper: ChangeId, lower: ChangeId) -> Result<bool> {
+        Ok(self.world.stacked.contains(&(upper, lower)))
+    }
+
+    fn edits_tests(&mut self, change: ChangeId) -> Result<bool> {
+        let changes = self.world.with_lower_changes(&Combination::only(change));
+        let mut editors = self
+            .world
+            .tests
+            .iter()
+            .flat_map(|test| [test.moved_by, test.skipped_by])
+            .flatten();
+        Ok(editors.any(|editor| changes.contains(editor)))
+    }
+
+    fn files_deleted_by(&mut self, _: &Combination) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn has_file(&mut self, combination: &Combination, path: &str) -> Result<bool> {
+        let combination = self.world.with_lower_changes(combination);
+        let mut tests = self.world.tests.iter().enumerate();
+        Ok(tests.any(|(position, test)| {
+            test.exists_on(&combination) && self.world.file_of(position, &combination) == path
+        }))
+    }
+}
+
+impl Memory for MemoryLab {
+    fn steadiness(&self, id: &TestId) -> Steadiness {
+        self.unsteady.get(id).copied().unwrap_or(Steadiness::Steady)
+    }
+
+    fn remember_unsteady(&mut self, ids: &[TestId], steadiness: Steadiness) -> Result<()> {
+        for id in ids {
+            self.unsteady
+                .insert(id.clone(), steadiness.max(self.steadiness(id)));
+        }
+        Ok(())
+    }
+
+    fn red_among(&self, changes: &Combination) -> Vec<RedChanges> {
+        let among = self
+            .red
+            .iter()
+            .filter(|red| changes.contains_all(&red.culprits));
+        among.cloned().collect()
+    }
+
+    fn remember_red(&mut self, red: &[RedChanges]) -> Result<()> {
+        self.red.extend_from_slice(red);
+        Ok(())
+    }
+}
+
+impl Lab for MemoryLab {
     fn full(&mut self, combination: &Combination, attempt: Attempt) -> Result<FullRun> {
         if attempt == Attempt::FIRST
             && let Some(run) = self.full_if_known(combination)?
@@ -165,6 +194,10 @@ impl Lab for MemoryLab {
         Ok(TargetedRun(self.run(combination, Some(selection), attempt)))
     }
 
+    fn can_select(&self, _: &TestId) -> bool {
+        true
+    }
+
     fn anticipate(&mut self, _: &[Combination]) -> Result<()> {
         Ok(())
     }
@@ -173,12 +206,10 @@ impl Lab for MemoryLab {
         self.cached.clear();
     }
 
-    fn is_unsteady(&self, id: &TestId) -> bool {
-        self.unsteady.contains(id)
-    }
-
-    fn mark_unsteady(&mut self, ids: &[TestId]) -> Result<()> {
-        self.unsteady.extend(ids.iter().cloned());
+    fn replace_first_run(&mut self, combination: &Combination, by: Attempt) -> Result<()> {
+        let better = self.run(combination, None, by);
+        self.runs
+            .insert((combination.clone(), None, Attempt::FIRST), better);
         Ok(())
     }
 }

@@ -19,27 +19,47 @@ pub struct Odds {
     pub alone: f64,
 }
 
+/// How the failures that a test's causes bring about differ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    Alike,
+    /// Each cause raises an exception of its own, and the first one hides the others.
+    OtherException,
+    /// The exception is the same, and its text is that of the first cause.
+    OtherText,
+    /// The text has a line for each cause.
+    LineForEach,
+}
+
 /// Each test has a file of its own.
 #[derive(Debug, Clone)]
 pub struct Test {
     /// The test fails on every combination that holds one of these.
     pub causes: Vec<Combination>,
+    pub wording: Wording,
     /// How it then fails. With `Collection`, its file does not load.
     pub kind: FaultKind,
     pub added_by: Option<ChangeId>,
     pub skipped_by: Option<ChangeId>,
-    /// The first test pollutes it, so it passes alone.
+    /// This change moves it to another file.
+    pub moved_by: Option<ChangeId>,
+    /// It fails only after the first test, which pollutes it.
     pub needs_context: bool,
     pub odds: Odds,
+    /// The odds hold only with this change.
+    pub made_unsteady_by: Option<ChangeId>,
 }
 
 impl Default for Test {
     fn default() -> Self {
         Self {
             causes: Vec::new(),
+            wording: Wording::Alike,
             kind: FaultKind::Test,
             added_by: None,
             skipped_by: None,
+            moved_by: None,
+            made_unsteady_by: None,
             needs_context: false,
             odds: Odds::default(),
         }
@@ -65,6 +85,29 @@ impl Test {
         is_broken && self.exists_on(combination) && !self.is_skipped_on(combination)
     }
 
+    /// The positions of the causes that its failure shows on this combination.
+    pub fn shown_causes(&self, combination: &Combination) -> Vec<usize> {
+        let mut at_work: Vec<usize> = (0..self.causes.len())
+            .filter(|at| self.fails_on(combination) && combination.contains_all(&self.causes[*at]))
+            .collect();
+        if self.wording != Wording::LineForEach {
+            at_work.truncate(1);
+        }
+
+        at_work
+    }
+
+    /// Whether it fails on `combination` for a reason that `control` does not show.
+    pub fn has_new_reason(&self, combination: &Combination, control: &Combination) -> bool {
+        let old = self.shown_causes(control);
+        let mut shown = self.shown_causes(combination).into_iter();
+
+        match self.wording {
+            Wording::Alike | Wording::OtherText => shown.next().is_some() && old.is_empty(),
+            Wording::OtherException | Wording::LineForEach => shown.any(|at| !old.contains(&at)),
+        }
+    }
+
     pub fn has_minimal_cause(&self, combination: &Combination) -> bool {
         self.fails_on(combination)
             && combination
@@ -80,6 +123,11 @@ pub enum Feature {
     Skips,
     Hangs,
     CollectionErrors,
+    Wordings,
+    Moves,
+    Shuffling,
+    Stacks,
+    Blips,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -89,6 +137,12 @@ pub struct World {
     pub conflicts: Vec<Combination>,
     /// The first one always passes.
     pub tests: Vec<Test>,
+    /// Each change that is stacked on another, with that other.
+    pub stacked: Vec<(ChangeId, ChangeId)>,
+    /// Each tree runs the tests in an order of its own.
+    pub is_shuffled: bool,
+    /// How many times in all some test may fail for no reason.
+    pub blips: usize,
 }
 
 impl World {
@@ -96,8 +150,8 @@ impl World {
     pub fn with_test(size: usize, test: Test) -> Self {
         Self {
             size,
-            conflicts: Vec::new(),
             tests: vec![Test::default(), test],
+            ..Self::default()
         }
     }
 
@@ -105,8 +159,8 @@ impl World {
         let mut rng = Rng::with_seed(seed);
         let mut world = Self {
             size: rng.usize(1..8),
-            conflicts: Vec::new(),
             tests: vec![Test::default()],
+            ..Self::default()
         };
 
         if features.contains(&Feature::Conflicts) && world.size > 1 {
@@ -121,7 +175,31 @@ impl World {
             world.tests.push(test);
         }
 
+        world.is_shuffled = features.contains(&Feature::Shuffling) && rng.bool();
+        if features.contains(&Feature::Blips) {
+            world.blips = rng.usize(0..3);
+        }
+        if features.contains(&Feature::Stacks) && world.size > 1 && rng.bool() {
+            let pair = rng.choose_multiple(0..world.size, 2);
+            let (upper, lower) = if rng.bool() { (0, 1) } else { (1, 0) };
+            let stack = (ChangeId::at(pair[upper]), ChangeId::at(pair[lower]));
+            world.stacked.push(stack);
+            world.conflicts.clear();
+        }
+
         world
+    }
+
+    /// The combination with all that its changes are stacked on.
+    pub fn with_lower_changes(&self, combination: &Combination) -> Combination {
+        let brought_along = self
+            .stacked
+            .iter()
+            .filter(|(upper, _)| combination.contains(*upper));
+        combination
+            .iter()
+            .chain(brought_along.map(|(_, lower)| *lower))
+            .collect()
     }
 
     fn random_test(&self, rng: &mut Rng, features: &[Feature]) -> Test {
@@ -145,20 +223,43 @@ impl World {
             _ => {}
         }
 
+        if features.contains(&Feature::Wordings) && test.kind != FaultKind::Timeout {
+            let wordings = [
+                Wording::OtherException,
+                Wording::OtherText,
+                Wording::LineForEach,
+            ];
+            test.wording = wordings[rng.usize(0..wordings.len())];
+        }
+        if features.contains(&Feature::Moves) && test.added_by.is_none() && rng.usize(0..3) == 0 {
+            test.moved_by = Some(ChangeId::at(rng.usize(0..self.size)));
+        }
+
         test
     }
 
-    pub fn file_id(position: usize) -> TestId {
-        TestId::parse(RUNNER, &position.to_string())
+    pub fn file_of(&self, position: usize, combination: &Combination) -> String {
+        match self.tests[position].moved_by {
+            Some(mover) if combination.contains(mover) => format!("moved/{position}"),
+            _ => position.to_string(),
+        }
     }
 
     pub fn test_id(position: usize) -> TestId {
-        TestId::test(RUNNER, &position.to_string(), "test")
+        Self::test_in(&position.to_string(), position)
+    }
+
+    pub fn test_in(file: &str, position: usize) -> TestId {
+        TestId::test(RUNNER, file, &format!("test_{position}"))
+    }
+
+    pub fn position_of(id: &TestId) -> usize {
+        id.group().trim_start_matches("moved/").parse().unwrap()
     }
 
     /// The test that an id, or the id of its file, stands for.
     pub fn test(&self, id: &TestId) -> &Test {
-        &self.tests[id.group().parse::<usize>().unwrap()]
+        &self.tests[Self::position_of(id)]
     }
 
     pub fn merges(&self, combination: &Combination) -> bool {
@@ -178,6 +279,7 @@ impl World {
         others
             .iter()
             .filter(|sibling| self.merges(&Combination::only(CANDIDATE).with(*sibling)))
+            .filter(|sibling| !self.stacked.contains(&(CANDIDATE, *sibling)))
             .collect()
     }
 

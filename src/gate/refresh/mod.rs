@@ -334,6 +334,7 @@ fn blank_report(set: &ChangeSet<'_>) -> WaveReport {
     let entry = |id: ChangeId| {
         let change = set.change(id);
         Entry {
+            silenced: Vec::new(),
             change: change.named(),
             status: ChangeStatus::Skipped,
             verdict: None,

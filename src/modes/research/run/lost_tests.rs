@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::Result;
-use crate::gate::silenced::{self, could_silence};
+use crate::gate::silenced;
 use crate::git::Commit;
 use crate::git::store::Store;
+use crate::lab::could_silence;
 use crate::modes::research::compute::Backend;
 use crate::modes::research::settings::Commands;
 use crate::modes::research::workspace::{Workspace, open_preparer};

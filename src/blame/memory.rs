@@ -1,0 +1,36 @@
+//! What earlier invocations found out. It saves runs or asks for more, and never excuses a failure.
+
+use serde::{Deserialize, Serialize};
+
+use super::change::Combination;
+use super::test_id::TestId;
+use crate::error::Result;
+
+/// Whether a test has lately both passed and failed on one tree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Steadiness {
+    Steady,
+    /// It did so on a tree with some change, which may have been the reason.
+    Unsteady,
+    /// It did so without any change.
+    UnsteadyOnBase,
+}
+
+/// Changes that failed these tests together.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RedChanges {
+    pub culprits: Combination,
+    pub failing: Vec<TestId>,
+}
+
+pub trait Memory {
+    fn steadiness(&self, id: &TestId) -> Steadiness;
+
+    /// Call this only for tests that were just seen to pass.
+    fn remember_unsteady(&mut self, ids: &[TestId], steadiness: Steadiness) -> Result<()>;
+
+    /// What these changes, at their present heads, were found to break, alone or in pairs.
+    fn red_among(&self, changes: &Combination) -> Vec<RedChanges>;
+
+    fn remember_red(&mut self, red: &[RedChanges]) -> Result<()>;
+}

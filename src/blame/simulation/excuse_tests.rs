@@ -1,0 +1,129 @@
+//! Holds the two promises in worlds that tempt a wrong excuse or a wrong accusation.
+//!
+//! `PREFLIGHT_WORLDS=10000 cargo test --lib excuse_tests` tries more worlds.
+
+use super::memory_lab::MemoryLab;
+use super::world::{CANDIDATE, Feature, Test, World};
+use crate::blame::Combination;
+use crate::blame::check;
+use crate::blame::finding::Rules;
+
+const FEATURES: &[Feature] = &[
+    Feature::Conflicts,
+    Feature::Skips,
+    Feature::Hangs,
+    Feature::CollectionErrors,
+    Feature::Wordings,
+    Feature::Moves,
+    Feature::Shuffling,
+    Feature::Stacks,
+    Feature::Blips,
+];
+
+#[derive(Debug, PartialEq, Eq)]
+enum Answer {
+    Passed,
+    Blocked,
+    NoVerdict,
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    let wanted = crate::sys::env::variable("PREFLIGHT_WORLDS");
+    0..wanted.map_or(2000, |count| count.parse().unwrap())
+}
+
+fn answer(world: &World, seed: u64) -> Answer {
+    let mut lab = MemoryLab::new(world, seed);
+    let question = lab.question();
+
+    match check::judge(&mut lab, &question) {
+        Ok(judgement) if Rules::default().verdict(&judgement.findings).blocks() => Answer::Blocked,
+        Ok(judgement) if judgement.doubt.is_none() => Answer::Passed,
+        Ok(_) | Err(_) => Answer::NoVerdict,
+    }
+}
+
+/// Whether a plain run of the solo tree fails for a reason that the base lacks.
+fn solo_has_new_reason(world: &World, seed: u64) -> bool {
+    let solo = world.with_lower_changes(&Combination::only(CANDIDATE));
+    let order = MemoryLab::new(world, seed).dice.order(world, &solo);
+    let is_polluted = |position| {
+        order
+            .iter()
+            .take_while(|other| **other != position)
+            .any(|other| *other == 0)
+    };
+
+    world.tests.iter().enumerate().any(|(position, test)| {
+        test.has_new_reason(&solo, &Combination::BASE)
+            && (!test.needs_context || is_polluted(position))
+    })
+}
+
+/// Whether no combination fails for a reason that it lacks without the candidate.
+fn is_innocent(world: &World) -> bool {
+    let own = world.with_lower_changes(&Combination::only(CANDIDATE));
+
+    world.combinations().iter().all(|others| {
+        let others: Combination = others
+            .iter()
+            .filter(|change| !own.contains(*change))
+            .collect();
+        let with = others.with_all(own.changes());
+        world
+            .tests
+            .iter()
+            .all(|test| !test.has_new_reason(&with, &others))
+    })
+}
+
+#[test]
+fn a_solo_tree_that_is_red_for_a_new_reason_never_passes() {
+    let mut tried = 0;
+
+    for seed in seeds() {
+        let world = World::random(seed, FEATURES);
+        if solo_has_new_reason(&world, seed) {
+            assert_ne!(
+                answer(&world, seed),
+                Answer::Passed,
+                "seed {seed}: {world:?}"
+            );
+            tried += 1;
+        }
+    }
+
+    assert!(tried > seeds().end / 10);
+}
+
+#[test]
+fn a_change_that_adds_no_reason_to_fail_is_never_blocked() {
+    let mut tried = 0;
+
+    for seed in seeds() {
+        let mut world = World::random(seed, FEATURES);
+        // A change answers for a blip in a test that it adds, and a blip can hide a moved test's twin.
+        if world
+            .tests
+            .iter()
+            .any(|test| test.added_by.or(test.moved_by).is_some())
+        {
+            world.blips = 0;
+        }
+
+        // A replay goes by ids, so a control cannot replay a test that has moved.
+        let is_out_of_reach = |test: &Test| test.needs_context && test.moved_by.is_some();
+        world.is_shuffled &= !world.tests.iter().any(is_out_of_reach);
+
+        if is_innocent(&world) {
+            assert_ne!(
+                answer(&world, seed),
+                Answer::Blocked,
+                "seed {seed}: {world:?}"
+            );
+            tried += 1;
+        }
+    }
+
+    assert!(tried > seeds().end / 10);
+}
