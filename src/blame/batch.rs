@@ -16,10 +16,30 @@ use crate::error::Result;
 pub struct Question {
     /// Each of these merges with the base by itself.
     pub changes: Combination,
+    pub goal: Goal,
     /// A change that silences a test counts as broken.
     pub silencing_blocks: bool,
     /// Full runs that the caller will want afterwards. The lab may make them along with the first.
     pub wanted_later: Vec<Combination>,
+}
+
+/// What the batch is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// Its members have to merge without any conflict.
+    #[default]
+    Land,
+    /// It only has to show which changes are sound, so they may conflict in prose.
+    Test,
+}
+
+impl Goal {
+    fn allows(self, lab: &mut dyn Lab, members: &Combination) -> Result<bool> {
+        match self {
+            Self::Land => lab.can_land_together(members),
+            Self::Test => lab.merges(members),
+        }
+    }
 }
 
 /// Why a change is not in the batch.
@@ -45,8 +65,18 @@ pub struct Batch {
     pub suite_size: usize,
 }
 
+/// The full runs that are needed if each is green.
+pub fn forecast(lab: &mut dyn Lab, question: &Question) -> Result<Vec<Combination>> {
+    let members = fill(lab, question, &[])?.landable;
+    if may_silence(lab, question, &members)? {
+        return Ok(vec![members, Combination::BASE]);
+    }
+
+    Ok(vec![members])
+}
+
 pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
-    let mut expected = vec![fill(lab, &question.changes, &[])?.landable];
+    let mut expected = forecast(lab, question)?;
     expected.extend_from_slice(&question.wanted_later);
     lab.anticipate(&expected)?;
 
@@ -75,7 +105,7 @@ fn find_green_batch(lab: &mut dyn Lab, ledger: &mut Ledger, question: &Question)
     culprit_sets.dedup();
 
     loop {
-        let mut batch = fill(lab, &question.changes, &culprit_sets)?;
+        let mut batch = fill(lab, question, &culprit_sets)?;
         if batch.landable.is_base() {
             return Ok(batch);
         }
@@ -88,8 +118,8 @@ fn find_green_batch(lab: &mut dyn Lab, ledger: &mut Ledger, question: &Question)
         }
 
         let mut blamed = explain(lab, ledger, RedRun::new(None, &batch.landable, &run))?;
-        if blamed.is_empty() {
-            batch.silencers = find_silencers(lab, question, &batch.landable)?;
+        if blamed.is_empty() && may_silence(lab, question, &batch.landable)? {
+            batch.silencers = silenced::silencers(lab, &Combination::BASE, &batch.landable)?;
             blamed = look_under_silencers(lab, ledger, question, &batch)?;
         }
 
@@ -120,22 +150,13 @@ fn findings_at_the_start(lab: &mut dyn Lab, question: &Question) -> Step<Vec<Fin
     Ok(findings)
 }
 
-fn find_silencers(
-    lab: &mut dyn Lab,
-    question: &Question,
-    members: &Combination,
-) -> Step<Vec<Silencer>> {
+fn may_silence(lab: &mut dyn Lab, question: &Question, members: &Combination) -> Result<bool> {
     let mut edits_tests = false;
     for change in members.iter() {
         edits_tests = edits_tests || lab.edits_tests(change)?;
     }
 
-    let is_worth_a_run = question.silencing_blocks || (edits_tests && lab.base_can_run()?);
-    if !is_worth_a_run {
-        return Ok(Vec::new());
-    }
-
-    silenced::silencers(lab, &Combination::BASE, members)
+    Ok(question.silencing_blocks || (edits_tests && lab.base_can_run()?))
 }
 
 /// A change that turns a test off would let another one break it unseen, so the batch is also run
@@ -195,7 +216,27 @@ fn arguments_refused_on_base_too(lab: &mut dyn Lab, run: &FullRun) -> Result<Opt
 }
 
 /// Takes each change in turn. It stays out only while the rest of one of its culprit sets is in.
-fn fill(lab: &mut dyn Lab, changes: &Combination, culprit_sets: &[Combination]) -> Result<Batch> {
+fn fill(lab: &mut dyn Lab, question: &Question, culprit_sets: &[Combination]) -> Result<Batch> {
+    let goal = question.goal;
+    let batch = fill_with(&question.changes, culprit_sets, |wider| {
+        let contested = lab.without_independent(wider);
+        goal.allows(lab, &contested)
+    })?;
+    if goal.allows(lab, &batch.landable)? {
+        return Ok(batch);
+    }
+
+    // Changes to different files can still exclude each other, by what they require.
+    fill_with(&question.changes, culprit_sets, |wider| {
+        goal.allows(lab, wider)
+    })
+}
+
+fn fill_with(
+    changes: &Combination,
+    culprit_sets: &[Combination],
+    mut fits: impl FnMut(&Combination) -> Result<bool>,
+) -> Result<Batch> {
     let mut batch = Batch::default();
 
     for change in changes.iter() {
@@ -208,7 +249,7 @@ fn fill(lab: &mut dyn Lab, changes: &Combination, culprit_sets: &[Combination]) 
         let exclusion = match smallest_red_set {
             Some(set) if set.size() == 1 => Exclusion::Broken,
             Some(set) => Exclusion::Interacts(set.without(change)),
-            None if lab.merges(&wider)? => {
+            None if fits(&wider)? => {
                 batch.landable = wider;
                 continue;
             }
@@ -247,9 +288,12 @@ fn combinations_with_rivals(lab: &mut dyn Lab, batch: &Batch) -> Result<Vec<Comb
 
         for partner in partners.iter() {
             for &rival in &conflicting {
-                let is_rival_of_partner = !lab.merges(&Combination::only(partner).with(rival))?;
+                let is_rival_of_partner =
+                    !lab.can_land_together(&Combination::only(partner).with(rival))?;
                 let swapped = partners.without(partner).with_all(&[*change, rival]);
-                if is_rival_of_partner && lab.merges(&swapped)? && !combinations.contains(&swapped)
+                if is_rival_of_partner
+                    && lab.can_land_together(&swapped)?
+                    && !combinations.contains(&swapped)
                 {
                     combinations.push(swapped);
                 }

@@ -1,9 +1,11 @@
 //! Judges one candidate: first alone on the base, then together with its siblings.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::Budget;
 use super::change::{ChangeId, Combination};
 use super::doubt::Doubt;
 use super::explain::explain;
@@ -16,7 +18,7 @@ use super::planner::Planner;
 use super::restart::{self, Step};
 use super::run::{Run, Seen};
 use super::test_id::{RunnerId, TestId};
-use super::{known_red, second_look, siblings, silenced};
+use super::{early, known_red, second_look, siblings, silenced};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Serialize)]
@@ -30,6 +32,9 @@ pub struct Question {
     /// Stop as soon as the candidate is blocked. That changes no pass, so it is in no cache key.
     #[serde(skip)]
     pub stop_when_blocked: bool,
+    /// A judgement that this cuts short is not cached.
+    #[serde(skip)]
+    pub budget: Budget,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -39,6 +44,11 @@ pub struct Judgement {
     pub doubt: Option<Doubt>,
     /// The combinations that were run in full, starting with the candidate alone.
     pub tested: Vec<Combination>,
+    /// The siblings that the budget left untested.
+    pub unreached: Vec<ChangeId>,
+    /// How long the optional runs took.
+    #[serde(skip)]
+    pub optional_time: Duration,
     pub silenced: Vec<TestId>,
     pub suite_size: usize,
     /// The seeds of the candidate's own run, by what they are for.
@@ -57,6 +67,37 @@ pub fn judge(lab: &mut dyn Lab, question: &Question) -> Result<Judgement> {
     })
 }
 
+/// The full runs that are needed if each is green.
+pub fn forecast(lab: &mut dyn Lab, question: &Question) -> Result<Vec<Combination>> {
+    let planner = Planner::new(question.candidate, &question.siblings);
+    forecast_from(lab, question, &planner)
+}
+
+fn forecast_from(
+    lab: &mut dyn Lab,
+    question: &Question,
+    planner: &Planner,
+) -> Result<Vec<Combination>> {
+    let suite_time = lab.suite_time().unwrap_or_default();
+
+    let mut combinations = vec![Combination::only(question.candidate)];
+    combinations.extend(planner.forecast(lab, question.budget, suite_time)?);
+    if may_silence(lab, question)? {
+        combinations.push(Combination::BASE);
+    }
+
+    Ok(combinations)
+}
+
+/// An edit to the source can silence tests too. That is worth a run only where it would block.
+fn may_silence(lab: &mut dyn Lab, question: &Question) -> Result<bool> {
+    if question.rules.silencing_blocks {
+        return Ok(true);
+    }
+
+    Ok(lab.edits_tests(question.candidate)? && lab.base_can_run()?)
+}
+
 struct Check<'a> {
     lab: &'a mut dyn Lab,
     question: &'a Question,
@@ -68,9 +109,17 @@ impl Check<'_> {
     fn run(mut self) -> Step<Judgement> {
         let alone = Combination::only(self.question.candidate);
         let mut planner = Planner::new(self.question.candidate, &self.question.siblings);
-        if !self.question.stop_when_blocked {
+        if self.question.stop_when_blocked {
+            for finding in early::own_bugs(self.lab, self.question.candidate)? {
+                self.ledger.add(finding);
+            }
+            if self.is_blocked() {
+                return self.conclude();
+            }
+        } else {
             self.recall_red_siblings(&mut planner)?;
-            self.anticipate(&planner)?;
+            let combinations = forecast_from(self.lab, self.question, &planner)?;
+            self.lab.anticipate(&combinations)?;
         }
 
         let solo = self.lab.full(&alone, Attempt::FIRST)?;
@@ -97,16 +146,40 @@ impl Check<'_> {
             self.recall_red_siblings(&mut planner)?;
         }
 
-        while !self.can_stop()
-            && let Some(combination) = planner.next(self.lab)?
-        {
+        self.test_with_siblings(&mut planner, solo.duration)?;
+        self.conclude()
+    }
+
+    fn test_with_siblings(&mut self, planner: &mut Planner, suite_time: Duration) -> Step<()> {
+        let mut budget = self.question.budget;
+
+        while !self.can_stop() {
+            let rival = planner.next_rival(self.lab)?;
+            let Some(combination) = planner.next(self.lab)? else {
+                break;
+            };
+
+            if let Some(rival) = rival
+                && self.lab.full_if_known(&combination)?.is_none()
+            {
+                if !budget.allows(suite_time) {
+                    planner.leave_out(rival);
+                    self.judgement.unreached.push(rival);
+                    continue;
+                }
+
+                let time = self.lab.full(&combination, Attempt::FIRST)?.duration;
+                budget.spend(time);
+                self.judgement.optional_time += time;
+            }
+
             self.judgement.tested.push(combination.clone());
             let candidate = self.question.candidate;
             let trouble = siblings::test(self.lab, &mut self.ledger, candidate, &combination)?;
             planner.record(&combination, &trouble);
         }
 
-        self.conclude()
+        Ok(())
     }
 
     /// Siblings that are still as red as they were need no full run to be found again. One that has
@@ -140,25 +213,6 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn anticipate(&mut self, planner: &Planner) -> Result<()> {
-        let mut combinations = vec![Combination::only(self.question.candidate)];
-        combinations.extend(planner.forecast(self.lab)?);
-        if self.may_silence()? {
-            combinations.push(Combination::BASE);
-        }
-
-        self.lab.anticipate(&combinations)
-    }
-
-    /// An edit to the source can silence tests too. That is worth a run only where it would block.
-    fn may_silence(&mut self) -> Result<bool> {
-        if self.question.rules.silencing_blocks {
-            return Ok(true);
-        }
-
-        Ok(self.lab.edits_tests(self.question.candidate)? && self.lab.base_can_run()?)
-    }
-
     fn look_for_report_gaps(&mut self, solo: &Run) -> Step<()> {
         if solo.explained_exits.is_empty() || self.is_blocked() {
             return Ok(());
@@ -173,7 +227,7 @@ impl Check<'_> {
     }
 
     fn look_for_silenced_tests(&mut self) -> Step<()> {
-        if self.can_stop() || !self.may_silence()? {
+        if self.can_stop() || !may_silence(self.lab, self.question)? {
             return Ok(());
         }
 

@@ -3,6 +3,7 @@
 
 use super::change::Combination;
 use super::fault::FaultKind;
+use super::finding::Remark;
 use super::investigation::RedRun;
 use super::lab::Lab;
 use super::ledger::Ledger;
@@ -48,7 +49,10 @@ pub fn explain(lab: &mut dyn Lab, ledger: &mut Ledger, red: RedRun<'_>) -> Step<
     }
 
     let mut culprit_sets = Vec::new();
-    for finding in placed.findings {
+    for mut finding in placed.findings {
+        if finding.culprits.size() > 1 && !lab.can_land_together(&finding.culprits)? {
+            finding.remarks.push(Remark::CulpritsConflict);
+        }
         if !finding.culprits.is_base() && !culprit_sets.contains(&finding.culprits) {
             culprit_sets.push(finding.culprits.clone());
         }

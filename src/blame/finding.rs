@@ -117,6 +117,8 @@ pub enum Remark {
     UndoesMend { by: ChangeId },
     /// The culprit is stacked on this change, which has the failure by itself.
     ComesFromBelow { lower: ChangeId },
+    /// The culprits conflict in prose, so they cannot land as they were tested.
+    CulpritsConflict,
     /// The base passed the test at this time, in seconds since the Unix epoch, and fails it now.
     BasePassedAt(i64),
 }
@@ -142,6 +144,11 @@ impl Finding {
     /// Whether some change has to answer for it.
     pub fn is_blamed(&self) -> bool {
         !matches!(self.class, Class::Flaky | Class::PreExistingDebt)
+    }
+
+    /// Whether it is of a tree that could never land, and so blocks nobody.
+    pub fn is_moot(&self) -> bool {
+        self.remarks.contains(&Remark::CulpritsConflict)
     }
 
     pub fn fails_differently(&self) -> bool {
@@ -174,6 +181,7 @@ impl Rules {
     /// The verdict that this finding alone would give.
     pub fn verdict_of(&self, finding: &Finding) -> Verdict {
         match finding.class {
+            _ if finding.is_moot() => Verdict::Green,
             Class::PytestCollectionError => Verdict::PytestCollectionError,
             Class::PureWarriorBug => Verdict::PureWarriorBug,
             Class::CrossWaveInteraction if self.blocks_a_sibling_instead(finding) => Verdict::Green,

@@ -13,7 +13,22 @@ use crate::error::Result;
 /// What can be known of the changes without running a test. It only decides which experiments are
 /// worth making; the blame itself rests on the experiments.
 pub trait Changes {
+    /// Whether the changes can be tested in one tree. A conflict in prose does not prevent that.
     fn merges(&mut self, combination: &Combination) -> Result<bool>;
+
+    /// Whether they also merge without any conflict.
+    fn can_land_together(&mut self, combination: &Combination) -> Result<bool>;
+
+    /// Whether the change is known to touch nothing that another one touches.
+    fn is_independent(&self, change: ChangeId) -> bool;
+
+    /// The part of a combination that could hold a conflict. It is far cheaper to merge.
+    fn without_independent(&self, combination: &Combination) -> Combination {
+        let changes = combination.iter();
+        changes
+            .filter(|change| !self.is_independent(*change))
+            .collect()
+    }
 
     /// Whether the base can be given the dependencies that it declares.
     fn base_can_run(&mut self) -> Result<bool>;

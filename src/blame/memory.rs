@@ -1,8 +1,10 @@
 //! What earlier invocations found out. It saves runs or asks for more, and never excuses a failure.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::change::Combination;
+use super::change::{ChangeId, Combination};
 use super::test_id::TestId;
 use crate::error::Result;
 
@@ -28,6 +30,13 @@ pub trait Memory {
 
     /// Call this only for tests that were just seen to pass.
     fn remember_unsteady(&mut self, ids: &[TestId], steadiness: Steadiness) -> Result<()>;
+
+    /// How long the suite took the last time.
+    fn suite_time(&self) -> Option<Duration>;
+
+    /// The tests that last failed and the files of tests that the change touches, if the suite is
+    /// known to be long enough for them to be worth running first.
+    fn likeliest_to_fail(&mut self, change: ChangeId) -> Result<Vec<TestId>>;
 
     /// What these changes, at their present heads, were found to break, alone or in pairs.
     fn red_among(&self, changes: &Combination) -> Vec<RedChanges>;

@@ -6,12 +6,14 @@
 
 mod alone;
 pub mod batch;
+pub mod budget;
 mod chance;
 mod change;
 pub mod check;
 mod context;
 mod difference;
 pub mod doubt;
+mod early;
 mod excuse;
 mod experiments;
 mod explain;

@@ -1,5 +1,8 @@
 //! Decides which siblings are tested together with the candidate.
 
+use std::time::Duration;
+
+use super::budget::Budget;
 use super::change::{ChangeId, Combination};
 use super::lab::Lab;
 use crate::error::Result;
@@ -19,6 +22,10 @@ pub struct Planner {
     siblings: Vec<ChangeId>,
     /// Siblings that still need a run in which nothing could hide their effect.
     unproven: Vec<ChangeId>,
+    /// The first combination that was run.
+    first: Option<Combination>,
+    /// Siblings that have been in some run.
+    tried: Combination,
     /// Siblings that are tested with the candidate only.
     isolated: Vec<ChangeId>,
     /// Groups that are never all tested together.
@@ -34,6 +41,8 @@ impl Planner {
             candidate,
             siblings: siblings.to_vec(),
             unproven: siblings.to_vec(),
+            first: None,
+            tried: Combination::BASE,
             isolated: Vec::new(),
             kept_apart: Vec::new(),
             shared_runs_left: 2 * siblings.len() + 8,
@@ -58,7 +67,21 @@ impl Planner {
             return Ok(Some(everyone));
         }
 
+        // Those that can clash with nobody are added at once, which spares a large wave many merges.
+        let is_easy = |sibling: &ChangeId| {
+            lab.is_independent(*sibling)
+                && !self.kept_apart.iter().any(|group| group.contains(*sibling))
+        };
+        let easy: Vec<ChangeId> = others.iter().copied().filter(is_easy).collect();
+        if self.fits(lab, &combination.with_all(&easy))? {
+            combination = combination.with_all(&easy);
+        }
+
         for sibling in others {
+            if combination.contains(sibling) {
+                continue;
+            }
+
             let wider = combination.with(sibling);
             if self.fits(lab, &wider)? {
                 combination = wider;
@@ -66,6 +89,17 @@ impl Planner {
         }
 
         Ok(Some(combination))
+    }
+
+    /// The sibling for whose sake the next run is made, if it is only that it conflicts with the
+    /// siblings of the first run. Such a run is optional.
+    pub fn next_rival(&self, lab: &mut dyn Lab) -> Result<Option<ChangeId>> {
+        let (Some(first), Some(&next)) = (&self.first, self.unproven.first()) else {
+            return Ok(None);
+        };
+
+        let is_rival = !self.tried.contains(next) && !lab.merges(&first.with(next))?;
+        Ok(is_rival.then_some(next))
     }
 
     /// The siblings that may join the first unproven one. Unproven ones get their places first.
@@ -93,17 +127,32 @@ impl Planner {
         lab.merges(combination)
     }
 
-    /// The combinations that will be needed if every one of them is green.
-    pub fn forecast(&self, lab: &mut dyn Lab) -> Result<Vec<Combination>> {
+    /// The combinations that will be needed if every one of them is green, as far as the budget
+    /// allows runs of that length.
+    pub fn forecast(
+        &self,
+        lab: &mut dyn Lab,
+        mut budget: Budget,
+        suite_time: Duration,
+    ) -> Result<Vec<Combination>> {
         let mut planner = self.clone();
         let mut combinations = Vec::new();
 
-        while let Some(combination) = planner.next(lab)? {
+        loop {
+            if let Some(rival) = planner.next_rival(lab)? {
+                if !budget.allows(suite_time) {
+                    planner.leave_out(rival);
+                    continue;
+                }
+                budget.spend(suite_time);
+            }
+
+            let Some(combination) = planner.next(lab)? else {
+                return Ok(combinations);
+            };
             planner.record(&combination, &Trouble::default());
             combinations.push(combination);
         }
-
-        Ok(combinations)
     }
 
     /// The sibling is not tested at all.
@@ -122,6 +171,8 @@ impl Planner {
     }
 
     pub fn record(&mut self, tested: &Combination, trouble: &Trouble) {
+        self.first.get_or_insert_with(|| tested.clone());
+        self.tried = self.tried.with_all(tested.changes());
         for group in &trouble.groups {
             self.set_aside(group);
         }

@@ -44,6 +44,7 @@ pub enum Key<'a> {
         ours: &'a str,
         theirs: &'a str,
         is_shallow: bool,
+        is_by_union: bool,
     },
     /// Whether each of many pairs of commits merges.
     PairMerges {
@@ -63,6 +64,8 @@ pub enum Key<'a> {
     UnsteadyTests,
     /// The heads of a repository's changes that were found to be red.
     RedHeads,
+    /// How long a repository's suite took the last time, and what failed.
+    RecentRuns,
     /// What an interpreter has installed, and where it imports the project from.
     PythonEnvironment { probe: &'a Fingerprint },
     /// The Python projects of a base and its changes. `listed` is the policy's choice.

@@ -25,6 +25,9 @@ pub struct CheckArgs {
     /// Take the files in the worktrees as they stand, untracked ones included
     #[arg(long)]
     dirty: bool,
+    /// Print the trees that would be run and the expected time, and run no test
+    #[arg(long)]
+    plan: bool,
     #[command(flatten)]
     pub common: GateArgs,
 }
@@ -45,6 +48,9 @@ pub struct WaveArgs {
     /// Take the files in the worktrees as they stand, untracked ones included
     #[arg(long)]
     dirty: bool,
+    /// Print the trees that would be run and the expected time, and run no test
+    #[arg(long)]
+    plan: bool,
     #[command(flatten)]
     pub common: GateArgs,
 }
@@ -66,6 +72,9 @@ pub fn check(args: &CheckArgs) -> Result<Status> {
     let mut request = args.common.to_request();
     request.options.dirty = args.dirty;
 
+    if args.plan {
+        return commands::plan::check(&request, &target);
+    }
     commands::check::run(&request, &target)
 }
 
@@ -83,5 +92,8 @@ pub fn wave(args: &WaveArgs) -> Result<Status> {
         request.options.siblings.get_or_insert(Source::Worktrees);
     }
 
+    if args.plan {
+        return commands::plan::wave(&request, each);
+    }
     commands::wave::run(&request, each)
 }

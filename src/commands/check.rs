@@ -83,7 +83,7 @@ fn judge_target(request: &GateRequest, target: &Target, subject: &mut Subject) -
     judge::one(&gate, &mut github, candidate, request.test_list())
 }
 
-fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
+pub(super) fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
     Ok(Candidate {
         change: pulls::change_of(pull, &gate.site()?),
         base: Some(pull.trunk().to_owned()),
@@ -92,7 +92,11 @@ fn from_pull_request(gate: &Gate, pull: &Pull) -> Result<Candidate> {
     })
 }
 
-fn from_checkout(gate: &Gate, revision: Option<&str>, content: Content) -> Result<Candidate> {
+pub(super) fn from_checkout(
+    gate: &Gate,
+    revision: Option<&str>,
+    content: Content,
+) -> Result<Candidate> {
     let mut change = local_candidate(gate, revision, content)?;
     let note = match content {
         Content::Committed => note_on_uncommitted(gate.repo(), &mut change)?,

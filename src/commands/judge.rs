@@ -166,7 +166,7 @@ fn inform_partners(
     Ok(())
 }
 
-fn resolve_base(gate: &Gate, implied: Option<&str>) -> Result<Base> {
+pub(super) fn resolve_base(gate: &Gate, implied: Option<&str>) -> Result<Base> {
     let name = gate.options.base.as_deref().or(implied);
     Base::resolve(gate.repo(), name, gate.is_offline())
 }

@@ -8,6 +8,7 @@ mod judge;
 pub mod land;
 mod no_verdict;
 pub mod overview;
+pub mod plan;
 pub mod publish;
 mod refresh;
 mod request;

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Gate;
 use super::base::Base;
-use super::budget::Budget;
 use super::change::Change;
 use super::options::Options;
 use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
 use super::{landed, queue_entries, siblings, stacked};
+use crate::blame::budget::Budget;
 use crate::blame::{ChangeId, Combination};
 use crate::environment::dependencies::Installing;
 use crate::environment::{Preparer, Projects};
@@ -18,7 +18,7 @@ use crate::git::Commit;
 use crate::git::store::Merge;
 use crate::lab::compose::Composer;
 use crate::lab::{Names, Reuse, ScratchLab};
-use crate::policy::Policy;
+use crate::policy::{Policy, Prose};
 use crate::runner::seed::Seed;
 use crate::runner::suite::Suite;
 use crate::text;
@@ -167,6 +167,9 @@ impl<'a> ChangeSet<'a> {
             .into_iter()
             .filter_map(Merge::clean)
             .collect();
+
+        composer.prose = Prose::of(&policy.siblings)?;
+        composer.find_independent(&judged)?;
 
         let projects = Projects::find(&gate.store, &gate.cache, policy, &self.base.commit, &solos)?;
         let mut preparer = Preparer::open(

@@ -80,6 +80,7 @@ impl<'a> ChangeSet<'a> {
         };
         let fit_notes = fit::narrow_check(self, lab, &mut question, &mut placements)?;
         let judgement = verdict_cache::judge(lab, &question)?;
+        self.budget.spend(judgement.optional_time);
 
         let mut report = self.report(&question, &judgement, &placements);
         report.notes.extend(chosen.note);
@@ -126,7 +127,7 @@ impl<'a> ChangeSet<'a> {
         Error::new(cause).hint("name the branch that it should merge into with --base")
     }
 
-    fn question(
+    pub(super) fn question(
         &mut self,
         candidate: ChangeId,
         policy: &Policy,
@@ -161,6 +162,7 @@ impl<'a> ChangeSet<'a> {
                 .map(|(sibling, _)| *sibling)
                 .collect(),
             stop_when_blocked: self.gate.options.fail_fast,
+            budget: self.budget,
         })
     }
 
@@ -249,7 +251,10 @@ impl<'a> ChangeSet<'a> {
 }
 
 fn gravest_first<'f>(findings: &'f [Finding], rules: &Rules) -> Vec<&'f Finding> {
-    let mut sorted: Vec<&Finding> = findings.iter().collect();
+    let mut sorted: Vec<&Finding> = findings
+        .iter()
+        .filter(|finding| !finding.is_moot())
+        .collect();
     sorted.sort_by_key(|finding| (rules.verdict_of(finding), finding.class));
 
     sorted
@@ -297,6 +302,9 @@ fn sibling_status(
         .any(|combination| combination.contains(sibling))
     {
         (SiblingStatus::Tested, String::new())
+    } else if judgement.unreached.contains(&sibling) {
+        let detail = "conflicts with other siblings, and the budget left no time for another tree";
+        (SiblingStatus::Skipped, detail.to_owned())
     } else {
         (
             SiblingStatus::Skipped,

@@ -1,7 +1,6 @@
 //! The merge gate: gathers the base, the changes and the policy, has them judged, and reports.
 
 pub mod base;
-mod budget;
 pub mod candidate;
 pub mod change;
 pub mod change_set;
@@ -18,6 +17,7 @@ mod notes;
 pub mod options;
 pub mod partners;
 mod placement;
+pub mod plan;
 pub mod policy_source;
 pub mod present;
 mod present_wave;

@@ -38,7 +38,7 @@ pub fn message(set: &ChangeSet<'_>, finding: &Finding) -> String {
             Remark::NeedsThisOrder => {
                 format!("{message}\nIt fails only when the tests happen to run in this order.")
             }
-            Remark::ComesFromBelow { .. } | Remark::BasePassedAt(_) => message,
+            Remark::ComesFromBelow { .. } | Remark::BasePassedAt(_) | Remark::CulpritsConflict => message,
         };
     }
 
@@ -123,6 +123,13 @@ fn note(set: &ChangeSet<'_>, finding: &Finding, remark: &Remark) -> Option<(&'st
                 ),
             )
         }
+        Remark::CulpritsConflict => (
+            "tests fail with changes that conflict",
+            format!(
+                "`{id}` fails with {}. They conflict with each other, so this blocks nobody until that is resolved.",
+                set.names(&finding.culprits, None).join(" + ")
+            ),
+        ),
         _ => return None,
     })
 }

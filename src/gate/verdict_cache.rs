@@ -66,7 +66,8 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
     };
 
     let judgement = &stored.judgement;
-    if judgement.doubt.is_none() && !question.rules.verdict(&judgement.findings).blocks() {
+    let is_whole = judgement.doubt.is_none() && judgement.unreached.is_empty();
+    if is_whole && !question.rules.verdict(&judgement.findings).blocks() {
         cache.put(&key, &stored)?;
     }
     Ok(stored.judgement)
@@ -76,7 +77,7 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
 fn merged_trees(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Fingerprint> {
     let everyone = Combination::only(question.candidate).with_all(&question.siblings);
     let mut merges = lab.composer.solos(everyone.changes())?;
-    merges.push(lab.composer.compose(&everyone)?);
+    merges.push(lab.composer.pack(&everyone)?);
 
     let trees: Vec<Option<TreeId>> = merges
         .into_iter()

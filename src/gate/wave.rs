@@ -85,7 +85,7 @@ impl<'a> ChangeSet<'a> {
         let mut suite_time = Duration::ZERO;
         if !members.is_base() {
             let lab = shared.open(self, &policy)?;
-            let batch = batch::assemble(lab, &self.batch_question(&members, &to_check, &policy)?)?;
+            let batch = batch::assemble(lab, &self.batch_question(&members, &to_check, &policy))?;
             if let Some(doubt) = &batch.doubt {
                 return Err(doubts::describe(doubt, &policy));
             }
@@ -123,9 +123,12 @@ impl<'a> ChangeSet<'a> {
         let mut unchecked = Vec::new();
         for change in to_check {
             if self.budget.allows(suite_time) {
+                // The whole check is optional, and that includes what it books on the budget itself.
+                let mut budget = self.budget;
                 let started = Instant::now();
                 self.enter_verdict(&mut report, change, &mut shared)?;
-                self.budget.spend(started.elapsed());
+                budget.spend(started.elapsed());
+                self.budget = budget;
             } else {
                 unchecked.push(self.change(change).name.clone());
             }
@@ -137,7 +140,7 @@ impl<'a> ChangeSet<'a> {
     }
 
     /// Lists every change in the report, and gives those that are in the running for the batch.
-    fn enter_changes(&mut self, report: &mut WaveReport) -> Result<Combination> {
+    pub(super) fn enter_changes(&mut self, report: &mut WaveReport) -> Result<Combination> {
         // Merging them all now takes one git process instead of one each.
         let open: Vec<ChangeId> = self.ids().filter(|id| self.is_open(*id)).collect();
         self.composer.solos(&open)?;
@@ -241,21 +244,22 @@ impl<'a> ChangeSet<'a> {
         Ok(conflicting)
     }
 
-    fn batch_question(
-        &mut self,
+    pub(super) fn batch_question(
+        &self,
         members: &Combination,
         to_check: &[ChangeId],
         policy: &Policy,
-    ) -> Result<Question> {
+    ) -> Question {
         let checked_members = to_check
             .iter()
             .copied()
             .filter(|change| members.contains(*change));
-        Ok(Question {
+        Question {
+            goal: batch::Goal::Land,
             changes: members.clone(),
             silencing_blocks: policy.silenced == Silenced::Block,
             wanted_later: checked_members.map(Combination::only).collect(),
-        })
+        }
     }
 
     fn enter_batch(&self, report: &mut WaveReport, batch: &Batch, conflicts: &[[ChangeId; 2]]) {

@@ -15,13 +15,14 @@ pub struct MergeCommit {
 }
 
 impl MergeCommit {
-    /// `tree` is what merging `theirs` into `ours` gave.
+    /// `tree` is what merging `theirs` into `ours` gave, and `merge_again` writes it once more.
     pub fn make(
         store: &Store,
         base: &Commit,
         ours: &Commit,
         theirs: &CommitId,
         tree: &TreeId,
+        merge_again: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
         let objects = store.database();
         let is_first_change = ours.id == base.id;
@@ -40,7 +41,7 @@ impl MergeCommit {
 
         let mut new_objects = objects.new_in(tree, &parent_trees);
         if new_objects.is_none() && objects.remove_emptied()? {
-            store.merge(base, &[(&ours.id, theirs)])?;
+            merge_again()?;
             new_objects = objects.new_in(tree, &parent_trees);
         }
 

@@ -321,6 +321,22 @@ impl Store {
         self.merge_all(git, pairs)
     }
 
+    /// Like [`Self::merge`], but where both sides edit the same lines of a file, both are kept.
+    pub fn merge_by_union(
+        &self,
+        base: &Commit,
+        pairs: &[(&CommitId, &CommitId)],
+    ) -> Result<Vec<Merge<TreeId>>> {
+        let attributes = self.folder.join("union-attributes");
+        files::replace(&attributes, |file| file.write_all(b"* merge=union\n"))?;
+
+        let git = || {
+            let git = self.git_with_attributes_of(base)?;
+            Ok(git.config("core.attributesFile", &attributes.to_string_lossy()))
+        };
+        self.merge_all(git, pairs)
+    }
+
     fn merge_all(
         &self,
         git: impl Fn() -> Result<Git>,

@@ -1,6 +1,6 @@
 //! Turns a combination of changes into a commit, by merging them onto the base in memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::footprint::Footprint;
 use super::stacks::Stacks;
@@ -10,9 +10,19 @@ use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;
 use crate::git::store::{Edit, Merge, Store};
 use crate::git::{Commit, CommitId, MergeCommit, TreeId};
+use crate::policy::Prose;
 
 /// From this many changes on, it pays to spare git the search through earlier merges.
 const LARGE_WAVE: usize = 50;
+
+/// What a merge does where both sides edit the same lines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Style {
+    /// It stops with a conflict, as git does.
+    Plain,
+    /// It keeps the lines of both.
+    Union,
+}
 
 #[derive(Clone)]
 pub struct Composer<'a> {
@@ -24,10 +34,13 @@ pub struct Composer<'a> {
     replacement: Option<ChangeId>,
     on_disk: JsonCache,
     /// The result of merging the second commit into the first.
-    merged: HashMap<(CommitId, CommitId), Merge>,
+    merged: HashMap<(CommitId, CommitId, Style), Merge>,
     footprints: HashMap<ChangeId, Footprint>,
     /// Read when it is first needed.
     stacks: Option<Stacks>,
+    pub prose: Prose,
+    /// In a large wave, the changes that touch no path which another one touches.
+    independent: HashSet<ChangeId>,
 }
 
 impl<'a> Composer<'a> {
@@ -46,6 +59,8 @@ impl<'a> Composer<'a> {
             merged: HashMap::new(),
             footprints: HashMap::new(),
             stacks: None,
+            prose: Prose::default(),
+            independent: HashSet::new(),
         }
     }
 
@@ -53,19 +68,66 @@ impl<'a> Composer<'a> {
         &self.tips[change.position()]
     }
 
-    /// Merges in the order of the ids, so that combinations with a common start share their merges.
+    /// Finds the independent ones among these changes. They are then merged first, so that trees
+    /// which differ in a few conflicting changes share all their other merges.
+    pub fn find_independent(&mut self, changes: &[ChangeId]) -> Result<()> {
+        if changes.len() < LARGE_WAVE {
+            return Ok(());
+        }
+        self.measure(changes)?;
+
+        let paths_of =
+            |change: &ChangeId| self.footprints[change].edits.iter().map(|edit| &edit.path);
+        let mut editors: HashMap<&String, usize> = HashMap::new();
+        for path in changes.iter().flat_map(paths_of) {
+            *editors.entry(path).or_default() += 1;
+        }
+
+        let independent = changes
+            .iter()
+            .filter(|change| paths_of(change).all(|path| editors[path] == 1));
+        self.independent = independent.copied().collect();
+        Ok(())
+    }
+
+    pub fn is_independent(&self, change: ChangeId) -> bool {
+        self.independent.contains(&change)
+    }
+
+    /// The tree that git's own merges give.
     pub fn compose(&mut self, combination: &Combination) -> Result<Merge> {
+        self.merge_in_turn(combination, Style::Plain)
+    }
+
+    /// The same, but a conflict between changes that lies only in prose is settled by keeping both
+    /// sides. Such a tree is for testing, and never lands.
+    pub fn pack(&mut self, combination: &Combination) -> Result<Merge> {
+        self.merge_in_turn(combination, Style::Union)
+    }
+
+    /// Keeps to one order, so that combinations with a common start share their merges.
+    fn merge_in_turn(&mut self, combination: &Combination, in_prose: Style) -> Result<Merge> {
         let mut result = self.base.clone();
-        let mut to_merge = combination.clone();
+        let mut to_merge = combination.changes().to_vec();
         if let Some(replacement) = self.replacement
             && combination.contains(replacement)
         {
             result = self.store.repo.require(self.tip(replacement))?;
-            to_merge = combination.without(replacement);
+            to_merge.retain(|change| *change != replacement);
         }
+        to_merge.sort_by_key(|change| change.position() > 0 && !self.is_independent(*change));
 
-        for change in to_merge.iter() {
-            match self.merge_each(&result, &[change])?.remove(0) {
+        for change in to_merge {
+            let mut merge = self.merge_each(&result, &[change], Style::Plain)?.remove(0);
+            if let Merge::Conflict(paths) = &merge
+                && in_prose == Style::Union
+                && result.id != self.base.id
+                && paths.iter().all(|path| self.prose.includes(path))
+            {
+                merge = self.merge_each(&result, &[change], Style::Union)?.remove(0);
+            }
+
+            match merge {
                 Merge::Clean(commit) => result = commit,
                 failed => return Ok(failed),
             }
@@ -83,7 +145,7 @@ impl<'a> Composer<'a> {
     pub fn solos(&mut self, changes: &[ChangeId]) -> Result<Vec<Merge>> {
         let mut to_merge = changes.to_vec();
         to_merge.retain(|change| Some(*change) != self.replacement);
-        self.merge_each(&self.base.clone(), &to_merge)?;
+        self.merge_each(&self.base.clone(), &to_merge, Style::Plain)?;
 
         changes.iter().map(|change| self.solo(*change)).collect()
     }
@@ -173,14 +235,19 @@ impl<'a> Composer<'a> {
     }
 
     /// Merges each of the changes into `ours`, separately.
-    fn merge_each(&mut self, ours: &Commit, changes: &[ChangeId]) -> Result<Vec<Merge>> {
+    fn merge_each(
+        &mut self,
+        ours: &Commit,
+        changes: &[ChangeId],
+        style: Style,
+    ) -> Result<Vec<Merge>> {
         let tips: Vec<CommitId> = changes
             .iter()
             .map(|change| self.tip(*change).clone())
             .collect();
         let unknown: Vec<&CommitId> = tips
             .iter()
-            .filter(|theirs| !self.recall(&ours.id, theirs))
+            .filter(|theirs| !self.recall(&ours.id, theirs, style))
             .collect();
 
         let stand_in = match unknown[..] {
@@ -188,47 +255,64 @@ impl<'a> Composer<'a> {
             _ => ours.id.clone(),
         };
         let pairs: Vec<_> = unknown.iter().map(|theirs| (&stand_in, *theirs)).collect();
-        let trees = self.store.merge(&self.base, &pairs)?;
+        let trees = self.merge_trees(&pairs, style)?;
 
         for (theirs, tree) in unknown.into_iter().zip(trees) {
             let merge = match tree {
-                Merge::Clean(tree) => Merge::Clean(MergeCommit::make(
-                    self.store, &self.base, ours, theirs, &tree,
-                )?),
+                Merge::Clean(tree) => {
+                    let again = || self.merge_trees(&[(&ours.id, theirs)], style).map(drop);
+                    Merge::Clean(MergeCommit::make(
+                        self.store, &self.base, ours, theirs, &tree, again,
+                    )?)
+                }
                 Merge::Conflict(paths) => Merge::Conflict(paths),
                 Merge::Unrelated => Merge::Unrelated,
             };
-            self.on_disk.put(&self.key(&ours.id, theirs), &merge)?;
+            self.on_disk
+                .put(&self.key(&ours.id, theirs, style), &merge)?;
 
             let merge = merge.map(|made| made.commit);
-            self.merged.insert((ours.id.clone(), theirs.clone()), merge);
+            self.merged
+                .insert((ours.id.clone(), theirs.clone(), style), merge);
         }
 
         Ok(tips
             .into_iter()
-            .map(|theirs| self.merged[&(ours.id.clone(), theirs)].clone())
+            .map(|theirs| self.merged[&(ours.id.clone(), theirs, style)].clone())
             .collect())
     }
 
-    fn key<'k>(&'k self, ours: &'k CommitId, theirs: &'k CommitId) -> Key<'k> {
+    fn merge_trees(
+        &self,
+        pairs: &[(&CommitId, &CommitId)],
+        style: Style,
+    ) -> Result<Vec<Merge<TreeId>>> {
+        match style {
+            Style::Plain => self.store.merge(&self.base, pairs),
+            Style::Union => self.store.merge_by_union(&self.base, pairs),
+        }
+    }
+
+    fn key<'k>(&'k self, ours: &'k CommitId, theirs: &'k CommitId, style: Style) -> Key<'k> {
         Key::Merge {
             base_tree: &self.base.tree,
             ours,
             theirs,
             is_shallow: self.store.repo.is_shallow(),
+            is_by_union: style == Style::Union,
         }
     }
 
     /// Whether this merge is known. One that is only on disk is loaded.
-    fn recall(&mut self, ours: &CommitId, theirs: &CommitId) -> bool {
-        let pair = (ours.clone(), theirs.clone());
+    fn recall(&mut self, ours: &CommitId, theirs: &CommitId, style: Style) -> bool {
+        let pair = (ours.clone(), theirs.clone(), style);
         if self.merged.contains_key(&pair) {
             return true;
         }
 
         let Some(merge) = self
             .on_disk
-            .get::<Merge<MergeCommit>>(&self.key(ours, theirs))
+            .get::<Merge<MergeCommit>>(&self.key(ours, theirs, style))
         else {
             return false;
         };

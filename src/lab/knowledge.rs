@@ -1,13 +1,19 @@
 //! What the lab can tell the blame without a run: facts from git, and what it remembers.
 
+use std::time::Duration;
+
 use super::Reuse;
+use super::recent::Recent;
 use super::red_heads::{self, RedHeads};
 use super::scratch_lab::ScratchLab;
 use super::test_edits::could_silence;
 use crate::blame::memory::{Memory, RedChanges, Steadiness};
-use crate::blame::{ChangeId, Changes, Combination, TestId};
+use crate::blame::{ChangeId, Changes, Combination, Lab, TestId};
 use crate::error::Result;
 use crate::sys;
+
+/// On a shorter suite, trying some tests first saves too little.
+const LONG_SUITE: Duration = Duration::from_secs(30);
 
 impl Changes for ScratchLab<'_> {
     fn merges(&mut self, combination: &Combination) -> Result<bool> {
@@ -18,8 +24,17 @@ impl Changes for ScratchLab<'_> {
         }
 
         // Changes whose requirements exclude each other are kept apart, like those that conflict.
-        let is_clean = self.composer.compose(combination)?.clean().is_some();
+        let is_clean = self.composer.pack(combination)?.clean().is_some();
         Ok(is_clean && self.fit(combination)?.is_ok())
+    }
+
+    fn can_land_together(&mut self, combination: &Combination) -> Result<bool> {
+        let is_clean = self.composer.compose(combination)?.clean().is_some();
+        Ok(is_clean && self.merges(combination)?)
+    }
+
+    fn is_independent(&self, change: ChangeId) -> bool {
+        self.composer.is_independent(change)
     }
 
     fn base_can_run(&mut self) -> Result<bool> {
@@ -58,7 +73,7 @@ impl Changes for ScratchLab<'_> {
     }
 
     fn has_file(&mut self, combination: &Combination, path: &str) -> Result<bool> {
-        let Some(commit) = self.composer.compose(combination)?.clean() else {
+        let Some(commit) = self.composer.pack(combination)?.clean() else {
             return Ok(false);
         };
 
@@ -74,6 +89,26 @@ impl Memory for ScratchLab<'_> {
 
     fn remember_unsteady(&mut self, ids: &[TestId], steadiness: Steadiness) -> Result<()> {
         self.unsteady.add(ids, steadiness, sys::now())
+    }
+
+    fn suite_time(&self) -> Option<Duration> {
+        Recent::load(&self.suite.preparer.cache.facts()).suite_time
+    }
+
+    fn likeliest_to_fail(&mut self, change: ChangeId) -> Result<Vec<TestId>> {
+        let recent = Recent::load(&self.suite.preparer.cache.facts());
+        if self.reuse() == Reuse::OwnRunsOnly || recent.suite_time <= Some(LONG_SUITE) {
+            return Ok(Vec::new());
+        }
+
+        let edits = self.composer.edits(change)?.iter();
+        let mut likeliest: Vec<TestId> = edits
+            .filter_map(|edit| recent.id_of_file(&edit.path, edit.status == 'A'))
+            .collect();
+        likeliest.extend(recent.failing);
+        likeliest.retain(|id| self.can_select(id));
+
+        Ok(likeliest)
     }
 
     fn red_among(&self, changes: &Combination) -> Vec<RedChanges> {

@@ -8,6 +8,7 @@ mod full_runs;
 mod knowledge;
 mod names;
 mod pool;
+mod recent;
 mod red_heads;
 mod scratch_lab;
 mod stacks;

@@ -8,6 +8,7 @@ use super::counts::RunCounts;
 use super::full_runs::{FullRuns, Lifetime, Reuse, RunId};
 use super::names::Names;
 use super::pool;
+use super::recent::Recent;
 use super::red_heads::{self, RedHeads};
 use super::test_files::TestFiles;
 use super::time_limits::TimeLimits;
@@ -91,8 +92,14 @@ impl<'a> ScratchLab<'a> {
         self.full_runs.reuse()
     }
 
+    /// Whether an earlier invocation has made the combination's full run. This runs nothing.
+    pub fn is_cached(&mut self, combination: &Combination) -> Result<bool> {
+        let task = self.task(combination, Attempt::FIRST)?;
+        Ok(self.full_runs.find(&task.id).is_some())
+    }
+
     pub fn commit(&mut self, combination: &Combination) -> Result<Commit> {
-        match self.composer.compose(combination)?.clean() {
+        match self.composer.pack(combination)?.clean() {
             Some(commit) => Ok(commit),
             None => Err(Error::new(format!(
                 "{} does not merge",
@@ -260,6 +267,7 @@ impl<'a> ScratchLab<'a> {
                 Lifetime::of(&run, Attempt::FIRST)
             };
             self.full_runs.write(&task.id, &run, lifetime)?;
+            Recent::record(&self.suite.preparer.cache.facts(), &run)?;
 
             Ok(run.failures().map(|(id, _)| id.clone()).collect())
         })
@@ -304,6 +312,7 @@ impl Lab for ScratchLab<'_> {
                 let run = self.run(&task, None)?;
                 self.counts.full += 1;
                 self.time_limits.learn(&run);
+                Recent::record(&self.suite.preparer.cache.facts(), &run)?;
                 self.full_runs.add(&task.id, run)?
             }
         };

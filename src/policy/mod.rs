@@ -1,9 +1,11 @@
 //! `.preflight.yml`: its keys, their defaults and their validation.
 
 mod load;
+mod prose;
 mod schema;
 mod validate;
 mod values;
 
 pub use load::FILE;
+pub use prose::Prose;
 pub use schema::*;

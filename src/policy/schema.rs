@@ -89,6 +89,9 @@ pub struct Siblings {
     pub forks: bool,
     #[serde(deserialize_with = "values::keyword")]
     pub blocking: Blocking,
+    /// Files in which a conflict does not keep changes from sharing a test run.
+    #[serde(deserialize_with = "values::optional_text_list")]
+    pub prose: Option<Vec<String>>,
 }
 
 impl Default for Siblings {
@@ -99,6 +102,7 @@ impl Default for Siblings {
             limit: 100,
             forks: false,
             blocking: Blocking::All,
+            prose: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path};
 
+use super::prose::Prose;
 use super::schema::{Discipline, Dream, Policy};
 use crate::error::{Error, Result};
 use crate::text;
@@ -10,6 +11,7 @@ use crate::text;
 pub fn policy(policy: &Policy) -> Result<()> {
     paths(policy)?;
     disciplines(&policy.disciplines)?;
+    Prose::of(&policy.siblings)?;
     patterns(policy)
 }
 

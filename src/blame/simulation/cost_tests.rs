@@ -3,6 +3,8 @@
 use super::memory_lab::MemoryLab;
 use super::world::{Test, World, changes};
 use crate::blame::ChangeId;
+use crate::blame::budget::Budget;
+use crate::blame::check::{self, Question};
 use crate::blame::finding::Class;
 
 fn world_of(tests: impl IntoIterator<Item = Test>) -> World {
@@ -108,4 +110,37 @@ fn no_bug_lands_underneath_a_silencer() {
 
     assert!(!batch.landable.contains(ChangeId::at(6)));
     assert_eq!(batch.silencers[0].changes, changes([1]));
+}
+
+#[test]
+fn an_empty_budget_drops_rivals_and_never_the_search_for_blame() {
+    let mut world = world_of([broken_by(&[9])]);
+    world.conflicts = vec![changes([1, 2]), changes([1, 3]), changes([2, 3])];
+    let mut lab = MemoryLab::new(&world, 0);
+    let question = Question {
+        budget: Budget::of_seconds(Some(0)),
+        ..lab.question()
+    };
+
+    let judgement = check::judge(&mut lab, &question).unwrap();
+
+    assert_eq!(judgement.unreached, [ChangeId::at(2), ChangeId::at(3)]);
+    assert_eq!((judgement.findings.len(), lab.full_runs()), (1, 4));
+}
+
+#[test]
+fn the_likeliest_tests_can_block_without_a_full_run_but_never_pass() {
+    for (culprits, full_runs) in [(&[0][..], 0), (&[][..], 3)] {
+        let mut lab = MemoryLab::new(&world_of([broken_by(culprits)]), 0);
+        lab.likeliest = vec![World::test_id(2)];
+        let question = Question {
+            stop_when_blocked: true,
+            ..lab.question()
+        };
+
+        let findings = check::judge(&mut lab, &question).unwrap().findings;
+
+        assert_eq!(findings[0].culprits, changes(culprits.iter().copied()));
+        assert_eq!(lab.full_runs(), full_runs);
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::simulate::{self, Dice};
 use super::world::{CANDIDATE, World};
 use crate::blame::batch::{self, Batch};
+use crate::blame::budget::Budget;
 use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::Rules;
 use crate::blame::memory::{Memory, RedChanges, Steadiness};
@@ -23,6 +24,7 @@ pub struct MemoryLab {
     cached: HashMap<Combination, Arc<Run>>,
     pub unsteady: HashMap<TestId, Steadiness>,
     pub red: Vec<RedChanges>,
+    pub likeliest: Vec<TestId>,
 }
 
 impl MemoryLab {
@@ -34,6 +36,7 @@ impl MemoryLab {
             cached: HashMap::new(),
             unsteady: HashMap::new(),
             red: Vec::new(),
+            likeliest: Vec::new(),
         }
     }
 
@@ -65,6 +68,7 @@ impl MemoryLab {
                 .with_lower_changes(&Combination::only(CANDIDATE))
                 .without(CANDIDATE),
             stop_when_blocked: false,
+            budget: Budget::Unlimited,
         }
     }
 
@@ -110,6 +114,18 @@ impl Changes for MemoryLab {
         Ok(self.world.merges(combination))
     }
 
+    fn can_land_together(&mut self, combination: &Combination) -> Result<bool> {
+        self.merges(combination)
+    }
+
+    fn is_independent(&self, change: ChangeId) -> bool {
+        !self
+            .world
+            .conflicts
+            .iter()
+            .any(|pair| pair.contains(change))
+    }
+
     fn base_can_run(&mut self) -> Result<bool> {
         Ok(true)
     }
@@ -153,6 +169,14 @@ impl Memory for MemoryLab {
                 .insert(id.clone(), steadiness.max(self.steadiness(id)));
         }
         Ok(())
+    }
+
+    fn suite_time(&self) -> Option<std::time::Duration> {
+        None
+    }
+
+    fn likeliest_to_fail(&mut self, _: ChangeId) -> Result<Vec<TestId>> {
+        Ok(self.likeliest.clone())
     }
 
     fn red_among(&self, changes: &Combination) -> Vec<RedChanges> {

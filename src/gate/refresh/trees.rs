@@ -39,6 +39,7 @@ impl Trees {
         self.findings
             .iter()
             .filter(move |finding| finding.is_blamed() && finding.culprits.contains(change))
+            .filter(|finding| !finding.is_moot())
     }
 
     fn settles(&self, question: &Question<'_>, change: ChangeId) -> bool {
@@ -83,6 +84,7 @@ pub fn run(lab: &mut dyn Lab, question: &Question<'_>) -> Result<Trees> {
 
         let all_of_tree = batch::Question {
             changes: tree,
+            goal: batch::Goal::Test,
             ..batch::Question::default()
         };
         let batch = batch::assemble(lab, &all_of_tree)?;
@@ -114,7 +116,7 @@ fn pack(lab: &mut dyn Lab, trees: &Trees, changes: &[ChangeId]) -> Result<Combin
     let mut tree = Combination::BASE;
     for &change in changes {
         let wider = tree.with(change);
-        if !trees.is_known_to_fail(&wider) && lab.merges(&wider)? {
+        if !trees.is_known_to_fail(&wider) && lab.merges(&lab.without_independent(&wider))? {
             tree = wider;
         }
     }
