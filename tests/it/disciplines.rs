@@ -183,3 +183,44 @@ fn a_rerun_that_matches_nothing_excuses_nothing() {
         );
     }
 }
+
+/// Reports the lines of the file `errors` in one case, as mypy does.
+const TYPE_CHECKER: &str = r#"
+echo "<testsuite><testcase name='all' time='1'><failure>$(cat errors)</failure></testcase></testsuite>" > out.xml
+exit 1
+"#;
+
+#[test]
+fn an_old_list_of_errors_may_shift_and_shrink_but_not_grow() {
+    let policy = "pytest: false\ndisciplines: [{name: types, run: sh checker, junit: out.xml}]\n";
+    let repo = library(&[
+        (".preflight.yml", policy),
+        ("checker", TYPE_CHECKER),
+        ("errors", "a.py:1: error: No\na.py:2: error: Bad"),
+    ]);
+
+    for (branch, errors, code) in [
+        ("shifts", "a.py:7: error: No\na.py:9: error: Bad", 0),
+        ("shrinks", "a.py:1: error: Bad", 0),
+        ("swaps", "a.py:1: error: No\na.py:2: error: Worse", 1),
+        ("repeats", "a.py:1: error: No\na.py:2: error: No", 1),
+    ] {
+        repo.branch(branch, &[("errors", errors)]);
+        repo.preflight(&["check", branch, "--siblings", "none"])
+            .exits(code);
+    }
+}
+
+#[test]
+fn a_discipline_that_may_not_be_cached_is_run_every_time() {
+    let outside = Folder::new();
+    let policy = format!(
+        "pytest: false\ndisciplines: [{{name: open, run: 'test ! -e \"{}/closed\"', cache: false}}]\n",
+        outside.path.display()
+    );
+    let repo = with_change(&[(".preflight.yml", &policy)], &[HARMLESS]);
+    repo.check(&[]).exits(0);
+
+    outside.write(&[("closed", "")]);
+    repo.check(&[]).refuses("open fails on the base too");
+}

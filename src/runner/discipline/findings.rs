@@ -11,9 +11,12 @@ use regex::Regex;
 use super::junit::Case;
 use crate::text;
 
-/// As in `a.py:3: ...`, `a.ts(3,1): ...` or `a.py: error: ...`.
+/// As in `a.py:3: ...`, `a.ts(3,1): ...` or `a.py: error: ...`. Go's tests start their messages
+/// with a location too, but they indent the very first line.
 static STARTS_WITH_LOCATION: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"^\s*\S+\.\w+(:\d+|\(\d+|: (error|warning|note)\b)"));
+    LazyLock::new(|| text::pattern(r"^(\s*\n\s*)?\S+\.\w+(:\d+|\(\d+|: (error|warning|note)\b)"));
+
+static STACK_FRAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\n\s+(at|❯) "));
 
 pub fn are_findings(cases: &[Case], tree: &Path) -> bool {
     if cases.iter().any(is_of_known_checker) && cases.iter().all(is_checkers_or_passing) {
@@ -30,10 +33,23 @@ pub fn are_findings(cases: &[Case], tree: &Path) -> bool {
         return true;
     }
 
-    // A test takes time. A finding takes none, and is about a file.
-    cases
+    cases.iter().all(|case| is_finding(case, tree))
+}
+
+/// A test takes time, and its failure has a stack. A finding has neither, and is about a file.
+fn is_finding(case: &Case, tree: &Path) -> bool {
+    let has_stack = case
+        .failures
         .iter()
-        .all(|case| case.seconds == 0.0 && (names_a_file(case, tree) || lists_locations(case)))
+        .any(|failure| STACK_FRAME.is_match(&failure.text));
+    if case.seconds > 0.0 || has_stack {
+        return false;
+    }
+
+    // A finding is named after its rule. A case that is named after a file stands for a file of
+    // tests that did not load.
+    let is_rule_in_file = names_a_file(case, tree) && !tree.join(&case.name).is_file();
+    is_rule_in_file || lists_locations(case)
 }
 
 /// These write a passing case when they find nothing.
@@ -74,6 +90,8 @@ mod tests {
             ("classname='a.js'", "<failure/>", true),
             ("time='2'", "<failure>a.ts(3,1): error TS1</failure>", true),
             ("classname='a.js'", "", false),
+            ("classname='a.js'", "<failure>no\n  at f</failure>", false),
+            ("classname='go'", "<failure>  a.go:3: no</failure>", false),
             ("classname='a.js' time='0.01'", "<failure/>", false),
             ("classname='db'", "<failure>a.Error: down</failure>", false),
         ] {
@@ -82,5 +100,16 @@ mod tests {
 
             assert_eq!(are_findings(&report.cases, tree.path()), expected, "{case}");
         }
+    }
+
+    #[test]
+    fn files_of_tests_that_do_not_load_are_no_findings() {
+        let tree = tempfile::tempdir().unwrap();
+        std::fs::write(tree.path().join("a.js"), "").unwrap();
+
+        let case = "<testcase classname='a.js' name='a.js' time='0'><failure/></testcase>";
+        let report = junit::parse(&format!("<testsuite>{case}</testsuite>")).unwrap();
+
+        assert!(!are_findings(&report.cases, tree.path()));
     }
 }
