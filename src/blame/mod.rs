@@ -42,6 +42,7 @@ pub mod silenced;
 #[cfg(test)]
 mod simulation;
 mod suspect;
+pub mod tally;
 mod test_id;
 mod twins;
 mod wandering;

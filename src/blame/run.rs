@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, FaultKind};
+use super::tally::{Skips, Tally};
 use super::test_id::{RunnerId, TestId};
 use crate::text;
 
@@ -127,6 +128,9 @@ pub struct Run {
     /// The path of the file that holds the runners' whole output.
     pub log: Option<String>,
     pub duration: Duration,
+    /// In seconds since the Unix epoch.
+    pub ended_at: i64,
+    pub skips: Skips,
     #[serde(skip)]
     pub origin: Origin,
     /// The positions of each family's members, worked out when first needed.
@@ -393,6 +397,19 @@ impl Run {
         }
 
         judged.difference(&excused).next().copied()
+    }
+
+    pub fn tally(&self) -> Tally {
+        let count = |outcome: Outcome| {
+            let results = self.results.values();
+            results.filter(|result| result.outcome == outcome).count()
+        };
+
+        Tally {
+            passed: count(Outcome::Passed),
+            skipped: count(Outcome::Skipped) + self.skips.file_count(),
+            skip_reasons: self.skips.commonest_reasons(),
+        }
     }
 
     /// The number of tests that were due and never got their turn.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 
 use super::ignored::{self, files_below, is_junk, is_junk_in_package, package_of};
+use super::left_behind::{self, Ignored};
 use super::node_modules::NodeModules;
 use super::variables::path_in_checkout;
 use crate::error::Result;
@@ -29,6 +30,7 @@ pub struct Carried {
     /// Entries of the policy's `carry` that match nothing.
     pub unmatched: Vec<String>,
     pub node_modules: NodeModules,
+    ignored: Vec<Ignored>,
 }
 
 #[derive(Debug)]
@@ -48,6 +50,8 @@ enum Reason {
     Ignored,
     /// Only the installed copy of the project has it.
     Installed,
+    /// An editable install built it, and it is imported from there instead of being copied.
+    Generated,
 }
 
 impl Carried {
@@ -73,6 +77,10 @@ impl Carried {
                     carried.add_package_files(checkout, &entry, environment);
                 }
                 carried.add_program(checkout, &entry, &program_folders);
+                carried.ignored.push(Ignored {
+                    checkout: checkout.clone(),
+                    path: entry.into(),
+                });
             }
             carried.add_named_files(checkout, patterns);
         }
@@ -173,6 +181,10 @@ impl Carried {
                 folders_above.find(|folder| checkout.join(folder).join("__init__.py").exists());
             self.add(path, source.clone(), package, Reason::Installed);
         }
+
+        for (path, source) in &environment.generated {
+            self.add(path, source.clone(), None, Reason::Generated);
+        }
     }
 
     /// The first source that is found for a path stays.
@@ -202,6 +214,14 @@ impl Carried {
             .map(|(path, _)| path.as_str())
     }
 
+    /// The ignored files that `message` names and that no tree gets. `folders` are the projects'.
+    pub fn left_behind_in(&self, message: &str, folders: &[String]) -> Vec<String> {
+        let mut paths = left_behind::named_in(message, folders, &self.ignored);
+        paths.retain(|path| !self.files.contains_key(path));
+        paths.retain(|path| !path.contains("node_modules") && !path.contains("__pycache__"));
+        paths
+    }
+
     /// Changes when a file is added, removed or edited.
     pub fn fingerprint(&self) -> String {
         let mut contents = Vec::new();
@@ -218,14 +238,19 @@ impl Carried {
 
     /// Copies the files into `tree`, without replacing anything that the tree has.
     pub fn copy_into(&self, tree: &Path) -> Result<()> {
+        let copied = self
+            .files
+            .iter()
+            .filter(|(_, file)| file.reason != Reason::Generated);
+
         // mypyc and Cython can compile plain modules, and Python prefers the extension. Those of one
         // build call each other directly, so one edited module puts all of them out of date.
-        let is_compiled_python_current = self.files.iter().all(|(path, file)| {
+        let is_compiled_python_current = copied.clone().all(|(path, file)| {
             let read = |extension: &Path| fs::read(python_source(extension)?).ok();
             read(&file.source) == read(&tree.join(path))
         });
 
-        for (path, file) in &self.files {
+        for (path, file) in copied {
             let target = tree.join(path);
             let has_python_source = [&file.source, &target]
                 .into_iter()

@@ -5,6 +5,7 @@ pub mod carry;
 mod deleted_modules;
 pub mod dependencies;
 mod ignored;
+mod left_behind;
 mod named_files;
 mod node_modules;
 mod prepared_tree;

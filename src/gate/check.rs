@@ -6,7 +6,7 @@ use super::change_set::{CANDIDATE, ChangeSet};
 use super::placement::{self, Placement};
 use super::report::{Report, SCHEMA_VERSION, Sibling, SiblingStatus, TestList};
 use super::unjudged::{Checked, Unjudged};
-use super::{doubts, failures, fit, notes, remarks, test_list, verdict_cache};
+use super::{blind_spots, doubts, failures, fit, notes, remarks, test_list, verdict_cache};
 use crate::blame::check::{Judgement, Question};
 use crate::blame::finding::{Class, Finding, Rules, Verdict};
 use crate::blame::{ChangeId, Combination};
@@ -79,7 +79,8 @@ impl<'a> ChangeSet<'a> {
             shared.open(self, policy)?
         };
         let fit_notes = fit::narrow_check(self, lab, &mut question, &mut placements)?;
-        let judgement = verdict_cache::judge(lab, &question)?;
+        let judged = verdict_cache::judge(lab, &question)?;
+        let judgement = judged.judgement;
         self.budget.spend(judgement.optional_time);
 
         let mut report = self.report(&question, &judgement, &placements);
@@ -101,6 +102,14 @@ impl<'a> ChangeSet<'a> {
             .notes
             .extend(remarks::notes(self, &judgement.findings));
         report.notes.extend(notes::about_check(&report));
+        report.notes.extend(blind_spots::about_debt(
+            &judgement.findings,
+            &lab.suite.preparer,
+        ));
+        if let Some(run) = judged.first_run {
+            report.notes.extend(run.note().filter(|_| !report.blocked));
+            report.tests = Some(run.tally);
+        }
 
         if self.gate.options.keep {
             report.kept = keep_gravest(lab, &question, &judgement)?;
@@ -186,6 +195,7 @@ impl<'a> ChangeSet<'a> {
             failures: Vec::new(),
             silenced: Vec::new(),
             notes: self.notes.clone(),
+            tests: None,
             runs: RunCounts::default(),
             seeds: BTreeMap::new(),
             stamp: self.stamp(candidate),

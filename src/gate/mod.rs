@@ -1,6 +1,7 @@
 //! The merge gate: gathers the base, the changes and the policy, has them judged, and reports.
 
 pub mod base;
+mod blind_spots;
 pub mod candidate;
 pub mod change;
 pub mod change_set;

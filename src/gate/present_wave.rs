@@ -52,7 +52,13 @@ impl Presentable for WaveReport {
 
         sections::add_excused_failures(&mut document, &self.failures);
         document.notes(&self.notes);
-        sections::add_footer(&mut document, &self.base, self.runs, self.kept.as_ref());
+        sections::add_footer(
+            &mut document,
+            &self.base,
+            self.tests.as_ref(),
+            self.runs,
+            self.kept.as_ref(),
+        );
 
         document
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blame::finding::{Class, Verdict};
 use crate::blame::run::Seen;
+use crate::blame::tally::Tally;
 use crate::git::CommitId;
 use crate::lab::RunCounts;
 use crate::render::annotations::Annotation;
@@ -34,6 +35,9 @@ pub struct Report {
     pub silenced: Vec<String>,
     #[serde(default)]
     pub notes: Vec<String>,
+    /// Counted in the run of the candidate alone, or of the batch that it passed in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tally>,
     #[serde(default)]
     pub runs: RunCounts,
     /// The seeds that the tests ran with, by what they are for.

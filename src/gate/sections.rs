@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::report::{Failure, Named, Observation};
 use crate::blame::finding::Class;
 use crate::blame::run::Seen;
+use crate::blame::tally::Tally;
 use crate::git;
 use crate::lab::RunCounts;
 use crate::render::{Block, Document, Line, Tone, capped_list, code, text, wire_name};
@@ -134,24 +135,48 @@ pub fn add_excused_failures(document: &mut Document, failures: &[Failure]) {
     }
 }
 
-pub fn add_footer(document: &mut Document, base: &Named, runs: RunCounts, kept: Option<&Kept>) {
+pub fn add_footer(
+    document: &mut Document,
+    base: &Named,
+    tests: Option<&Tally>,
+    runs: RunCounts,
+    kept: Option<&Kept>,
+) {
     let counts = format!(
         "{} full, {} targeted, {} from the cache",
         runs.full, runs.targeted, runs.cached
     );
-    let mut fields = vec![
-        (
-            "base",
-            code(&base.name).text(" at ").code(git::short(&base.commit)),
-        ),
-        ("runs", text(counts)),
-    ];
+    let mut fields = vec![(
+        "base",
+        code(&base.name).text(" at ").code(git::short(&base.commit)),
+    )];
+    if let Some(tally) = tests {
+        fields.push(("tests", tally_line(tally)));
+    }
+    fields.push(("runs", text(counts)));
     if let Some(kept) = kept {
         fields.push(("kept tree", code(&kept.path)));
         fields.push(("run it", code(&kept.command)));
     }
 
     document.section("Checked", Block::Fields(fields));
+}
+
+/// For example "120 passed, 7 skipped: `no database` (5), `needs Windows` (2)".
+fn tally_line(tally: &Tally) -> Line {
+    let mut line = text(format!(
+        "{} passed, {} skipped",
+        tally.passed, tally.skipped
+    ));
+
+    for (position, skip) in tally.skip_reasons.iter().enumerate() {
+        let separator = if position == 0 { ": " } else { ", " };
+        line = line
+            .text(separator)
+            .code(&skip.reason)
+            .text(format!(" ({})", skip.count));
+    }
+    line
 }
 
 /// For example "main: pass · add-role alone: pass · #12 alone: pass · together: fail".

@@ -111,7 +111,7 @@ impl Presentable for Unjudged {
             add_blocking_failures(&mut document, &found.failures, &found.base.name);
             add_excused_failures(&mut document, &found.failures);
             document.notes(&found.notes);
-            add_footer(&mut document, &found.base, found.runs, None);
+            add_footer(&mut document, &found.base, None, found.runs, None);
         }
 
         document

@@ -3,9 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::blame::Combination;
+use super::blind_spots::RunSummary;
 use crate::blame::check::{self, Judgement, Question};
 use crate::blame::finding::Class;
+use crate::blame::{Combination, Lab};
 use crate::cache::key::{Fingerprint, Key};
 use crate::environment::dependencies::Dependencies;
 use crate::error::Result;
@@ -16,13 +17,15 @@ use crate::sys::{self, DAY};
 const HOUR: i64 = 60 * 60;
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+pub struct Judged {
     /// In seconds since the Unix epoch.
     made_at: i64,
-    judgement: Judgement,
+    pub judgement: Judgement,
+    /// The first run behind it, which is that of the candidate alone.
+    pub first_run: Option<RunSummary>,
 }
 
-impl Stored {
+impl Judged {
     /// A failure may have a cause outside the tree, so a judgement that excused one lasts a day.
     /// Debt may come from an outage that hides a new failure, and lasts an hour.
     fn still_holds(&self) -> bool {
@@ -39,7 +42,7 @@ impl Stored {
     }
 }
 
-pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement> {
+pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judged> {
     let key = Key::Judgement {
         merged_trees: &merged_trees(lab, question)?,
         suite: &lab.suite.fingerprint.clone(),
@@ -50,19 +53,28 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
 
     if lab.reuse() == Reuse::EarlierRuns
         && lab.suite.uncacheable_runners().is_empty()
-        && let Some(stored) = cache.get::<Stored>(&key)
+        && let Some(mut stored) = cache.get::<Judged>(&key)
         && stored.still_holds()
     {
         log::info!("the same trees passed before, so the verdict comes from the cache");
         lab.count_as_cached(stored.judgement.tested.len());
-        return Ok(stored.judgement);
+        if let Some(run) = &mut stored.first_run {
+            run.is_reused = true;
+        }
+        return Ok(stored);
     }
 
     // Whatever happens now, an older pass no longer stands.
     cache.remove(&key)?;
-    let stored = Stored {
+    let judgement = check::judge(lab, question)?;
+    let first_run = match judgement.tested.first() {
+        Some(combination) => lab.full_if_known(combination)?,
+        None => None,
+    };
+    let stored = Judged {
         made_at: sys::now(),
-        judgement: check::judge(lab, question)?,
+        judgement,
+        first_run: first_run.map(|run| RunSummary::of(&run)),
     };
 
     let judgement = &stored.judgement;
@@ -70,7 +82,7 @@ pub fn judge(lab: &mut ScratchLab<'_>, question: &Question) -> Result<Judgement>
     if is_whole && !question.rules.verdict(&judgement.findings).blocks() {
         cache.put(&key, &stored)?;
     }
-    Ok(stored.judgement)
+    Ok(stored)
 }
 
 /// Stands for the tree of each change on the base, and of all of them together.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::blind_spots::{self, RunSummary};
 use super::change::Change;
 use super::change_set::ChangeSet;
 use super::check::SharedLab;
@@ -92,6 +93,10 @@ impl<'a> ChangeSet<'a> {
 
             if let Some(run) = lab.full_if_known(&batch.landable)? {
                 suite_time = run.duration;
+
+                let summary = RunSummary::of(&run);
+                report.notes.extend(summary.note());
+                report.tests = Some(summary.tally);
             }
 
             self.enter_batch(&mut report, &batch, &conflicts);
@@ -117,6 +122,10 @@ impl<'a> ChangeSet<'a> {
             report
                 .notes
                 .extend(notes::about_debt(&batch.findings, batch.suite_size));
+            report.notes.extend(blind_spots::about_debt(
+                &batch.findings,
+                &lab.suite.preparer,
+            ));
             self.attach_trees(&mut report, lab, &batch, tests)?;
         }
 

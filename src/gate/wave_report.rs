@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::report::{Failure, ListedTest, Named, Report};
 use super::unjudged::Unjudged;
 use crate::blame::finding::{Class, Verdict};
+use crate::blame::tally::Tally;
 use crate::git::TreeId;
 use crate::lab::RunCounts;
 use crate::runner::suite::Kept;
@@ -22,6 +23,9 @@ pub struct WaveReport {
     pub failures: Vec<Failure>,
     #[serde(default)]
     pub notes: Vec<String>,
+    /// Counted in the run of the landable changes together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tally>,
     #[serde(default)]
     pub runs: RunCounts,
     #[serde(default, rename = "each")]

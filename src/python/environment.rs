@@ -88,10 +88,6 @@ impl Environment {
             }
         }
 
-        for file in self.generated.values() {
-            external_files.push((files::stamp(file), file.to_string_lossy().into_owned()));
-        }
-
         text::digest(&(
             &self.executable,
             &self.digest,

@@ -42,6 +42,13 @@ class SubtestLabeller:
             report.preflight_label = label_of_subtest(report)
 
 
+def skip_reason(report: Any) -> str:
+    # pytest gives the file, the line and the reason. A plugin may give anything.
+    if not isinstance(report.longrepr, (tuple, list)) or not report.longrepr:
+        return ""
+    return portable(str(report.longrepr[-1]).removeprefix("Skipped").removeprefix(": "))
+
+
 def coverage_shortfall(config: pytest.Config) -> str | None:
     coverage = config.pluginmanager.get_plugin("_cov")
     total = getattr(coverage, "cov_total", None)
@@ -74,6 +81,8 @@ class Recorder:
             self.emit("collected", ids=[portable(test) for test in ids], xdist=xdist)
 
     def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped:
+            self.emit("file_skipped", id=portable(report.nodeid), reason=skip_reason(report))
         if not report.failed:
             return
 
@@ -139,7 +148,7 @@ class Recorder:
         elif hasattr(report, "wasxfail"):
             result["outcome"] = "expected_failure"
         elif report.skipped:
-            result["outcome"] = "skipped"
+            result.update(outcome="skipped", skip_reason=skip_reason(report))
         elif report.when == "call":
             result["outcome"] = "passed"
 

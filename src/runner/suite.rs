@@ -17,6 +17,7 @@ use crate::environment::{Preparer, Project, SetupFailure, Slot};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::policy::Policy;
+use crate::sys;
 use crate::sys::console::{Progress, WithoutTerminal};
 use crate::text::{self, escape};
 
@@ -128,6 +129,7 @@ impl<'a> Suite<'a> {
         }
 
         run.duration = started.elapsed();
+        run.ended_at = sys::now();
         Ok(run)
     }
 

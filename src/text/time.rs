@@ -22,3 +22,20 @@ pub fn parse(text: &str) -> Option<i64> {
     let in_utc = without_offset.to_zoned(TimeZone::UTC).ok()?;
     Some(in_utc.timestamp().as_second())
 }
+
+/// How long before `now` a time is, as in `5m`, `3h` or `12d`.
+pub fn age(time: i64, now: i64) -> String {
+    const MINUTE: i64 = 60;
+    const HOUR: i64 = 60 * MINUTE;
+    const DAY: i64 = 24 * HOUR;
+
+    let seconds = now.saturating_sub(time).max(0);
+
+    if seconds < HOUR {
+        format!("{}m", seconds / MINUTE)
+    } else if seconds < DAY {
+        format!("{}h", seconds / HOUR)
+    } else {
+        format!("{}d", seconds / DAY)
+    }
+}

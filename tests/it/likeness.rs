@@ -3,6 +3,8 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::support::library::*;
 use crate::support::{Files, Folder, GONE};
 
@@ -191,4 +193,50 @@ fn an_extension_is_not_carried_beside_an_edited_source() {
         repo.branch(name, &[change]);
         repo.preflight(&["check", name]).exits(exit_code);
     }
+}
+
+#[test]
+fn a_verdict_counts_the_skipped_tests_and_says_when_they_are_from_an_earlier_run() {
+    let some = "import pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\ndef test_stored(n):\n    pytest.skip('no database')\n";
+    let all = "import pytest\n\npytest.skip('no `network`', allow_module_level=True)\n";
+    let repo = with_change(
+        &[("tests/test_some.py", some), ("tests/test_all.py", all)],
+        &[HARMLESS],
+    );
+    let expected = json!({
+        "passed": 2,
+        "skipped": 3,
+        "skip_reasons": [{"reason": "no database", "count": 2}, {"reason": "no `network`", "count": 1}],
+    });
+
+    let first = repo.check(&[]).exits(0).json();
+    assert_eq!((&first["tests"], &first["notes"]), (&expected, &json!([])));
+
+    for command in [&["check", "mine"][..], &["wave", "--sibling", "mine"]] {
+        repo.preflight(command)
+            .says("2 passed, 3 skipped")
+            .says("no database")
+            .says("m ago, which skipped 3 tests");
+    }
+}
+
+#[test]
+fn notes_name_the_ignored_files_that_tests_got_and_those_that_they_missed() {
+    let repo = with_change(
+        &[
+            (".gitignore", "__pycache__/\nlib/\nsamples/\n_version.py\n"),
+            ("lending/_version.py", ""),
+            ("lending/lib/rates.py", ""),
+            ("samples/a.csv", ""),
+            (
+                "tests/test_samples.py",
+                "def test_sample():\n    open('samples/a.csv').close()\n",
+            ),
+        ],
+        &[HARMLESS],
+    );
+
+    repo.check(&[])
+        .says("copied from the checkout: `lending/lib/rates.py`. ")
+        .says("mention `samples/a.csv`");
 }

@@ -67,6 +67,7 @@ impl ChangeSet<'_> {
             Verdict::Green
         };
         let mut report = self.batch_report(change, verdict, tree);
+        report.tests = trees.tallies.get(tree).cloned();
         report.notes.push(WHAT_A_PASS_MEANS.to_owned());
         Some(report)
     }

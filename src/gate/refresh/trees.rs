@@ -1,10 +1,12 @@
 //! Tests many pull requests in as few trees as hold each of them once.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::blame::batch;
 use crate::blame::doubt::Doubt;
 use crate::blame::finding::Finding;
+use crate::blame::tally::Tally;
 use crate::blame::{ChangeId, Combination, Lab};
 use crate::error::Result;
 
@@ -21,6 +23,7 @@ pub struct Question<'a> {
 pub struct Trees {
     /// A full run showed each of these to be green, apart from debt.
     pub green: Vec<Combination>,
+    pub tallies: HashMap<Combination, Tally>,
     pub findings: Vec<Finding>,
     /// If this is set, nothing was proven.
     pub doubt: Option<Doubt>,
@@ -96,6 +99,7 @@ pub fn run(lab: &mut dyn Lab, question: &Question<'_>) -> Result<Trees> {
         for tested in [&all_of_tree.changes, &batch.landable] {
             if let Some(run) = lab.full_if_known(tested)? {
                 trees.suite_time = trees.suite_time.max(run.duration);
+                trees.tallies.insert(tested.clone(), run.tally());
             }
         }
         trees.suite_size = trees.suite_size.max(batch.suite_size);

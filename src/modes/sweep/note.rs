@@ -8,11 +8,9 @@ use super::declaration::Declaration;
 use super::facts::{Facts, Observation};
 use super::state::COOLS_AFTER;
 use crate::render::wire_name;
-use crate::sys::DAY;
+use crate::text::time::age;
 use crate::text::{count, first_line, shorten, some_of};
 
-const MINUTE: i64 = 60;
-const HOUR: i64 = 60 * MINUTE;
 const MOST_BRANCHES_NAMED: usize = 3;
 
 pub fn describe(
@@ -123,21 +121,10 @@ fn main_point(facts: &Facts, now: i64) -> String {
 }
 
 /// Such as "5m", "3h" or "40d". A time in the future counts as now.
-fn age(time: i64, now: i64) -> String {
-    let seconds = now.saturating_sub(time).max(0);
-
-    if seconds < HOUR {
-        format!("{}m", seconds / MINUTE)
-    } else if seconds < DAY {
-        format!("{}h", seconds / HOUR)
-    } else {
-        format!("{}d", seconds / DAY)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sys::DAY;
 
     #[test]
     fn branch_fatigue_starts_after_a_week() {

@@ -101,6 +101,10 @@ impl DisciplineRunner {
             run.uncounted_errors.insert(self.id);
         }
 
+        for case in report.cases.iter().filter(|case| case.is_skipped) {
+            run.skips.add_test(&case.skip_reason);
+        }
+
         let reading = Reading {
             runner: self.id,
             discipline: &self.discipline.name,

@@ -33,6 +33,7 @@ pub struct Case {
     pub line: Option<u32>,
     pub seconds: f64,
     pub is_skipped: bool,
+    pub skip_reason: String,
     pub failures: Vec<Failure>,
 }
 
@@ -169,7 +170,7 @@ impl Parser {
             "testsuite" => Open::Suite(Suite::start(attribute(element, "name")?, element)?),
             "testcase" => self.start_case(element)?,
             "failure" | "error" => self.start_failure(&tag, element)?,
-            "skipped" => self.skip_case(),
+            "skipped" => self.skip_case(attribute(element, "message")?),
             _ => Open::Other,
         };
         self.open.push(opened);
@@ -212,6 +213,7 @@ impl Parser {
             line: number(element, "line")?,
             seconds: number(element, "time")?.unwrap_or_default(),
             is_skipped: matches!(&*status.to_lowercase(), "skipped" | "notrun" | "disabled"),
+            skip_reason: String::new(),
             failures: Vec::new(),
         });
 
@@ -250,9 +252,10 @@ impl Parser {
         Ok(Open::Failure)
     }
 
-    fn skip_case(&mut self) -> Open {
+    fn skip_case(&mut self, reason: Option<String>) -> Open {
         if let Some(case) = self.current_case() {
             case.is_skipped = true;
+            case.skip_reason = reason.unwrap_or_default();
         }
 
         Open::Other

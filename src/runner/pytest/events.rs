@@ -44,6 +44,10 @@ enum Event {
         #[serde(flatten)]
         failure: Failure,
     },
+    FileSkipped {
+        id: String,
+        reason: String,
+    },
     Collected {
         ids: Vec<String>,
         xdist: bool,
@@ -70,6 +74,8 @@ struct Finished {
     id: String,
     subtest: Option<String>,
     outcome: ReportedOutcome,
+    #[serde(default)]
+    skip_reason: String,
     seconds: f64,
     /// The name of the xdist worker, or empty.
     worker: String,
@@ -272,6 +278,9 @@ impl Events {
             Event::CollectError { id, part, failure } => {
                 self.record_collection_error(&id, part.as_deref(), failure, run)
             }
+            Event::FileSkipped { id, reason } => {
+                run.skips.add_file(self.id(&id).to_string(), &reason);
+            }
             Event::Collected { ids, xdist } => {
                 self.collected = Some(ids.iter().map(|id| self.id(id)).collect());
                 if xdist {
@@ -337,7 +346,10 @@ impl Events {
     fn record_result(&mut self, finished: Finished, run: &mut Run) {
         let outcome = match finished.outcome {
             ReportedOutcome::Passed => Outcome::Passed,
-            ReportedOutcome::Skipped => Outcome::Skipped,
+            ReportedOutcome::Skipped => {
+                run.skips.add_test(&finished.skip_reason);
+                Outcome::Skipped
+            }
             ReportedOutcome::ExpectedFailure => Outcome::ExpectedFailure,
             ReportedOutcome::Failed => {
                 self.failures += 1;
