@@ -102,6 +102,11 @@ class Bench:
     def empty_cache(self) -> None:
         shutil.rmtree(self.top / "cache", ignore_errors=True)
 
+    def cache_megabytes(self) -> float:
+        """The room that the cache takes on disk."""
+        blocks = sum(path.lstat().st_blocks for path in (self.top / "cache").rglob("*"))
+        return blocks * 512 / 1e6
+
     def repository(self, name: str, files: Files) -> Path:
         folder = self.top / name
         write(folder, files)

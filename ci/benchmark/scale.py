@@ -59,6 +59,22 @@ def many_changes(bench: Bench, number: int, limit: float | None) -> None:
     bench.row(f"merging a wave of {number:,} changes", wave.seconds, "s", limit, f"{wave.megabytes:.0f} MB")
 
 
+def many_rivals(bench: Bench) -> None:
+    """A fifth of the siblings conflict with each other in one source file, so each of those needs its own tree."""
+    sources = {f"src/{n % 30}/{n}.txt": f"{n}\n" for n in range(1000)}
+    repo = bench.repository("rivals", sources | NOTHING_TO_RUN | {"version.py": "NUMBER = 0\n"})
+
+    changes = {f"change/{n:03}": {f"src/{n % 30}/{n}.txt": "edited\n"} for n in range(300)}
+    for n in range(0, 300, 5):
+        changes[f"change/{n:03}"]["version.py"] = f"NUMBER = {n + 1}\n"
+    bench.branches(repo, changes | {"mine": {"mine.txt": "x"}})
+
+    before = bench.cache_megabytes()
+    check = bench.preflight(repo, "check", "mine", "--sibling", "change/*")
+    bench.row("own memory, 300 siblings of which 60 conflict", check.megabytes, "MB", 100, f"{check.seconds:.0f} s")
+    bench.row("cache that this check adds", bench.cache_megabytes() - before, "MB", 150)
+
+
 def many_tests(bench: Bench, python: str, number: int, limit: float | None) -> None:
     modules = {f"tests/test_module_{n}.py": THOUSAND_TESTS for n in range(number // 1000)}
     repo = bench.repository(f"tests-{number}", modules)
@@ -91,6 +107,8 @@ def measure(bench: Bench, python: str) -> None:
 
     many_changes(bench, 100, limit=3)
     many_changes(bench, 1_000, limit=None)
+
+    many_rivals(bench)
 
     many_tests(bench, python, 10_000, limit=None)
     many_tests(bench, python, 100_000, limit=200)
