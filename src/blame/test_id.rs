@@ -124,6 +124,11 @@ impl TestId {
         id
     }
 
+    /// Selects every test of a file. The file's own id only has it loaded.
+    pub fn all_in(runner: RunnerId, file: &str) -> Self {
+        Self::test(runner, file, "*")
+    }
+
     /// Reads `group`, `group::name[parameters]` or `group::name[parameters]::subtest label`.
     pub fn parse(runner: RunnerId, spelling: &str) -> Self {
         if let Some((parent, label)) = spelling.split_once(SUBTEST_MARK) {

@@ -103,7 +103,7 @@ impl Memory for ScratchLab<'_> {
 
         let edits = self.composer.edits(change)?.iter();
         let mut likeliest: Vec<TestId> = edits
-            .filter_map(|edit| recent.id_of_file(&edit.path, edit.status == 'A'))
+            .filter_map(|edit| recent.tests_in(&edit.path, edit.status == 'A'))
             .collect();
         likeliest.extend(recent.failing);
         likeliest.retain(|id| self.can_select(id));

@@ -55,8 +55,8 @@ impl Recent {
         cache.put(&Key::RecentRuns, &recent)
     }
 
-    /// The id of a file of tests. `None` unless the suite collects it or, if it is new, its neighbours.
-    pub fn id_of_file(&self, path: &str, is_new: bool) -> Option<TestId> {
+    /// Selects the tests of a file. `None` unless the suite collects it or, if it is new, its neighbours.
+    pub fn tests_in(&self, path: &str, is_new: bool) -> Option<TestId> {
         let path = Path::new(path);
 
         self.files.iter().find_map(|(runner, known)| {
@@ -67,7 +67,7 @@ impl Recent {
 
             let spelling = file.to_str()?;
             let is_collected = path.ends_with(&file) && layout::is_test_module(spelling);
-            is_collected.then(|| TestId::parse(*runner, spelling))
+            is_collected.then(|| TestId::all_in(*runner, spelling))
         })
     }
 }

@@ -15,6 +15,7 @@ from preflight_protocol import REQUEST, in_repository, portable
 
 SUBTEST = "::subtest "
 IN_FILE = " (in "
+WHOLE_FILE = "::*"
 
 
 def function_of(test_id: str) -> str:
@@ -127,6 +128,7 @@ class Selector:
         by_function: dict[str, list[pytest.Item]] = {}
         for item in items:
             by_id.setdefault(portable(item.nodeid), []).append(item)
+            by_id.setdefault(item.nodeid.partition("::")[0] + WHOLE_FILE, []).append(item)
             by_function.setdefault(function_of(item.nodeid), []).append(item)
 
         # An id with a random value never comes back, so all parameters of its test stand in for it.
