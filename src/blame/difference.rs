@@ -41,13 +41,22 @@ pub fn between(
     let everyone = investigation.red.combination;
     let red_again = second_sighting(investigation, suspect, everyone)?;
     let before_again = second_sighting(investigation, suspect, control)?;
-    let lines = |fault: &Fault| LineCounts::of(&fault.signature.text);
 
-    if fault.signature.form == TextForm::Lines {
-        let mut old = lines(&before);
-        old.unite(&before_again.as_ref().map(lines).unwrap_or_default());
-        let mut steady = lines(fault);
-        steady.intersect(&red_again.as_ref().map(lines).unwrap_or_default());
+    if before.signature.form == TextForm::Lines {
+        // A run in which something else went wrong shows nothing about these lines.
+        let lines = |sighting: &Fault| {
+            let is_comparable = sighting.signature.cause == before.signature.cause;
+            is_comparable.then(|| LineCounts::of(&sighting.signature.text))
+        };
+
+        let mut old = LineCounts::of(&before.signature.text);
+        old.unite(&before_again.as_ref().and_then(lines).unwrap_or_default());
+
+        let mut on_red = [fault].into_iter().chain(&red_again).filter_map(lines);
+        let mut steady = on_red.next().unwrap_or_default();
+        if let Some(again) = on_red.next() {
+            steady.intersect(&again);
+        }
 
         return Ok(match suspect.beyond(&old, &steady) {
             Some(rest) => Difference::NewLines(Box::new(rest)),

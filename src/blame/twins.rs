@@ -6,7 +6,7 @@ use super::fault::Fault;
 use super::finding::Remark;
 use super::run::{Run, Seen};
 use super::signature::{Phase, Signature, TextForm};
-use super::test_id::TestId;
+use super::test_id::{RunnerId, TestId};
 
 pub struct Twin<'r> {
     pub id: &'r TestId,
@@ -93,12 +93,17 @@ pub fn find<'r>(run: &'r Run, control: &'r Run) -> HashMap<&'r TestId, Twin<'r>>
             Some(Twin { id, fault, kinship })
         });
 
-        if let Some(twin) = twin.filter(|twin| twin.id.runner() == id.runner()) {
+        if let Some(twin) = twin.filter(|twin| are_akin(twin.id.runner(), id.runner())) {
             twins.insert(id, twin);
         }
     }
 
     twins
+}
+
+/// A test can move from one project to another, but not into or out of a discipline.
+fn are_akin(one: RunnerId, other: RunnerId) -> bool {
+    one == other || matches!((one, other), (RunnerId::Suite(_), RunnerId::Suite(_)))
 }
 
 /// The failures of `run` that `other` lacks under the same id. A row that was renumbered may have

@@ -3,9 +3,10 @@
 //! `PREFLIGHT_WORLDS=10000 cargo test --lib excuse_tests` tries more worlds.
 
 use super::memory_lab::MemoryLab;
-use super::world::{CANDIDATE, Feature, Test, World};
+use super::world::{CANDIDATE, Feature, Test, Wording, World};
 use crate::blame::Combination;
 use crate::blame::check;
+use crate::blame::fault::FaultKind;
 use crate::blame::finding::Rules;
 
 const FEATURES: &[Feature] = &[
@@ -77,53 +78,61 @@ fn is_innocent(world: &World) -> bool {
     })
 }
 
-#[test]
-fn a_solo_tree_that_is_red_for_a_new_reason_never_passes() {
+fn assert_never(wrong: Answer, worlds: impl Iterator<Item = (u64, World)>) {
     let mut tried = 0;
+    let mut counterexamples = String::new();
 
-    for seed in seeds() {
-        let world = World::random(seed, FEATURES);
-        if solo_has_new_reason(&world, seed) {
-            assert_ne!(
-                answer(&world, seed),
-                Answer::Passed,
-                "seed {seed}: {world:?}"
-            );
-            tried += 1;
+    for (seed, world) in worlds {
+        tried += 1;
+        if answer(&world, seed) == wrong {
+            counterexamples += &format!("seed {seed}: {world:?}\n");
         }
     }
 
+    assert!(counterexamples.is_empty(), "{wrong:?}:\n{counterexamples}");
     assert!(tried > seeds().end / 10);
 }
 
 #[test]
-fn a_change_that_adds_no_reason_to_fail_is_never_blocked() {
-    let mut tried = 0;
+fn a_solo_tree_that_is_red_for_a_new_reason_never_passes() {
+    let worlds = seeds().map(|seed| (seed, World::random(seed, FEATURES)));
+    let red = worlds.filter(|(seed, world)| solo_has_new_reason(world, *seed));
 
-    for seed in seeds() {
-        let mut world = World::random(seed, FEATURES);
-        // A change answers for a blip in a test that it adds, and a blip can hide a moved test's twin.
-        if world
-            .tests
-            .iter()
-            .any(|test| test.added_by.or(test.moved_by).is_some())
-        {
-            world.blips = 0;
-        }
+    assert_never(Answer::Passed, red);
+}
 
-        // A replay goes by ids, so a control cannot replay a test that has moved.
-        let is_out_of_reach = |test: &Test| test.needs_context && test.moved_by.is_some();
-        world.is_shuffled &= !world.tests.iter().any(is_out_of_reach);
+/// Takes out what is known to get an innocent change blocked.
+fn within_limits(mut world: World) -> World {
+    let has = |is_such: fn(&Test) -> bool| world.tests.iter().any(is_such);
 
-        if is_innocent(&world) {
-            assert_ne!(
-                answer(&world, seed),
-                Answer::Blocked,
-                "seed {seed}: {world:?}"
-            );
-            tried += 1;
+    // A change answers for a blip in a test that it adds, and a blip can hide a moved test's twin.
+    if has(|test| test.added_by.or(test.moved_by).is_some()) {
+        world.blips = 0;
+    }
+    // A hang is not waited for a third time, so two are enough to accuse.
+    if has(|test| test.kind == FaultKind::Timeout) {
+        world.blips = world.blips.min(1);
+    }
+    // A replay goes by ids, so a control cannot replay a test that has moved.
+    if has(|test| test.needs_context && test.moved_by.is_some()) {
+        world.is_shuffled = false;
+    }
+    // A list of problems that has moved is recognised only by its whole text, which a sibling may add to.
+    for test in &mut world.tests {
+        if test.wording == Wording::LineForEach && test.causes.len() > 1 {
+            test.moved_by = None;
         }
     }
 
-    assert!(tried > seeds().end / 10);
+    world
+}
+
+#[test]
+fn a_change_that_adds_no_reason_to_fail_is_never_blocked() {
+    let worlds = seeds().map(|seed| (seed, within_limits(World::random(seed, FEATURES))));
+
+    assert_never(
+        Answer::Blocked,
+        worlds.filter(|(_, world)| is_innocent(world)),
+    );
 }

@@ -88,7 +88,13 @@ pub fn run(
         let outcome = if test.is_skipped_on(combination) {
             Outcome::Skipped
         } else if position > 0 && dice.gives_a_blip() {
-            Outcome::failed(raised(test.kind, "Blip", "try again"))
+            // One hang looks like any other.
+            let exception = if test.kind == FaultKind::Timeout {
+                "Error"
+            } else {
+                "Blip"
+            };
+            Outcome::failed(raised(test.kind, exception, "try again"))
         } else if dice.rng.f64() < odds(test, combination, is_alone) || is_broken {
             Outcome::failed(fault(test, position, combination))
         } else {
