@@ -29,6 +29,17 @@ impl ChangeSet<'_> {
         })
     }
 
+    /// Whether a finding that names `change` among its culprits blocks it.
+    pub(super) fn is_blocked_by(
+        &self,
+        change: ChangeId,
+        finding: &Finding,
+        policy: &Policy,
+    ) -> bool {
+        Rules::default().verdict_of(finding).blocks()
+            && self.is_blocked_among(change, &finding.culprits, policy)
+    }
+
     /// `None` if only an exact check can tell.
     pub(super) fn batch_verdict(
         &self,
@@ -39,7 +50,7 @@ impl ChangeSet<'_> {
     ) -> Option<Report> {
         let mut blocking: Vec<&Finding> = trees
             .findings_against(change)
-            .filter(|finding| self.is_blocked_among(change, &finding.culprits, policy))
+            .filter(|finding| self.is_blocked_by(change, finding, policy))
             .collect();
         blocking.sort_by_key(|finding| finding.class);
 

@@ -210,7 +210,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
                 .copied()
                 .filter(|id| set.is_open(*id))
                 .collect(),
-            blocks: &|change, culprits| set.is_blocked_among(change, culprits, policy),
+            blocks: &|change, finding| set.is_blocked_by(change, finding, policy),
         };
         let trees = trees::run(lab, &question)?;
         if let Some(doubt) = &trees.doubt {

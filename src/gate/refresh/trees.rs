@@ -15,8 +15,8 @@ pub struct Question<'a> {
     pub due: Vec<ChangeId>,
     /// They join every tree that they fit in, so that interactions with them are found.
     pub siblings: Vec<ChangeId>,
-    /// Whether a change is blocked when it is among these culprits.
-    pub blocks: &'a dyn Fn(ChangeId, &Combination) -> bool,
+    /// Whether a change is blocked by a finding that names it among the culprits.
+    pub blocks: &'a dyn Fn(ChangeId, &Finding) -> bool,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Trees {
 
     fn settles(&self, question: &Question<'_>, change: ChangeId) -> bool {
         let mut against = self.findings_against(change);
-        let is_blocked = against.any(|finding| (question.blocks)(change, &finding.culprits));
+        let is_blocked = against.any(|finding| (question.blocks)(change, finding));
 
         is_blocked || self.green_tree_of(change).is_some()
     }
