@@ -184,3 +184,30 @@ fn a_push_blocks_its_partner_and_its_fix_releases_it() {
 
     assert_status(&hub, 1, "success green: passed in a batch with #2");
 }
+
+#[test]
+fn exact_checks_start_with_old_failures_and_end_with_drafts() {
+    let hub = Hub::new(library(&[]));
+    hub.edit(hub.open(&[("draft", "")]), |pull| {
+        pull["draft"] = json!(true)
+    });
+    hub.open(&[("ready", "")]);
+    let red = hub.open(&[("red", "")]);
+    let old_failure = json!({
+        "sha": hub.head(red),
+        "state": "failure",
+        "context": "preflight",
+        "description": "pure_warrior_bug: on an older base [0000000+000000]",
+    });
+    hub.state().statuses.push(old_failure);
+
+    hub.push_job().preflight(&["ci"]).exits(0);
+
+    let mut passes = hub.state().statuses.clone();
+    passes.retain(|status| status["state"] == "success");
+    let heads: Vec<&str> = passes
+        .iter()
+        .map(|status| status["sha"].as_str().unwrap())
+        .collect();
+    assert_eq!(heads, [3, 2, 1].map(|number| hub.head(number)));
+}

@@ -102,7 +102,9 @@ impl ChangeSet<'_> {
         let holds_all_siblings = self
             .siblings_of(change)
             .all(|sibling| !self.is_open(sibling) || tree.contains(sibling));
-        holds_all_siblings && trees.findings.iter().all(Finding::is_debt)
+        let is_unchanged_debt =
+            |finding: &Finding| finding.is_debt() && !finding.fails_differently();
+        holds_all_siblings && trees.findings.iter().all(is_unchanged_debt)
     }
 
     /// `tested` is the tree that the verdict rests on.

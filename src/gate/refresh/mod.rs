@@ -4,14 +4,14 @@
 //! checks, which are what `preflight check` does for one change, follow while the budget lasts.
 
 mod batch_verdict;
+mod order;
 mod record;
 mod summary;
 mod trees;
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use record::Urgency;
 pub use record::{Alone, Record, Standing};
 
 use super::change::Change;
@@ -108,7 +108,12 @@ impl<'s, 'a> Refresh<'s, 'a> {
             verdicts.extend(self.check_exactly(id)?);
         }
 
-        self.queue = self.in_order_of_urgency(due)?;
+        let waiting = due.into_iter().map(|id| order::InLine {
+            id,
+            record: &self.records[&id],
+            has_verdict: self.verdicts.contains_key(&id),
+        });
+        self.queue = order::by_urgency(self.set, waiting)?;
         Ok(verdicts)
     }
 
@@ -277,49 +282,6 @@ impl<'s, 'a> Refresh<'s, 'a> {
         }
         Ok(())
     }
-
-    fn in_order_of_urgency(&mut self, changes: Vec<ChangeId>) -> Result<VecDeque<ChangeId>> {
-        let mut landed_since = HashMap::new();
-        let mut ranked = Vec::new();
-
-        for id in changes {
-            let urgency = self.urgency_of(id, &mut landed_since)?;
-            ranked.push((self.set.change(id).is_draft, urgency, id));
-        }
-
-        ranked.sort();
-        Ok(ranked.into_iter().map(|(_, _, id)| id).collect())
-    }
-
-    /// `landed_since` holds the paths that changed since each older base that was asked about.
-    fn urgency_of(
-        &mut self,
-        id: ChangeId,
-        landed_since: &mut HashMap<String, HashSet<String>>,
-    ) -> Result<Urgency> {
-        let record = &self.records[&id];
-        if record.alone == Alone::Failed {
-            return Ok(Urgency::RedAlone);
-        }
-        if !self.verdicts.contains_key(&id) {
-            return Ok(Urgency::Waiting);
-        }
-        let Some(old_base) = &record.judged_on else {
-            return Ok(Urgency::Ordinary);
-        };
-
-        if !landed_since.contains_key(old_base) {
-            landed_since.insert(old_base.clone(), paths_landed_since(self.set, old_base)?);
-        }
-        let edits = self.set.composer.edits(id)?;
-        if edits
-            .iter()
-            .any(|edit| landed_since[old_base].contains(&edit.path))
-        {
-            return Ok(Urgency::TouchesWhatLanded);
-        }
-        Ok(Urgency::Ordinary)
-    }
 }
 
 #[derive(Default)]
@@ -376,14 +338,4 @@ fn left_out_a_partner(exact: &Report, of_batch: &Report) -> bool {
         && siblings.any(|sibling| {
             sibling.status == SiblingStatus::Skipped && partners.contains(&&sibling.change.name)
         })
-}
-
-/// Nothing, if this clone does not have the older base.
-fn paths_landed_since(set: &ChangeSet<'_>, old_base: &str) -> Result<HashSet<String>> {
-    let Ok(Some(old)) = set.gate.repo().find(old_base) else {
-        return Ok(HashSet::new());
-    };
-
-    let edits = set.gate.store.edits(&old.tree, &[&set.base.commit.tree])?;
-    Ok(edits.into_iter().flatten().map(|edit| edit.path).collect())
 }

@@ -30,18 +30,6 @@ pub enum Alone {
     Unknown,
 }
 
-/// Who is served first while the budget lasts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Urgency {
-    /// It keeps an old failure that the new base may have mended.
-    RedAlone,
-    /// It has no verdict.
-    Waiting,
-    /// It edits a file that has changed on the base, so a batch is most likely to be wrong about it.
-    TouchesWhatLanded,
-    Ordinary,
-}
-
 impl Record {
     /// One that is known to be red would only cost the batch further runs.
     pub fn wants_batch(&self) -> bool {

@@ -5,7 +5,7 @@ use crate::blame::finding::Finding;
 use crate::blame::{ChangeId, Combination};
 use crate::gate::change_set::ChangeSet;
 use crate::gate::wave_report::{ChangeStatus, WaveReport};
-use crate::gate::{failures, notes};
+use crate::gate::{failures, notes, remarks};
 
 /// `members` are the changes that could join a tree. The first green tree is the landable one.
 pub fn enter_trees(
@@ -30,6 +30,7 @@ pub fn enter_trees(
         report.failures.push(failure);
     }
 
+    report.notes.extend(remarks::notes(set, &trees.findings));
     report
         .notes
         .extend(notes::about_debt(&trees.findings, trees.suite_size));
