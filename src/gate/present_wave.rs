@@ -79,6 +79,12 @@ fn headline(report: &WaveReport) -> Block {
     };
     let words = match report.changes.len() {
         0 => "There is no open change to ".to_owned(),
+        // A refresh may need no batch, or have one that cannot land as it is.
+        all if report.is_refresh && report.landable.is_empty() => format!(
+            "{} of {} got a new verdict on ",
+            report.checks.len(),
+            count(all, "change")
+        ),
         all => format!(
             "{} of {} can land together on ",
             report.landable.len(),

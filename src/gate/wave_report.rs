@@ -30,6 +30,12 @@ pub struct WaveReport {
     pub runs: RunCounts,
     #[serde(default, rename = "each")]
     pub is_each: bool,
+    #[serde(
+        default,
+        rename = "refresh",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_refresh: bool,
     /// With `--each`, the report that `check` gives for each change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Report>,

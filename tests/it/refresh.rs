@@ -211,3 +211,22 @@ fn exact_checks_start_with_old_failures_and_end_with_drafts() {
         .collect();
     assert_eq!(heads, [3, 2, 1].map(|number| hub.head(number)));
 }
+
+#[test]
+fn changelog_lines_share_a_tree_that_is_not_called_landable() {
+    let hub = judged_alone(
+        &[],
+        &[("CHANGES", "none\none\n"), ("CHANGES", "none\ntwo\n")],
+    );
+    hub.land(&[HARMLESS]);
+
+    let job = hub.push_job();
+    let report = job
+        .preflight(&["ci", "--budget", "0", "--json"])
+        .exits(0)
+        .json();
+
+    assert_eq!((hub.repo.starts(), &report["landable"]), (1, &json!([])));
+    assert_status(&hub, 1, "success");
+    assert_status(&hub, 2, "success");
+}

@@ -23,7 +23,8 @@ use super::unjudged::{Checked, Unjudged};
 use super::wave::Admission;
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use super::{doubts, fit, notes, test_list};
-use crate::blame::{ChangeId, Combination, Lab};
+use crate::blame::memory::Memory;
+use crate::blame::{ChangeId, Combination};
 use crate::error::{Error, Result};
 use crate::policy::Policy;
 
@@ -36,7 +37,8 @@ pub struct Refresh<'s, 'a> {
     verdicts: BTreeMap<ChangeId, Report>,
     /// Those that wait for an exact check, in the order in which they get it.
     queue: VecDeque<ChangeId>,
-    suite_time: Duration,
+    /// How long the longest tree of the batch took.
+    batch_time: Duration,
 }
 
 /// A change whose status is not a verdict on the base and the siblings as they are now.
@@ -68,7 +70,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
             records,
             verdicts: BTreeMap::new(),
             queue: VecDeque::new(),
-            suite_time: Duration::ZERO,
+            batch_time: Duration::ZERO,
         }
     }
 
@@ -120,9 +122,13 @@ impl<'s, 'a> Refresh<'s, 'a> {
     /// Makes exact checks until one has something new to say. `None` once there are no more, or
     /// once the next one does not fit in the budget.
     pub fn next_exact_verdict(&mut self) -> Result<Option<Checked>> {
-        while self.set.budget.allows(self.suite_time)
-            && let Some(id) = self.queue.pop_front()
-        {
+        while let Some(&id) = self.queue.front() {
+            let suite_time = self.suite_time()?;
+            if !self.set.budget.allows(suite_time) {
+                break;
+            }
+            self.queue.pop_front();
+
             // The whole check is optional, and that includes what it books on the budget itself.
             let mut budget = self.set.budget;
             let started = Instant::now();
@@ -130,7 +136,6 @@ impl<'s, 'a> Refresh<'s, 'a> {
             budget.spend(started.elapsed());
             self.set.budget = budget;
 
-            self.measure_suite(id)?;
             if news.is_some() {
                 return Ok(news);
             }
@@ -222,8 +227,9 @@ impl<'s, 'a> Refresh<'s, 'a> {
             return Err(doubts::describe(doubt, policy));
         }
 
-        self.suite_time = trees.suite_time;
-        summary::enter_trees(set, &mut self.report, &trees, &members);
+        self.batch_time = trees.suite_time;
+        let landable = summary::landable(&mut lab.composer, &trees)?;
+        summary::enter_trees(set, &mut self.report, &trees, &members, &landable);
         if tests == TestList::Include
             && let Some(tree) = trees.green.iter().find(|tree| !tree.is_base())
         {
@@ -271,16 +277,10 @@ impl<'s, 'a> Refresh<'s, 'a> {
         Ok(is_news.then_some(Checked::Judged(exact)))
     }
 
-    /// Where no batch ran, the first exact check is the first to show how long the suite takes.
-    fn measure_suite(&mut self, checked: ChangeId) -> Result<()> {
-        if self.suite_time.is_zero()
-            && self.verdicts.contains_key(&checked)
-            && let Ok(lab) = self.lab.open(self.set, &self.set.policy_source.policy()?)
-            && let Some(run) = lab.full_if_known(&Combination::only(checked))?
-        {
-            self.suite_time = run.duration;
-        }
-        Ok(())
+    /// The time that the batch took, or that a run took before if this job made none.
+    fn suite_time(&mut self) -> Result<Duration> {
+        let lab = self.lab.open(self.set, &self.set.policy_source.policy()?)?;
+        Ok(self.batch_time.max(lab.suite_time().unwrap_or_default()))
     }
 }
 
@@ -316,6 +316,7 @@ fn blank_report(set: &ChangeSet<'_>) -> WaveReport {
         changes: set.ids().map(entry).collect(),
         notes: set.notes.clone(),
         is_each: true,
+        is_refresh: true,
         ..WaveReport::default()
     }
 }

@@ -3,22 +3,34 @@
 use super::trees::Trees;
 use crate::blame::finding::Finding;
 use crate::blame::{ChangeId, Combination};
+use crate::error::Result;
 use crate::gate::change_set::ChangeSet;
 use crate::gate::wave_report::{ChangeStatus, WaveReport};
 use crate::gate::{failures, notes, remarks};
+use crate::lab::compose::Composer;
 
-/// `members` are the changes that could join a tree. The first green tree is the landable one.
+/// The first green tree that git itself can merge. The others hold changes that conflict in prose.
+pub fn landable(composer: &mut Composer<'_>, trees: &Trees) -> Result<Combination> {
+    for tree in &trees.green {
+        if composer.compose(tree)?.clean().is_some() {
+            return Ok(tree.clone());
+        }
+    }
+    Ok(Combination::BASE)
+}
+
+/// `members` are the changes that could join a tree.
 pub fn enter_trees(
     set: &ChangeSet<'_>,
     report: &mut WaveReport,
     trees: &Trees,
     members: &[ChangeId],
+    landable: &Combination,
 ) {
-    let landable = trees.green.first().cloned().unwrap_or_default();
-    report.landable = set.names(&landable, None);
+    report.landable = set.names(landable, None);
 
     for &change in members {
-        let (status, detail) = status_of(set, trees, &landable, change);
+        let (status, detail) = status_of(set, trees, landable, change);
         report.changes[change.position()].set_status(status, detail);
     }
 
@@ -60,6 +72,10 @@ fn status_of(
                 format!("fails with {}", partners.join(" + ")),
             )
         }
+        None if landable.is_base() => (
+            ChangeStatus::Skipped,
+            "the changes that were tested together do not all merge".to_owned(),
+        ),
         None => (
             ChangeStatus::ConflictsWithSibling,
             "does not merge with the landable ones".to_owned(),
