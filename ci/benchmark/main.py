@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import day
+import kills
+import landing
 import other_modes
 import scale
 from harness import Bench
@@ -27,6 +29,8 @@ def main(binary: str, wanted: list[str]) -> int:
             "day": lambda: day.measure(bench),
             "scale": lambda: scale.measure(bench, str(suite().python)),
             "hooks": lambda: scale.hooks(bench, str(suite().python)),
+            "landing": lambda: landing.measure(bench),
+            "kills": lambda: kills.measure(bench),
             "sweep": lambda: other_modes.sweep(bench),
             "dream": lambda: other_modes.dream(bench),
             "research": lambda: other_modes.research(bench),

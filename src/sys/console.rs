@@ -27,6 +27,14 @@ fn write_to_stdout(rendered: &str) -> std::io::Result<()> {
     stdout.flush()
 }
 
+/// Empties a terminal for the next print. A pipe or a file keeps what it has.
+pub fn clear_screen() {
+    let mut stdout = std::io::stdout();
+    if stdout.is_terminal() {
+        let _ = stdout.write_all(b"\x1b[H\x1b[2J");
+    }
+}
+
 /// Prints text that is already safe to show, on stderr.
 pub fn print_aside(rendered: &str) {
     let _ = BARS.suspend(|| anstream::stderr().write_all(rendered.as_bytes()));

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
@@ -69,6 +70,28 @@ impl Ended {
     pub fn last_words(&self) -> String {
         let both = format!("{}\n{}", self.stdout.trim_end(), self.stderr);
         text::last_lines(&both, 20)
+    }
+}
+
+/// A child that runs beside preflight. Dropping this stops it.
+pub struct Background {
+    child: Child,
+    _registration: Registration,
+    _watchdog: Option<Watchdog>,
+}
+
+impl Background {
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if !self.has_ended() {
+            unix::terminate(self.child.id());
+            let _ = self.child.wait();
+        }
     }
 }
 
@@ -227,6 +250,28 @@ impl Process {
 
         self.log_start();
         leftovers::spare(|| self.command.spawn()).map_err(|error| self.cannot_run(&error))
+    }
+
+    /// Starts a command that runs beside preflight, and does not outlive it.
+    pub fn start_in_background(mut self, stdout: File) -> Result<Background> {
+        unix::own_process_group(&mut self.command);
+        self.command
+            .stdin(Stdio::null())
+            .stdout(stdout)
+            .stderr(Stdio::null());
+
+        self.log_start();
+        let (child, registration) = children::register(|| {
+            self.command
+                .spawn()
+                .map_err(|error| self.cannot_run(&error))
+        })?;
+
+        Ok(Background {
+            _watchdog: Watchdog::start(child.id()),
+            _registration: registration,
+            child,
+        })
     }
 
     /// Runs a command for at most `seconds`, and appends its output to `log`. No process that it

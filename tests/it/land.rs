@@ -211,3 +211,19 @@ fn a_pull_request_lands_only_where_it_is_headed() {
 
     assert_eq!(tip(&hub.repo, "main^2"), hub.head(1));
 }
+
+#[test]
+fn a_stacked_pull_request_brings_along_nothing_that_is_not_named() {
+    let hub = Hub::new(library(&[ALWAYS_GREEN]));
+    hub.open(&[("lower", "")]);
+    hub.open(&[("upper", "")]);
+    let lower_branch = hub.state().pulls[0]["head"]["ref"].clone();
+    hub.edit(2, |pull| pull["base"]["ref"] = lower_branch);
+
+    hub.repo
+        .preflight(&["land", "#2"])
+        .refuses("#2 is stacked on #1");
+    hub.repo.preflight(&["land", "#1", "#2"]).exits(0);
+
+    assert!(hub.repo.has("lower") && hub.repo.has("upper"));
+}

@@ -34,5 +34,6 @@ mod support;
 mod sweep;
 mod verbose;
 mod verdicts;
+mod watch;
 mod wave;
 mod worktrees;

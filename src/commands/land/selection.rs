@@ -13,16 +13,18 @@ pub fn names(gate: &Gate, selection: &Selection, base: &str) -> Result<Vec<Strin
     let mut pulls = Vec::new();
     for name in &selection.names {
         if let Some(number) = siblings::pull_number(name) {
-            pulls.push(gate.pull(number)?);
+            let pull = gate.pull(number)?;
+            if gate.options.base.is_none() {
+                require_headed_for(base, &pull)?;
+            }
+            require_lower_parts(base, &pull, &pulls)?;
+            pulls.push(number);
         } else if !siblings::is_glob(name) {
             siblings::local_change(repo, name)?;
         } else if siblings::matching_refs(repo, name)?.is_empty() {
             return Err(Error::new(format!("`{name}` matches no branch"))
                 .hint("check the spelling, or fetch the branches first"));
         }
-    }
-    if gate.options.base.is_none() {
-        require_headed_for(base, &pulls)?;
     }
 
     let mut names = selection.names.clone();
@@ -37,19 +39,30 @@ pub fn names(gate: &Gate, selection: &Selection, base: &str) -> Result<Vec<Strin
     Ok(names)
 }
 
-/// A pull request to another branch would bring that whole branch along. That is meant only if the
-/// branch is one of the named pull requests.
-fn require_headed_for(base: &str, pulls: &[Pull]) -> Result<()> {
-    for pull in pulls {
-        let target = &pull.base.branch;
-        let is_stacked = pulls
-            .iter()
-            .any(|lower| lower.number != pull.number && lower.head.branch == *target);
+/// A pull request to another branch would bring that whole branch along.
+fn require_headed_for(base: &str, pull: &Pull) -> Result<()> {
+    if pull.targets(base) {
+        return Ok(());
+    }
 
-        if !pull.targets(base) && !is_stacked {
-            let number = pull.number;
-            let cause = format!("#{number} is a pull request to `{target}`, not to `{base}`");
-            return Err(Error::new(cause).hint("say where it should land with --base"));
+    let number = pull.number;
+    let cause = format!(
+        "#{number} is a pull request to `{}`, not to `{base}`",
+        pull.trunk()
+    );
+    Err(Error::new(cause).hint("say where it should land with --base"))
+}
+
+/// A stacked pull request brings along those below it, so they have to be named too.
+fn require_lower_parts(base: &str, pull: &Pull, named_before: &[u64]) -> Result<()> {
+    if pull.base.branch == base {
+        return Ok(());
+    }
+
+    for lower in &pull.position.below {
+        if !named_before.contains(&lower.number) {
+            let cause = format!("#{} is stacked on #{}", pull.number, lower.number);
+            return Err(Error::new(cause).hint("name the lower parts of the stack before it"));
         }
     }
     Ok(())

@@ -1,8 +1,11 @@
 //! `preflight status`: an overview of the work in all worktrees.
 
 mod conflicts;
+mod file_events;
+mod judge;
 mod report;
 mod survey;
+mod watch;
 
 use super::no_verdict::Subject;
 use super::status::Status;
@@ -10,6 +13,7 @@ use crate::error::Result;
 use crate::gate::options::Options;
 use crate::git::Repo;
 use crate::render::output::Output;
+pub use watch::watch;
 
 const MODE: &str = "status";
 

@@ -1,8 +1,11 @@
 //! The report of `preflight status`. Other programs read its JSON, so fields are only ever added.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::blame::finding::Verdict;
+use crate::gate::last_verdict::Situation;
 use crate::gate::report::Named;
 use crate::git;
 use crate::render::output::Presentable;
@@ -31,6 +34,26 @@ pub struct Row {
     pub conflicts: Vec<Conflict>,
     /// The last verdict, for as long as it describes these files, this base and these siblings.
     pub verdict: Option<Verdict>,
+    /// `None` if the worktree has nothing to judge.
+    #[serde(skip)]
+    pub work: Option<Work>,
+    #[serde(skip)]
+    pub is_being_judged: bool,
+}
+
+/// What a check of one worktree would be about.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Work {
+    pub folder: PathBuf,
+    /// The worktree's files on the base.
+    pub alone: Situation,
+    pub among_siblings: Situation,
+}
+
+impl Work {
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        self.folder == other.folder && self.alone == other.alone
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -49,6 +72,7 @@ impl Row {
         let verdict = match self.verdict {
             Some(verdict) if verdict.blocks() => toned(Tone::Bad, wire_name(&verdict)),
             Some(verdict) => toned(Tone::Good, wire_name(&verdict)),
+            None if self.is_being_judged => toned(Tone::Caution, "judging…"),
             None => text("-"),
         };
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::conflicts;
-use super::report::{Overview, Row};
+use super::report::{Overview, Row, Work};
 use crate::blame::ChangeId;
 use crate::blame::finding::Verdict;
 use crate::error::{Error, Result};
@@ -94,6 +94,8 @@ fn examine(store: &Store, base: &Base, worktree: &Worktree) -> Result<Examined> 
         dirty: 0,
         conflicts: Vec::new(),
         verdict: None,
+        work: None,
+        is_being_judged: false,
     };
 
     let counted = if worktree.has_commit() {
@@ -156,10 +158,25 @@ fn compare(gate: &Gate, base: &Base, changes: &[Change], rows: &mut [Row]) -> Re
         let change = &changes[position];
         row.conflicts = conflicts;
 
-        if change.uncommitted != Uncommitted::LeftOut {
-            let id = ChangeId::at(position);
-            let situation = Situation::of(&mut composer, id, change, &open_ids)?;
-            row.verdict = verdict_that_holds(gate, base, change, &situation)?;
+        if change.uncommitted == Uncommitted::LeftOut {
+            continue;
+        }
+
+        let id = ChangeId::at(position);
+        let among_siblings = Situation::of(&mut composer, id, change, &open_ids)?;
+        row.verdict = verdict_that_holds(gate, base, change, &among_siblings)?;
+
+        let solo = composer.solo(id)?.clean();
+        let adds_nothing = solo.is_some_and(|merged| merged.tree == base.commit.tree);
+        if open_ids.contains(&id)
+            && !adds_nothing
+            && let Some(folder) = &change.worktree
+        {
+            row.work = Some(Work {
+                folder: folder.clone(),
+                alone: Situation::of(&mut composer, id, change, &[])?,
+                among_siblings,
+            });
         }
     }
     Ok(())
