@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::carry::Carried;
 use super::deleted_modules;
-use super::dependencies::{Dependencies, Fit, Installing, Sources, Unfit};
+use super::dependencies::{Dependencies, Fit, Installing, ProjectPython, Sources, Unfit};
 use super::prepared_tree::PreparedTree;
 use super::project::{Project, Projects};
 use super::setup::{Setup, SetupFailure, SetupStorage};
@@ -157,11 +157,11 @@ impl<'a> Preparer<'a> {
         let mut projects = Vec::new();
         for folder in folders {
             if let Some(python) = self.python_of(folder) {
-                projects.push((
-                    folder.as_str(),
-                    python.interpreter.path.as_path(),
-                    &python.environment,
-                ));
+                projects.push(ProjectPython {
+                    folder,
+                    python: &python.interpreter.path,
+                    environment: &python.environment,
+                });
             }
         }
 

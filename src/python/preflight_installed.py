@@ -10,13 +10,28 @@ import json
 import os
 import re
 import sys
+import sysconfig
 from importlib import import_module
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
 
+def bundled_pip() -> Path | None:
+    """The wheel from which Python installs pip into a new virtual environment."""
+    standard_library = Path(sysconfig.get_path("stdlib"))
+    for folder in (standard_library / "ensurepip" / "_bundled", Path("/usr/share/python-wheels")):
+        for wheel in folder.glob("pip-*.whl"):
+            return wheel
+    return None
+
+
 def import_packaging(module: str) -> Any:
+    # An environment that uv made, for a project without pytest, has neither copy.
+    wheel = bundled_pip()
+    if wheel is not None and str(wheel) not in sys.path:
+        sys.path.append(str(wheel))
+
     for package in ("packaging", "pip._vendor.packaging"):
         try:
             return import_module(f"{package}.{module}")

@@ -15,7 +15,6 @@ import json
 import os
 import shutil
 import sys
-import sysconfig
 import venv
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -23,6 +22,7 @@ from typing import Any
 from preflight_installed import (
     Package,
     answer,
+    bundled_pip,
     import_folders,
     installed_packages,
     is_valid_version,
@@ -114,7 +114,9 @@ class Layer:
     def describe(self, package: Package) -> dict[str, Any]:
         # Scripts and bytecode name the folder that they were built in, which differs each time.
         lines = package.read("RECORD").splitlines()
-        files = sorted(line for line in lines if not line.startswith(("../", package.info.name)) and ".pyc," not in line)
+        files = sorted(
+            line for line in lines if not line.startswith(("../", package.info.name)) and ".pyc," not in line
+        )
 
         old = self.installed.get(package.name)
         return {
@@ -207,11 +209,8 @@ def find_pip(folders: list[Path]) -> str | None:
         if runner.is_file():
             return str(runner)
 
-    standard_library = Path(sysconfig.get_path("stdlib"))
-    for folder in (standard_library / "ensurepip" / "_bundled", Path("/usr/share/python-wheels")):
-        for wheel in folder.glob("pip-*.whl"):
-            return str(wheel / "pip")
-    return None
+    wheel = bundled_pip()
+    return str(wheel / "pip") if wheel else None
 
 
 def recorded_paths(package: Package) -> list[str]:

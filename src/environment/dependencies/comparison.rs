@@ -12,6 +12,7 @@ use super::fit::{Fit, Unfit};
 use super::layer::{Installing, Layer, Order};
 use super::needs::{Needs, Situation};
 use super::products::Products;
+use super::project::Project;
 use crate::cache::key::{Fingerprint, Key};
 use crate::cache::{Cache, LAYERS};
 use crate::error::{Error, Result};
@@ -28,12 +29,19 @@ pub struct Sources<'a, 'b> {
     pub base: &'b Commit,
     /// The tree of each change, merged onto the base by itself.
     pub changed: &'b [Commit],
-    /// The folder of each project, with its interpreter and what that has installed.
-    pub projects: Vec<(&'b str, &'b Path, &'b Environment)>,
+    pub projects: Vec<ProjectPython<'b>>,
     /// The paths of the files that are copied from the checkout.
     pub carried: Vec<&'b str>,
     pub runs_pytest: bool,
     pub installing: Installing,
+}
+
+/// The user's Python for the project in one folder.
+#[derive(Clone, Copy)]
+pub struct ProjectPython<'a> {
+    pub folder: &'a str,
+    pub python: &'a Path,
+    pub environment: &'a Environment,
 }
 
 /// What a check would do for a tree.
@@ -58,18 +66,6 @@ pub struct Dependencies<'a> {
     differing_trees: HashSet<TreeId>,
     /// Holding this lock also keeps two threads from building the same layer.
     settled: Mutex<Settled>,
-}
-
-struct Project {
-    folder: String,
-    python: PathBuf,
-    environment: Environment,
-    situation: Situation,
-    /// The environment must satisfy each tree in these.
-    among_trees: Differences,
-    /// Also those in which only the checkout differs, as when the base has moved on since the user
-    /// last installed. A tree gets these too, if they can be had.
-    with_checkout: Differences,
 }
 
 #[derive(Default)]
@@ -103,8 +99,8 @@ impl<'a> Dependencies<'a> {
                 found.differing_trees.insert(commit.tree.clone());
             }
         }
-        for &(folder, python, environment) in &sources.projects {
-            found.compare_project(sources, &edited, folder, python, environment)?;
+        for &project in &sources.projects {
+            found.compare_project(sources, &edited, project)?;
         }
 
         let differs = !found.projects.is_empty() || !found.products.is_empty();
@@ -115,10 +111,13 @@ impl<'a> Dependencies<'a> {
         &mut self,
         sources: &Sources<'_, '_>,
         edited: &[BTreeSet<String>],
-        folder: &str,
-        python: &Path,
-        environment: &Environment,
+        project: ProjectPython<'_>,
     ) -> Result<()> {
+        let ProjectPython {
+            folder,
+            python,
+            environment,
+        } = project;
         let base = self.catalog.of_commit(sources.base, folder)?;
         let is_read =
             |path: &String| declarations::is_declaration_file(path) || base.files.contains(path);
@@ -249,30 +248,42 @@ impl<'a> Dependencies<'a> {
 
         let mut fit = Fit::default();
         for project in &self.projects {
-            let declared = self.catalog.of_commit(commit, &project.folder)?;
-            let mut provide = |differences| match project.situation.needs(&declared, differences) {
-                Some(needs) => {
-                    let layer = provide(&self.order(project, commit, &needs), settled)?;
-                    Ok(layer
-                        .map(Some)
-                        .map_err(|reason| project.unfit(&declared, &needs, &reason)))
-                }
-                None => Ok::<_, Error>(Ok(None)),
-            };
-
-            let mut outcome = provide(&project.with_checkout)?;
+            let mut outcome = self.layer_for(project, commit, &project.with_checkout, settled)?;
             if let Err(unfit) = &outcome {
                 fit.shortfall = Some(unfit.summary().to_owned());
-                outcome = provide(&project.among_trees)?;
+                outcome = self.layer_for(project, commit, &project.among_trees, settled)?;
             }
 
             match outcome {
-                Ok(Some(layer)) => drop(fit.layers.insert(project.folder.clone(), layer)),
+                Ok(Some(layer)) => {
+                    fit.layers.insert(project.folder.clone(), layer);
+                }
                 Ok(None) => {}
                 Err(unfit) => return Ok(Err(unfit)),
             }
         }
         Ok(Ok(fit))
+    }
+
+    /// The layer that satisfies a tree in these points. `None` if it needs none.
+    fn layer_for(
+        &self,
+        project: &Project,
+        commit: &Commit,
+        differences: &Differences,
+        settled: &mut Settled,
+    ) -> Result<std::result::Result<Option<Arc<Layer>>, Unfit>> {
+        let declared = self.catalog.of_commit(commit, &project.folder)?;
+        let Some(needs) = project.situation.needs(&declared, differences) else {
+            return Ok(Ok(None));
+        };
+
+        Ok(
+            match provide(&self.order(project, commit, &needs), settled)? {
+                Ok(layer) => Ok(Some(layer)),
+                Err(reason) => Err(project.unfit(&declared, &needs, &reason)),
+            },
+        )
     }
 
     /// Like [`Self::fit`], but installs nothing.
@@ -356,39 +367,6 @@ impl<'a> Dependencies<'a> {
             cache: self.cache,
             installing: self.installing,
         }
-    }
-}
-
-impl Project {
-    fn unfit(&self, declared: &Declarations, needs: &Needs, reason: &str) -> Unfit {
-        Unfit {
-            cause: format!(
-                "needs {}, which the environment lacks, and {reason}",
-                needs.describe()
-            ),
-            setup: advice::python_setup(declared, &self.folder),
-        }
-    }
-
-    /// A lock file that cannot be parsed may ask for anything. A malformed project file is left to
-    /// pytest, which reads it too and fails the change for it.
-    fn unreadable(&self, catalog: &Catalog<'_>, commit: &Commit) -> Result<Option<Unfit>> {
-        if self.among_trees.malformed.is_empty() {
-            return Ok(None);
-        }
-
-        let declared = catalog.of_commit(commit, &self.folder)?;
-        let mut new = declared
-            .malformed
-            .difference(&self.situation.checkout.malformed);
-        let lock = new.find(|(path, _)| {
-            self.among_trees.malformed.contains(path)
-                && !layout::PROJECT_MARKERS.contains(&layout::file_name(path))
-        });
-        Ok(lock.map(|(path, _)| Unfit {
-            cause: format!("has a `{path}` that cannot be parsed"),
-            setup: advice::python_setup(&declared, &self.folder),
-        }))
     }
 }
 

@@ -15,8 +15,9 @@ mod installer;
 mod layer;
 mod needs;
 mod products;
+mod project;
 
-pub use comparison::{Dependencies, Forecast, Sources};
+pub use comparison::{Dependencies, Forecast, ProjectPython, Sources};
 pub use fit::{Fit, Unfit};
 pub use layer::Installing;
 pub use products::could_be_source;
