@@ -72,6 +72,11 @@ impl Install<'_> {
             return Ok(());
         }
 
+        // Both installers end a very long line with these words, where they would be cut off.
+        if ended.stderr.contains("No space left on device") {
+            return Err(Error::new(format!("the disk became full while {name} ran")));
+        }
+
         let said = text::last_lines(&ended.stderr, 6);
         Err(Error::new(format!("{name} {}:\n{said}", ended.exit)))
     }
@@ -93,7 +98,7 @@ impl Install<'_> {
             Some(self.environment.bin.join("uv")).filter(|uv| unix::is_executable(uv));
         if let Some(uv) = find_program("uv").or(beside_python) {
             let uv = Process::untrusted(uv)
-                .args(["pip", "install", "--python"])
+                .args(["pip", "install", "--quiet", "--python"])
                 .arg(python);
             let uv = index_settings::pass_to_uv(uv, &self.environment.prefix, &self.folder());
             return Ok(("uv", uv));
