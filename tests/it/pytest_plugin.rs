@@ -247,3 +247,52 @@ fn every_run_of_a_check_has_the_same_seeds_and_the_users_stand() {
     let last = both.lines().last().unwrap();
     assert!(last.starts_with(&format!("5 {} ", hash.trim())), "{last}");
 }
+
+#[test]
+fn a_counterexample_is_no_flake() {
+    let repo = on_pytest(&library(&[]), 9);
+    let mark = repo.outside("has started");
+    let found_once = format!(
+        "\
+import os
+
+from hypothesis import given, settings, strategies
+
+IS_FIRST_RUN = not os.path.exists({mark:?})
+open({mark:?}, 'w').close()
+
+
+@settings(max_examples=2, database=None, deadline=None)
+@given(strategies.booleans())
+def test_search(flag):
+    assert not IS_FIRST_RUN
+"
+    );
+    repo.commit(&[("tests/test_search.py", &found_once)]);
+    repo.branch("mine", &[HARMLESS]);
+
+    repo.check(&[])
+        .refuses("test_search found an input on which it fails");
+}
+
+#[test]
+fn the_function_that_raises_tells_failures_apart_and_its_line_does_not() {
+    let test =
+        "from lending import desk\n\n\ndef test_desk():\n    desk.lend()\n    desk.renew()\n";
+    let desk = |lend: &str| format!("def lend():\n    {lend}\n\n\ndef renew():\n    int('x')\n");
+    let repo = with_change(
+        &[
+            ("tests/test_desk.py", test),
+            ("lending/desk.py", &desk("pass")),
+        ],
+        &[("lending/desk.py", &desk("int('x')"))],
+    );
+    repo.branch("shifted", &[("lending/desk.py", &desk("pass\n    pass"))]);
+
+    assert_eq!(
+        blocking_ids(&repo, &["--siblings", "none"]),
+        ["tests/test_desk.py::test_desk"]
+    );
+    repo.preflight(&["check", "shifted", "--siblings", "none", "--strict"])
+        .exits(0);
+}
