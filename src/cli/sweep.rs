@@ -12,9 +12,12 @@ use crate::modes::sweep::{self, Outcome, Request};
     after_help = "Examples:\n  preflight sweep --root ~/code --dry-run\n  preflight sweep --trigger weekly --fail-on ghost"
 )]
 pub struct SweepArgs {
-    /// The folder of working copies [default: $BONFIRE_ROOT, else ~/bonfire]
+    /// The folder of working copies; may be repeated [default: $BONFIRE_ROOT, else ~/bonfire]
     #[arg(long, value_name = "DIR")]
-    root: Option<PathBuf>,
+    root: Vec<PathBuf>,
+    /// How many levels below a root to look for working copies
+    #[arg(long, value_name = "N", default_value_t = sweep::DEFAULT_DEPTH, value_parser = clap::value_parser!(u32).range(1..))]
+    depth: u32,
     /// The markdown log [default: $BONFIRE_WALL, else ROOT/WALL.md]
     #[arg(long, value_name = "FILE")]
     wall: Option<PathBuf>,
@@ -48,7 +51,8 @@ impl From<FailOn> for sweep::FailOn {
 
 pub fn run(args: &SweepArgs) -> Result<Status> {
     let request = Request {
-        root: args.root.clone(),
+        roots: args.root.clone(),
+        depth: args.depth,
         wall: args.wall.clone(),
         trigger: args.trigger.clone(),
         dry_run: args.dry_run,

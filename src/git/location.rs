@@ -41,6 +41,21 @@ impl Location {
             .hint("preflight needs git 2.39 or later, and a repository that git can read"))
     }
 
+    /// Asks the git program, which runs in `root`. Gives `None` unless it finds a bare repository.
+    pub fn of_bare(git: Process, root: &Path) -> Result<Option<Self>> {
+        let output = git
+            .args(["rev-parse", "--path-format=absolute"])
+            .args(["--is-bare-repository", "--git-dir", "--git-common-dir"])
+            .arg("--show-object-format")
+            .output()?;
+
+        let Some(other_lines) = output.stdout.strip_prefix(b"true") else {
+            return Ok(None);
+        };
+        let root = root.as_os_str().as_encoded_bytes();
+        Ok(Self::parse(&[root, other_lines].concat()))
+    }
+
     fn parse(stdout: &[u8]) -> Option<Self> {
         let lines: Vec<&[u8]> = stdout
             .trim_ascii_end()

@@ -14,6 +14,13 @@ use crate::sys::process::Process;
 
 const SAFE_DIRECTORY: &str = "safe.directory";
 
+/// Git that looks for a repository in this folder, and not above it.
+fn git_confined_to(folder: &Path) -> Process {
+    Process::new("git")
+        .cwd(folder)
+        .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
+}
+
 pub struct Repo {
     /// The top of the checkout.
     pub root: PathBuf,
@@ -80,13 +87,22 @@ impl Repo {
             );
         }
 
-        let git = Process::new("git")
-            .cwd(&root)
-            .env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(&root));
-        match Location::from_git(git)? {
+        match Location::from_git(git_confined_to(&root))? {
             Some(location) if location.root == root => Ok(Self::new(location, None)),
             _ => Err(Error::new("git does not take its .git for a repository")),
         }
+    }
+
+    /// The bare repository that this folder is, or that its `.git` names. It has no checkout, so
+    /// only its refs and objects may be read.
+    pub fn bare_at(folder: &Path) -> Result<Option<Self>> {
+        let root = folder.canonicalize().at("read", folder)?;
+        let Some(location) = Location::of_bare(git_confined_to(&root), &root)? else {
+            return Ok(None);
+        };
+
+        let gix = open_with_gix(&location.git_dir);
+        Ok(Some(Self::new(location, gix)))
     }
 
     /// The reader is gix if gix could open the repository, and otherwise the git program.

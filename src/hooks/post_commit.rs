@@ -106,7 +106,7 @@ fn sweep_once_a_day() -> Result<()> {
     // The time is stored first, so that a sweep which fails is not tried again at every commit.
     facts.put(&key, &now)?;
 
-    if let Some(concern) = sweep::sweep(&root, now)?.concern() {
+    if let Some(concern) = sweep::sweep(&[root], sweep::DEFAULT_DEPTH, now)?.concern() {
         console::say(format!("preflight sweep: {concern}"));
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::report::Sweep;
+use super::report::{Order, Sweep};
 use super::state::State;
 use super::{scan, wall};
 use crate::error::{Error, Result};
@@ -10,7 +10,10 @@ use crate::render::output::Output;
 use crate::sys::{self, console, env};
 
 pub struct Request {
-    pub root: Option<PathBuf>,
+    /// The folders to search. Without any, the default bonfire is searched.
+    pub roots: Vec<PathBuf>,
+    /// How many levels below a root a stall may be.
+    pub depth: u32,
     pub wall: Option<PathBuf>,
     /// What prompted the sweep, for its heading on the wall.
     pub trigger: String,
@@ -44,21 +47,34 @@ pub enum Outcome {
 
 pub fn run(request: &Request, output: &Output) -> Result<Outcome> {
     let now = jiff::Zoned::now();
-    let root = scan::root(request.root.as_deref());
-    let wall_file = wall_file(request, &root);
+    let first_root = scan::root(request.roots.first().map(PathBuf::as_path));
+    let wall_file = wall_file(request, &first_root);
 
-    let mut sweep = scan::sweep(&root, now.timestamp().as_second())?;
-    let entry = wall::entry(&sweep, now.date(), &request.trigger);
+    let mut roots = vec![first_root];
+    for further in request.roots.iter().skip(1) {
+        roots.push(scan::root(Some(further)));
+    }
+
+    let mut sweep = scan::sweep(&roots, request.depth, now.timestamp().as_second())?;
+    if sweep.is_empty() {
+        console::warn(format!(
+            "found no stall down to depth {}; name the folder that holds your clones with --root, \
+             or search further with --depth",
+            request.depth
+        ));
+    }
 
     // An error is held back, so that a wall which cannot be written does not cost the user the result.
     let writes_wall = !request.dry_run && !output.json;
     let written = if writes_wall {
+        let entry = wall::entry(&sweep, now.date(), &request.trigger, Order::ByName);
         wall::add(&wall_file, &entry)
     } else {
         Ok(())
     };
 
     if request.dry_run {
+        let entry = wall::entry(&sweep, now.date(), &request.trigger, Order::WorstFirst);
         sweep.preview = Some(entry);
     }
     let has_failed = request

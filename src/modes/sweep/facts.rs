@@ -27,6 +27,17 @@ impl Observation {
         }
     }
 
+    /// Whether it has, or may have, commits that exist nowhere else.
+    pub fn may_hold_work(&self) -> bool {
+        match self {
+            Self::Unreadable(_) => true,
+            Self::NoRepository { .. } | Self::NoCommit { .. } => false,
+            Self::Repository(facts) => {
+                facts.unpushed > 0 || facts.stashes > 0 || !facts.cannot_tell.is_empty()
+            }
+        }
+    }
+
     pub fn into_facts(self) -> Option<Facts> {
         match self {
             Self::Repository(facts) => Some(*facts),
@@ -38,7 +49,7 @@ impl Observation {
 /// The facts about a repository that has a commit. The fields are part of the JSON report.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Facts {
-    /// `None` for a detached `HEAD`.
+    /// `None` for a detached `HEAD`, and for a bare repository.
     pub branch: Option<String>,
     pub dirty_files: usize,
     /// When a dirty file was last modified.
@@ -47,15 +58,31 @@ pub struct Facts {
     pub unpushed: usize,
     pub oldest_unpushed: Option<i64>,
     pub unpushed_branches: Vec<String>,
+    /// The paths of the submodules that have some of the unpushed commits.
+    pub unpushed_submodules: Vec<String>,
+    /// Branches whose upstream was deleted on the remote.
+    pub upstream_gone: Vec<String>,
     /// Branches that may or may not be on the remote.
     pub cannot_tell: Vec<String>,
     pub last_push: Option<i64>,
     pub last_commit: i64,
     pub stashes: usize,
+    pub oldest_stash: Option<i64>,
+    pub tag_only: Option<TagOnly>,
+    #[serde(rename = "bare")]
+    pub is_bare: bool,
     pub has_remote: bool,
     pub unfinished: Option<Operation>,
     /// The time of the checked-out branch's first commit that the default branch lacks.
     pub diverged: Option<i64>,
+}
+
+/// Commits that are on no branch, and that only tags keep.
+#[derive(Debug, Clone, Serialize)]
+pub struct TagOnly {
+    pub tags: Vec<String>,
+    pub commits: usize,
+    pub oldest: i64,
 }
 
 /// A git command that can be left half done.

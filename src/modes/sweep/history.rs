@@ -1,11 +1,11 @@
-//! Reads a stall's commits, reflogs and fetch settings, without the network.
+//! Reads a stall's commits, packed refs and fetch settings, without the network.
 //!
 //! gix answers where it can, because starting git for each question would take most of a sweep's time.
 
 use gix::ObjectId;
 
 use crate::error::Result;
-use crate::git::{CommitId, Git, Repo};
+use crate::git::{CommitId, Git, Ref, Repo};
 
 /// In bytes. The few commits at the tips of branches are read again and again.
 const OBJECT_CACHE_SIZE: usize = 1 << 16;
@@ -14,11 +14,6 @@ pub struct DatedCommit {
     pub id: CommitId,
     /// The committer's time, in seconds since the epoch.
     pub time: i64,
-}
-
-pub struct ReflogEntry {
-    pub time: i64,
-    pub message: String,
 }
 
 pub struct History<'a> {
@@ -63,17 +58,20 @@ impl<'a> History<'a> {
         Some(commit.time().ok()?.seconds)
     }
 
-    /// The commits that `tip` has and none of `others` has.
-    pub fn only_on(&self, tip: &CommitId, others: &[CommitId]) -> Result<Vec<DatedCommit>> {
-        if others.contains(tip) {
+    /// The commits that one of `tips` has and none of `others` has. A tip may be an annotated tag.
+    pub fn only_on(&self, tips: &[CommitId], others: &[CommitId]) -> Result<Vec<DatedCommit>> {
+        if tips.iter().all(|tip| others.contains(tip)) {
             return Ok(Vec::new());
         }
-        if let Some(commits) = self.only_on_by_gix(tip, others) {
+        if let Some(commits) = self.only_on_by_gix(tips, others) {
             return Ok(commits);
         }
 
-        log::debug!("gix cannot walk the history of {tip}; asking git");
-        let mut revisions = format!("{tip}\n");
+        log::debug!("gix cannot walk this history; asking git");
+        let mut revisions = String::new();
+        for tip in tips {
+            revisions.push_str(&format!("{tip}\n"));
+        }
         for other in others {
             revisions.push_str(&format!("^{other}\n"));
         }
@@ -86,14 +84,20 @@ impl<'a> History<'a> {
         Ok(parse_dated_commits(&listed))
     }
 
-    fn only_on_by_gix(&self, tip: &CommitId, others: &[CommitId]) -> Option<Vec<DatedCommit>> {
+    fn only_on_by_gix(&self, tips: &[CommitId], others: &[CommitId]) -> Option<Vec<DatedCommit>> {
         let reader = self.reader.as_ref()?;
         if self.repo.is_shallow() {
             return None;
         }
 
+        let mut starts = Vec::new();
+        for tip in tips {
+            let object = reader.find_object(object_id(tip)?).ok()?;
+            starts.push(object.peel_to_commit().ok()?.id);
+        }
+
         let hidden: Option<Vec<ObjectId>> = others.iter().map(object_id).collect();
-        let walk = reader.rev_walk([object_id(tip)?]).with_hidden(hidden?);
+        let walk = reader.rev_walk(starts).with_hidden(hidden?);
 
         let mut commits = Vec::new();
         for step in walk.all().ok()? {
@@ -124,35 +128,22 @@ impl<'a> History<'a> {
         listed.lines().map(CommitId::new).collect()
     }
 
-    /// The log of the ref with this full name; empty if it has none.
-    pub fn reflog(&self, name: &str) -> Result<Vec<ReflogEntry>> {
-        // A reftable holds the logs in a binary form that gix cannot read.
-        if self.repo.common_dir.join("reftable").exists() {
-            return self.reflog_by_git(name);
+    /// The refs in the file `packed-refs`, even those that have moved since it was written.
+    pub fn packed_refs(&self) -> Vec<Ref> {
+        let bytes = std::fs::read(self.repo.common_dir.join("packed-refs")).unwrap_or_default();
+
+        let mut refs = Vec::new();
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            if let Some((object, full_name)) = line.split_once(' ')
+                && full_name.starts_with("refs/")
+            {
+                refs.push(Ref {
+                    full_name: full_name.to_owned(),
+                    object: object.to_owned(),
+                });
+            }
         }
-
-        let file = self.repo.common_dir.join("logs").join(name);
-        let log = std::fs::read(file).unwrap_or_default();
-
-        let mut entries = Vec::new();
-        for line in gix::refs::file::log::iter::forward(&log).flatten() {
-            entries.push(ReflogEntry {
-                time: line.signature.seconds(),
-                message: line.message.to_string(),
-            });
-        }
-        Ok(entries)
-    }
-
-    fn reflog_by_git(&self, name: &str) -> Result<Vec<ReflogEntry>> {
-        let listed = self
-            .git()
-            .args(["log", "--walk-reflogs", "--date=unix", "--format=%gd %gs"])
-            .args([name, "--"])
-            .text_if_ok()?
-            .unwrap_or_default();
-
-        Ok(listed.lines().filter_map(parse_reflog_entry).collect())
+        refs
     }
 
     /// The refspecs that say which of a remote's branches are fetched.
@@ -193,13 +184,3 @@ fn parse_dated_commits(listed: &str) -> Vec<DatedCommit> {
     commits
 }
 
-/// Reads a line of the form `NAME@{TIME} MESSAGE`.
-fn parse_reflog_entry(line: &str) -> Option<ReflogEntry> {
-    let (_name, rest) = line.split_once("@{")?;
-    let (time, message) = rest.split_once("} ")?;
-
-    Some(ReflogEntry {
-        time: time.parse().ok()?,
-        message: message.to_owned(),
-    })
-}

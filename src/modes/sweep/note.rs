@@ -62,15 +62,38 @@ fn describe_repository(facts: &Facts, now: i64) -> String {
         parts.push(format!("unpushed on {names}"));
     }
 
+    if !facts.unpushed_submodules.is_empty() {
+        let paths = some_of(&facts.unpushed_submodules, MOST_BRANCHES_NAMED);
+        parts.push(format!("unpushed in submodule {paths}"));
+    }
+
     if !facts.cannot_tell.is_empty() {
         let names = some_of(&facts.cannot_tell, MOST_BRANCHES_NAMED);
         parts.push(format!("cannot tell whether {names} is pushed"));
     }
 
-    match facts.stashes {
-        0 => {}
-        1 => parts.push("1 stash".to_owned()),
-        several => parts.push(format!("{several} stashes")),
+    if !facts.upstream_gone.is_empty() {
+        let names = some_of(&facts.upstream_gone, MOST_BRANCHES_NAMED);
+        parts.push(format!("the upstream of {names} is gone"));
+    }
+
+    if let Some(oldest) = facts.oldest_stash {
+        let age = age(oldest, now);
+        parts.push(match facts.stashes {
+            1 => format!("1 stash ({age})"),
+            several => format!("{several} stashes (oldest {age})"),
+        });
+    }
+
+    if let Some(held) = &facts.tag_only {
+        let commits = count(held.commits, "commit");
+        let age = age(held.oldest, now);
+        let names = some_of(&held.tags, MOST_BRANCHES_NAMED);
+        parts.push(format!("{commits} ({age}) held only by tag {names}"));
+    }
+
+    if facts.is_bare {
+        parts.push("bare repository".to_owned());
     }
 
     if !facts.has_remote {

@@ -6,7 +6,8 @@ use super::dirty::dirty_paths;
 use super::facts::{Facts, Operation};
 use super::history::History;
 use super::refs::Refs;
-use super::unpushed;
+use super::worktrees::LinkedWorktree;
+use super::{reflog, submodules, tags, unpushed};
 use crate::error::Result;
 use crate::git::{CommitId, Repo};
 use crate::sys::files;
@@ -21,19 +22,40 @@ const OPERATION_MARKERS: [(&str, Operation); 5] = [
 ];
 
 /// `None` while there is no commit.
-pub fn observe(repo: &Repo) -> Result<Option<Facts>> {
-    let refs = Refs::read(repo)?;
+pub fn observe(repo: &Repo, linked: &[LinkedWorktree]) -> Result<Option<Facts>> {
+    let mut refs = Refs::read(repo)?;
     if refs.tips.is_empty() {
         return Ok(None);
     }
 
     let history = History::of(repo);
-    let dirty = dirty_paths(repo)?;
     let last_commit = last_commit(&history, &refs)?;
-    let unpushed = unpushed::find(repo, &history, &refs)?;
+
+    let mut dirty = Vec::new();
+    if refs.is_bare {
+        // It has nothing checked out, and answers for the branches that no worktree has.
+        refs.current_branch = None;
+        refs.tips
+            .retain(|tip| !linked.iter().any(|worktree| worktree.branch == tip.branch));
+    } else {
+        // Git takes a worktree inside this one for an untracked folder, but it is a stall of its own.
+        dirty = dirty_paths(repo)?;
+        dirty.retain(|path| !is_worktree(&repo.root.join(path), linked));
+    }
+
+    let mut unpushed = unpushed::find(repo, &history, &refs)?;
+    submodules::add_unpushed(repo, &mut unpushed)?;
+
+    // Worktrees share their stashes and tags, which are counted for the main one.
+    let mut stashes = Vec::new();
+    let mut tag_only = None;
+    if !refs.is_linked_worktree {
+        stashes = reflog::read(repo, "refs/stash")?;
+        tag_only = tags::holding_commits(repo, &history, &refs)?;
+    }
 
     // A fresh clone has no push in its reflogs, so the newest pushed commit stands in for one.
-    let last_push = last_logged_push(&history, &refs)?.or(unpushed.newest_pushed_tip);
+    let last_push = last_logged_push(repo, &refs)?.or(unpushed.newest_pushed_tip);
 
     Ok(Some(Facts {
         branch: refs.current_branch.clone(),
@@ -42,14 +64,23 @@ pub fn observe(repo: &Repo) -> Result<Option<Facts>> {
         unpushed: unpushed.commits.len(),
         oldest_unpushed: unpushed.commits.values().min().copied(),
         unpushed_branches: unpushed.branches,
+        unpushed_submodules: unpushed.submodules,
+        upstream_gone: unpushed.upstream_gone,
         cannot_tell: unpushed.cannot_tell,
         last_push,
         last_commit,
-        stashes: count_stashes(&history, &refs)?,
+        stashes: stashes.len(),
+        oldest_stash: stashes.iter().map(|stash| stash.time).min(),
+        tag_only,
+        is_bare: refs.is_bare,
         has_remote: !refs.remotes.is_empty(),
         unfinished: unfinished_operation(repo),
         diverged: time_of_divergence(repo, &history, &refs)?,
     }))
+}
+
+fn is_worktree(path: &Path, linked: &[LinkedWorktree]) -> bool {
+    linked.iter().any(|worktree| worktree.path == path)
 }
 
 fn last_edit(root: &Path, dirty: &[PathBuf]) -> Option<i64> {
@@ -72,7 +103,7 @@ fn last_commit(history: &History<'_>, refs: &Refs) -> Result<i64> {
     Ok(newest)
 }
 
-fn last_logged_push(history: &History<'_>, refs: &Refs) -> Result<Option<i64>> {
+fn last_logged_push(repo: &Repo, refs: &Refs) -> Result<Option<i64>> {
     let mut newest = None;
 
     for tracking in &refs.tracking {
@@ -81,22 +112,13 @@ fn last_logged_push(history: &History<'_>, refs: &Refs) -> Result<Option<i64>> {
             continue;
         }
 
-        for entry in history.reflog(&tracking.full_name)? {
+        for entry in reflog::read(repo, &tracking.full_name)? {
             if entry.message.starts_with("update by push") {
                 newest = newest.max(Some(entry.time));
             }
         }
     }
     Ok(newest)
-}
-
-/// Worktrees share their stashes, which are counted for the main one.
-fn count_stashes(history: &History<'_>, refs: &Refs) -> Result<usize> {
-    if refs.is_linked_worktree {
-        return Ok(0);
-    }
-
-    Ok(history.reflog("refs/stash")?.len())
 }
 
 fn unfinished_operation(repo: &Repo) -> Option<Operation> {
@@ -130,7 +152,7 @@ fn time_of_divergence(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result
         .iter()
         .map(|default| default.commit.clone())
         .collect();
-    let own_commits = history.only_on(&tip.commit, &default_tips)?;
+    let own_commits = history.only_on(std::slice::from_ref(&tip.commit), &default_tips)?;
     let Some(oldest) = own_commits.iter().map(|commit| commit.time).min() else {
         return Ok(None);
     };

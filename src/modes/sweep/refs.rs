@@ -40,6 +40,12 @@ pub struct Refs {
     pub current_branch: Option<String>,
     /// A linked worktree shares its refs with the main one, and answers only for its own `HEAD`.
     pub is_linked_worktree: bool,
+    /// The stall is a bare repository, which has no files to edit.
+    pub is_bare: bool,
+    /// The stall is a bare repository that has a remote, or a worktree of one.
+    pub is_of_bare_clone: bool,
+    /// All the local branches of the repository.
+    pub local: Vec<Branch>,
     /// What this stall answers for. It is empty while there is no commit.
     pub tips: Vec<Tip>,
     pub remotes: Vec<String>,
@@ -68,6 +74,7 @@ impl Refs {
         }
 
         let remotes = repo.remotes()?;
+        let is_shared_bare = is_repository_bare(repo, is_linked_worktree)?;
         let tracking = tracking_refs(repo)?;
         let mut remote_defaults = Vec::new();
         for remote in &remotes {
@@ -77,12 +84,16 @@ impl Refs {
         }
 
         let local_default = local
-            .into_iter()
-            .find(|branch| USUAL_DEFAULTS.contains(&branch.name.as_str()));
+            .iter()
+            .find(|branch| USUAL_DEFAULTS.contains(&branch.name.as_str()))
+            .cloned();
 
         Ok(Self {
             current_branch,
             is_linked_worktree,
+            is_bare: is_shared_bare && !is_linked_worktree,
+            is_of_bare_clone: is_shared_bare && !remotes.is_empty(),
+            local,
             tips,
             remotes,
             tracking,
@@ -109,6 +120,15 @@ impl Refs {
         }
         Ok(false)
     }
+}
+
+fn is_repository_bare(repo: &Repo, is_linked_worktree: bool) -> Result<bool> {
+    if let Some(setting) = repo.config("core.bare")? {
+        return Ok(setting.eq_ignore_ascii_case("true"));
+    }
+
+    // Once worktrees have settings of their own, git hides this one from the linked ones.
+    Ok(is_linked_worktree && repo.worktrees()?.first().is_some_and(|main| main.is_bare))
 }
 
 fn local_branches(repo: &Repo) -> Result<Vec<Branch>> {

@@ -10,6 +10,12 @@ use crate::text::{count, escape, some_of};
 
 pub const COLUMNS: [&str; 3] = ["stall", "state", "note"];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    ByName,
+    WorstFirst,
+}
+
 #[derive(Serialize)]
 pub struct Sweep {
     schema_version: u32,
@@ -50,9 +56,17 @@ impl Sweep {
             .collect()
     }
 
-    /// One row for each stall, in the order of [`COLUMNS`].
-    pub(super) fn rows(&self) -> Vec<Vec<Line>> {
-        self.stalls.iter().map(Stall::row).collect()
+    pub(super) fn is_empty(&self) -> bool {
+        self.stalls.is_empty()
+    }
+
+    /// One row of [`COLUMNS`] for each stall.
+    pub(super) fn rows(&self, order: Order) -> Vec<Vec<Line>> {
+        let mut stalls: Vec<&Stall> = self.stalls.iter().collect();
+        if order == Order::WorstFirst {
+            stalls.sort_by_key(|stall| stall.state);
+        }
+        stalls.into_iter().map(Stall::row).collect()
     }
 
     /// How many stalls there are, and how many of them are in each of the active states.
@@ -84,6 +98,10 @@ impl Sweep {
     }
 
     fn headline(&self) -> Block {
+        if self.is_empty() {
+            return Block::Headline(Tone::Caution, text("No stall found, so nothing was checked"));
+        }
+
         let ghosts = self.names_in(State::Ghost);
         if !ghosts.is_empty() {
             let stalls = count(ghosts.len(), "stall");
@@ -126,7 +144,7 @@ impl Presentable for Sweep {
     fn document(&self) -> Document {
         let table = Block::Table {
             header: COLUMNS.into(),
-            rows: self.rows(),
+            rows: self.rows(Order::WorstFirst),
         };
 
         let mut document = Document::default();

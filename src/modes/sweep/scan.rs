@@ -1,6 +1,6 @@
-//! Finds the stalls in the bonfire, and visits them in parallel.
+//! Visits the stalls in parallel, and then the worktrees that the search did not meet.
 
-use std::io;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
@@ -9,8 +9,10 @@ use rayon::prelude::*;
 use super::declaration::{self, Declaration};
 use super::facts::Observation;
 use super::report::{Stall, Sweep};
+use super::search::{self, Folder, Place, Repository};
+use super::worktrees::{self, LinkedWorktree};
 use super::{note, observe};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::sys::{self, env, files};
 
@@ -25,48 +27,112 @@ pub fn root(named: Option<&Path>) -> PathBuf {
 }
 
 /// `now` is in seconds since the epoch.
-pub fn sweep(root: &Path, now: i64) -> Result<Sweep> {
-    let entries = list(root).map_err(|error| {
-        let cause = format!("cannot read the bonfire {}: {error}", root.display());
-        Error::new(cause).hint("name a folder of working copies with --root or BONFIRE_ROOT")
-    })?;
-
-    let stalls = entries
-        .par_iter()
-        .filter(|entry| entry.is_dir())
-        .filter_map(|folder| visit(folder, now))
+pub fn sweep(roots: &[PathBuf], depth: u32, now: i64) -> Result<Sweep> {
+    let mut folders = search::folders(roots, depth)?;
+    let mut seen: HashSet<PathBuf> = folders
+        .iter()
+        .map(|folder| folder.place.real_path.clone())
         .collect();
+
+    let mut stalls = Vec::new();
+    while !folders.is_empty() {
+        let visits: Vec<Visit> = folders
+            .par_iter()
+            .map(|folder| visit(folder, now))
+            .collect();
+
+        folders.clear();
+        for visit in visits {
+            stalls.extend(visit.stall);
+            for worktree in visit.worktrees {
+                if seen.insert(worktree.real_path.clone()) {
+                    folders.push(Folder::read(worktree));
+                }
+            }
+        }
+    }
 
     // After an interrupt the remaining stalls look unreadable, which must not be reported.
     sys::interrupt::check()?;
+
+    tell_namesakes_apart(&mut stalls);
+    stalls.sort_by(|one, other| Path::new(&one.name).cmp(Path::new(&other.name)));
     Ok(Sweep::new(stalls))
 }
 
-fn list(root: &Path) -> io::Result<Vec<PathBuf>> {
-    // `files::children` would take an unreadable folder for an empty one.
-    std::fs::read_dir(root)?;
-    Ok(files::children(&std::path::absolute(root)?))
+/// Stalls in different roots can have the same name. Those are called by their full paths.
+fn tell_namesakes_apart(stalls: &mut [Stall]) {
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for stall in stalls.iter() {
+        *uses.entry(stall.name.clone()).or_default() += 1;
+    }
+
+    for stall in stalls {
+        if uses[&stall.name] > 1 {
+            stall.name = stall.path.clone();
+        }
+    }
 }
 
-/// `None` for a folder that is not a stall.
-fn visit(folder: &Path, now: i64) -> Option<Stall> {
-    let entries = files::children(folder);
-    let construct = find_ignoring_case(&entries, "construct.yaml");
-    let charter = find_ignoring_case(&entries, "CHARTER.md");
-    let charter_time = charter.and_then(files::modified);
+struct Visit {
+    stall: Option<Stall>,
+    /// The linked worktrees of the folder's repository.
+    worktrees: Vec<Place>,
+}
 
-    let observation = match folder.join(".git").symlink_metadata() {
-        Ok(_) => observe_repository(folder, charter_time),
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            Observation::Unreadable(error.to_string())
-        }
-        Err(_) if construct.is_some() || charter.is_some() => {
-            Observation::NoRepository { charter_time }
-        }
-        Err(_) => return None,
+fn visit(folder: &Folder, now: i64) -> Visit {
+    let charter_time = folder.charter.as_deref().and_then(files::modified);
+
+    let mut linked = Vec::new();
+    let observation = match &folder.repository {
+        Repository::Absent => Observation::NoRepository { charter_time },
+        Repository::Forbidden(reason) => Observation::Unreadable(reason.clone()),
+        Repository::Checkout | Repository::Bare => match open(&folder.place.path) {
+            Ok(repo) => {
+                linked = worktrees::linked_to(&repo);
+                observe_repository(&repo, &linked, charter_time)
+            }
+            Err(error) => Observation::Unreadable(error.to_string()),
+        },
     };
 
-    let declaration = match construct {
+    // A bare repository without worktrees is a server or a mirror, in which nobody works. With
+    // worktrees, it is listed only for what none of them shows.
+    let is_listed = match folder.repository {
+        Repository::Bare => !linked.is_empty() && observation.may_hold_work(),
+        _ => true,
+    };
+
+    Visit {
+        stall: is_listed.then(|| describe(folder, observation, now)),
+        worktrees: linked
+            .into_iter()
+            .map(|worktree| folder.place.leading_to(worktree.path))
+            .collect(),
+    }
+}
+
+fn open(folder: &Path) -> Result<Repo> {
+    match Repo::at(folder) {
+        Ok(repo) => Ok(repo),
+        Err(no_checkout) => Repo::bare_at(folder)?.ok_or(no_checkout),
+    }
+}
+
+fn observe_repository(
+    repo: &Repo,
+    linked: &[LinkedWorktree],
+    charter_time: Option<i64>,
+) -> Observation {
+    match observe::observe(repo, linked) {
+        Ok(Some(facts)) => Observation::Repository(Box::new(facts)),
+        Ok(None) => Observation::NoCommit { charter_time },
+        Err(error) => Observation::Unreadable(error.to_string()),
+    }
+}
+
+fn describe(folder: &Folder, observation: Observation, now: i64) -> Stall {
+    let declaration = match &folder.construct {
         Some(file) => declaration::read(file),
         None => Declaration::Nothing,
     };
@@ -75,28 +141,11 @@ fn visit(folder: &Path, now: i64) -> Option<Stall> {
         Declaration::Nothing | Declaration::Invalid(_) => observation.state(now),
     };
 
-    Some(Stall {
-        name: files::name_of(folder),
-        path: folder.to_string_lossy().into_owned(),
+    Stall {
+        name: folder.place.name.clone(),
+        path: folder.place.path.to_string_lossy().into_owned(),
         state,
         note: note::describe(&declaration, &observation, now, &TimeZone::system()),
         facts: observation.into_facts(),
-    })
-}
-
-fn find_ignoring_case<'a>(entries: &'a [PathBuf], name: &str) -> Option<&'a Path> {
-    entries
-        .iter()
-        .map(PathBuf::as_path)
-        .find(|entry| files::name_of(entry).eq_ignore_ascii_case(name))
-}
-
-fn observe_repository(folder: &Path, charter_time: Option<i64>) -> Observation {
-    let observed = Repo::at(folder).and_then(|repo| observe::observe(&repo));
-
-    match observed {
-        Ok(Some(facts)) => Observation::Repository(Box::new(facts)),
-        Ok(None) => Observation::NoCommit { charter_time },
-        Err(error) => Observation::Unreadable(error.to_string()),
     }
 }

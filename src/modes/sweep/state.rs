@@ -8,25 +8,26 @@ pub const HOT_FOR: i64 = DAY;
 pub const COOLS_AFTER: i64 = 7 * DAY;
 pub const FORGOTTEN_AFTER: i64 = 30 * DAY;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// The states that most need attention come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
-    /// Only ever declared.
-    Archived,
-    /// Finished: declared so, or all pushed and left alone for a month.
-    Crystallized,
-    /// Only ever declared.
-    Absorbing,
-    Unreadable,
-    /// It has no commit yet.
-    Seed,
     /// It has had an unpushed commit for over a month.
     Ghost,
+    Unreadable,
     /// Unpushed or uncommitted work has been lying there for a week.
     Cooling,
     Warm,
     /// All pushed, within the last day.
     Hot,
+    /// It has no commit yet.
+    Seed,
+    /// Only ever declared.
+    Absorbing,
+    /// Finished: declared so, or all pushed and left alone for a month.
+    Crystallized,
+    /// Only ever declared.
+    Archived,
 }
 
 impl State {

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use super::history::History;
 use super::refs::{Refs, Tip};
+use super::upstream::{self, Upstream};
+use super::{received, reflog};
 use crate::error::{Error, Result};
 use crate::git::{CommitId, Repo};
 
@@ -12,6 +14,10 @@ pub struct Unpushed {
     /// The time of each unpushed commit. A commit that several branches share counts once.
     pub commits: HashMap<CommitId, i64>,
     pub branches: Vec<String>,
+    /// The paths of the submodules that have some of the commits.
+    pub submodules: Vec<String>,
+    /// Branches whose upstream was deleted on the remote.
+    pub upstream_gone: Vec<String>,
     /// Branches that may or may not be on the remote.
     pub cannot_tell: Vec<String>,
     /// The time of the newest local tip that a remote has.
@@ -26,15 +32,21 @@ enum Fate {
 }
 
 pub fn find(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Unpushed> {
-    // The commits at which a shallow clone stops came from the remote, even if no ref reaches them now.
-    let mut published = history.shallow_boundary();
-    for tracking in &refs.tracking {
-        published.push(tracking.commit.clone());
-    }
+    let published = published_tips(repo, history, refs)?;
 
     let mut unpushed = Unpushed::default();
     for tip in &refs.tips {
-        let mut commits = history.only_on(&tip.commit, &published)?;
+        let name = tip.branch.as_deref().unwrap_or("a detached HEAD");
+        let upstream = match &tip.branch {
+            Some(branch) => upstream::of(repo, history, refs, branch)?,
+            None => Upstream::Unset,
+        };
+        if upstream == Upstream::Gone {
+            unpushed.upstream_gone.push(name.to_owned());
+        }
+
+        let tips = std::slice::from_ref(&tip.commit);
+        let mut commits = history.only_on(tips, &published)?;
         if commits.is_empty() {
             let time = history.commit_time(&tip.commit)?;
             unpushed.newest_pushed_tip = unpushed.newest_pushed_tip.max(Some(time));
@@ -46,14 +58,13 @@ pub fn find(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Unpushed>
             let mut published_or_tagged = history.tagged_commits()?;
             published_or_tagged.extend_from_slice(&published);
 
-            commits = history.only_on(&tip.commit, &published_or_tagged)?;
+            commits = history.only_on(tips, &published_or_tagged)?;
             if commits.is_empty() {
                 continue;
             }
         }
 
-        let name = tip.branch.as_deref().unwrap_or("a detached HEAD");
-        match fate_of(repo, history, refs, tip)? {
+        match fate_of(repo, refs, tip, &upstream)? {
             Fate::Landed => {}
             Fate::Unknown => unpushed.cannot_tell.push(name.to_owned()),
             Fate::Unpushed => {
@@ -67,7 +78,22 @@ pub fn find(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Unpushed>
     Ok(unpushed)
 }
 
-fn fate_of(repo: &Repo, history: &History<'_>, refs: &Refs, tip: &Tip) -> Result<Fate> {
+/// The commits that a remote is known to have, with their ancestors.
+fn published_tips(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Vec<CommitId>> {
+    // The commits at which a shallow clone stops came from the remote, even if no ref reaches them now.
+    let mut published = history.shallow_boundary();
+    for tracking in &refs.tracking {
+        published.push(tracking.commit.clone());
+    }
+
+    let is_all_tracked = refs.tips.iter().all(|tip| published.contains(&tip.commit));
+    if !is_all_tracked {
+        published.extend(received::commits(repo, history, refs)?);
+    }
+    Ok(published)
+}
+
+fn fate_of(repo: &Repo, refs: &Refs, tip: &Tip, upstream: &Upstream) -> Result<Fate> {
     match refs.has_landed(repo, &tip.commit) {
         Ok(true) => return Ok(Fate::Landed),
         Ok(false) => {}
@@ -79,59 +105,17 @@ fn fate_of(repo: &Repo, history: &History<'_>, refs: &Refs, tip: &Tip) -> Result
         }
     }
 
-    if let Some(branch) = &tip.branch
-        && is_upstream_never_fetched(repo, history, refs, branch)?
+    if *upstream == Upstream::NeverFetched {
+        return Ok(Fate::Unknown);
+    }
+
+    // A bare repository logs nothing itself, so a fetch into its branch looks like a push into it.
+    if refs.is_of_bare_clone
+        && refs.tracking.is_empty()
+        && let Some(branch) = &tip.branch
+        && !reflog::was_ever_written(repo, &format!("refs/heads/{branch}"))?
     {
         return Ok(Fate::Unknown);
     }
     Ok(Fate::Unpushed)
-}
-
-/// In a single-branch clone, another branch gets no remote-tracking ref even when it is pushed.
-fn is_upstream_never_fetched(
-    repo: &Repo,
-    history: &History<'_>,
-    refs: &Refs,
-    branch: &str,
-) -> Result<bool> {
-    let Some(remote) = repo.config(&format!("branch.{branch}.remote"))? else {
-        return Ok(false);
-    };
-    let Some(upstream) = repo.config(&format!("branch.{branch}.merge"))? else {
-        return Ok(false);
-    };
-
-    // The setting may also name a remote that was removed, or `.` for a local upstream.
-    let is_url = remote.contains(['/', ':']);
-    if !is_url && !refs.remotes.contains(&remote) {
-        return Ok(false);
-    }
-
-    Ok(!is_fetched(&upstream, &history.fetch_refspecs(&remote)?))
-}
-
-/// Whether a refspec includes the ref, and no negative one, which starts with `^`, excludes it.
-fn is_fetched(full_name: &str, refspecs: &[String]) -> bool {
-    let mut is_included = false;
-
-    for refspec in refspecs {
-        if !source_matches(refspec, full_name) {
-            continue;
-        }
-        if refspec.starts_with('^') {
-            return false;
-        }
-        is_included = true;
-    }
-    is_included
-}
-
-fn source_matches(refspec: &str, full_name: &str) -> bool {
-    let refspec = refspec.trim_start_matches(['+', '^']);
-    let source = refspec.split(':').next().unwrap_or_default();
-
-    match source.split_once('*') {
-        Some((start, end)) => full_name.starts_with(start) && full_name.ends_with(end),
-        None => source == full_name,
-    }
 }

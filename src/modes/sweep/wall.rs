@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::report::{COLUMNS, Sweep};
+use super::report::{COLUMNS, Order, Sweep};
 use crate::error::Result;
 use crate::render::markdown;
 use crate::sys::files::{self, Lock};
@@ -16,9 +16,9 @@ use crate::text::outline::{self, Heading};
 const SIZE_LIMIT: u64 = 64 << 20;
 
 /// A dated heading, and the table of stalls.
-pub fn entry(sweep: &Sweep, date: Date, trigger: &str) -> String {
+pub fn entry(sweep: &Sweep, date: Date, trigger: &str, order: Order) -> String {
     let trigger = escape::markdown(trigger);
-    let table = markdown::table(&COLUMNS, &sweep.rows()).join("\n");
+    let table = markdown::table(&COLUMNS, &sweep.rows(order)).join("\n");
 
     format!("## {date} — sweep — {trigger}\n\n{table}\n")
 }
