@@ -156,6 +156,14 @@ pub fn is_test_code(path: &str) -> bool {
         .any(|folder| TEST_FOLDERS.contains(&folder))
 }
 
+/// Whether this folder has one of the usual names for a folder of benchmarks.
+pub fn is_benchmark_folder(folder: &str) -> bool {
+    matches!(
+        file_name(folder),
+        "bench" | "benches" | "benchmark" | "benchmarks" | "perf"
+    )
+}
+
 /// Whether `built`, a carried file, is probably made from `source`.
 pub fn is_built_from(built: &str, source: &str) -> bool {
     match extension(built) {

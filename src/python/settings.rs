@@ -112,6 +112,25 @@ pub fn pytest_settings_differ(file_name: &str, before: &str, after: &str) -> boo
     }
 }
 
+/// Whether the sections of one tool, such as `ruff`, differ between two versions of a file that
+/// several tools share. If either version cannot be parsed, any change to the text counts.
+pub fn tool_settings_differ(tool: &str, file_name: &str, before: &str, after: &str) -> bool {
+    let sections = |text: &str| {
+        if file_name.ends_with(".toml") {
+            let document = parse_toml(file_name, text)?;
+            Some(value_at(&document, &["tool", tool]).cloned())
+        } else {
+            let document = parse_ini(file_name, text)?;
+            Some(Some(Value::Table(ini_sections_of(tool, &document))))
+        }
+    };
+
+    match (sections(before), sections(after)) {
+        (Some(before), Some(after)) => before != after,
+        _ => before != after,
+    }
+}
+
 /// Whether a configuration file sets pytest's `pythonpath`.
 pub fn sets_pythonpath(file_name: &str, text: &str) -> bool {
     let Some(sections) = pytest_sections(file_name, text) else {
@@ -167,7 +186,7 @@ fn pytest_sections(file_name: &str, text: &str) -> Option<Table> {
         Some(pytest_tables(&document))
     } else {
         let document = parse_ini(file_name, text)?;
-        Some(pytest_ini_sections(&document))
+        Some(ini_sections_of("pytest", &document))
     }
 }
 
@@ -195,13 +214,13 @@ fn pytest_tables(document: &Value) -> Table {
     found
 }
 
-fn pytest_ini_sections(document: &Ini) -> Table {
+fn ini_sections_of(tool: &str, document: &Ini) -> Table {
     let mut found = Table::new();
     for (name, options) in document {
         let Some(name) = name else {
             continue;
         };
-        if !name.contains("pytest") {
+        if !name.contains(tool) {
             continue;
         }
 

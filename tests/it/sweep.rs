@@ -2,7 +2,7 @@
 
 use crate::support::{BINARY, Folder, GONE, as_people_save};
 
-fn stall(root: &Folder, name: &str, init: &[&str]) -> Folder {
+pub fn stall(root: &Folder, name: &str, init: &[&str]) -> Folder {
     let repo = root.at(name);
     repo.git(&[&["init", "-q"], init].concat());
     repo.days_ago(60.0)
@@ -11,7 +11,7 @@ fn stall(root: &Folder, name: &str, init: &[&str]) -> Folder {
     repo
 }
 
-fn sweep(root: &Folder) -> Vec<String> {
+pub fn sweep(root: &Folder) -> Vec<String> {
     root.preflight(&["sweep", "--root", ".", "--json"])
         .exits(0)
         .rows("stalls", &["name", "state", "note"])
@@ -24,6 +24,7 @@ fn notes_say_what_is_lying_about() {
     tired.git(&["checkout", "-q", "-b", "topic"]);
     tired.days_ago(9.5).commit(&[("notes.txt", "mine\n")]);
     tired
+        .days_ago(3.5)
         .write(&[("notes.txt", "stashed\n")])
         .git(&["stash", "-q"]);
     tired.write(&[("new/untracked.txt", "")]);
@@ -46,7 +47,7 @@ fn notes_say_what_is_lying_about() {
     let rows = sweep(&root);
     assert_eq!(
         rows[0],
-        "a cooling 1 unpushed (9d), dirty tree; 1 stash; branch fatigue: topic left the default branch 9d ago"
+        "a cooling 1 unpushed (9d), dirty tree; 1 stash (3d); branch fatigue: topic left the default branch 9d ago"
     );
     assert_eq!(
         rows[1],

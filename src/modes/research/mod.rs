@@ -7,6 +7,7 @@
 mod brief;
 pub mod command_line;
 pub mod compute;
+mod goal;
 pub mod hypothesis;
 mod judge;
 mod notes;
@@ -17,4 +18,5 @@ pub mod request;
 mod run;
 mod settings;
 pub mod steps;
+mod timing;
 mod workspace;

@@ -1,4 +1,4 @@
-//! Asks the proposer for hypotheses.
+//! Asks the proposer for hypotheses, and refuses one that cannot be started.
 
 use std::thread;
 
@@ -6,11 +6,14 @@ use super::brief::{self, Role};
 use super::hypothesis::{self, Hypothesis};
 use super::program::Program;
 use super::settings::Settings;
-use super::workspace::{Launcher, Workspace};
+use super::workspace::{CommandFailure, Launcher, Workspace};
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::sys::console;
-use crate::text::{count, first_line};
+use crate::text::{count, escape, first_line, last_lines};
+
+const HOW_TO_MEND: &str = "install it, or correct --proposer or `research.proposer`; \
+    it runs in a copy of the last commit, so a script that is not committed needs its full path";
 
 /// What the threads that ask the proposer share.
 struct Question<'a> {
@@ -19,6 +22,36 @@ struct Question<'a> {
     program: &'a Program,
     proposer: &'a str,
     timeout: u64,
+}
+
+/// Fails if the proposer's first word is no command. The shell is asked, in a scratch tree, because
+/// the word may be a keyword, a script of the project or a program in its environment.
+pub fn require_present(workspace: &Workspace<'_>, settings: &Settings) -> Result<()> {
+    let words = settings.proposer.as_deref().and_then(shlex::split);
+    let Some(name) = words.as_ref().and_then(|words| words.first()) else {
+        return Ok(());
+    };
+
+    // Anything but a plain name or path shows what it is only when it runs.
+    if !name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-./".contains(c))
+    {
+        return Ok(());
+    }
+
+    let lookup = format!("command -v -- {} || exit 127", escape::shell(name));
+    match workspace.edit(&workspace.head, &lookup, "", settings.proposer_timeout)? {
+        Err(failure) if failure.could_not_start => {
+            Err(Error::new(format!("the proposer `{name}` is not found")).hint(HOW_TO_MEND))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn cannot_start(failure: &CommandFailure) -> Error {
+    let reason = last_lines(&failure.description, 1);
+    Error::new(format!("the proposer cannot be started: {reason}")).hint(HOW_TO_MEND)
 }
 
 /// Asks in all the roles at once. Without a proposer there are no hypotheses.
@@ -76,6 +109,7 @@ impl Question<'_> {
                 hypotheses = hypothesis::in_answer(&ended.stdout);
                 count(hypotheses.len(), "idea")
             }
+            Err(failure) if failure.could_not_start => return Err(cannot_start(&failure)),
             Err(failure) => format!("the proposer {}", first_line(&failure.description)),
         };
 

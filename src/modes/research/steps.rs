@@ -6,9 +6,9 @@ use super::brief::Role;
 use super::hypothesis::{self, Hypothesis};
 use super::judge::{self, Review};
 use super::notes;
-use super::plan::{self, PlanReport, Project};
+use super::plan::{self, Draft, PlanReport, Project};
 use super::program::Program;
-use super::proposer::ask_for_hypotheses;
+use super::proposer::{self, ask_for_hypotheses};
 use super::request::{Action, DEFAULT_PROGRAM, Options, Request};
 use super::run::{self, RunFolder, RunReport};
 use super::settings::Settings;
@@ -18,6 +18,7 @@ use crate::gate::Gate;
 use crate::policy::Policy;
 use crate::render::wire_name;
 use crate::sys::{console, files};
+use crate::text::shorten;
 
 /// How often a sweep has its plan judged before it gives up.
 const MAX_REVIEWS: usize = 3;
@@ -100,21 +101,27 @@ impl<'a> Session<'a> {
     }
 
     fn plan(&self, goal: &str, out: Option<&Path>) -> Result<Outcome> {
-        let draft = self.draft(goal, out)?;
+        let (mut draft, path) = self.draft(goal, out)?;
         let settings = self.settings(&draft.program)?;
-        let file = self.save_plan(draft, &settings)?;
-        Ok(Outcome::Planned(PlanReport::new(&file.program, &file.path)))
+
+        self.save_plan(&mut draft, &path, &settings)?;
+        Ok(Outcome::Planned(PlanReport::new(&draft, &path)))
     }
 
     fn sweep(&self, goal: &str, out: Option<&Path>) -> Result<Outcome> {
-        let draft = self.draft(goal, out)?;
+        let (mut draft, path) = self.draft(goal, out)?;
         let settings = self.settings(&draft.program)?;
 
         // Refuse now what the run would refuse, before a file is written or a proposer is paid.
-        self.listed_hypotheses(&draft, &settings)?;
+        self.listed_hypotheses(&draft.program, &path, &settings)?;
         self.require_clean_checkout()?;
+        proposer::require_present(&self.workspace, &settings)?;
 
-        let mut file = self.save_plan(draft, &settings)?;
+        self.save_plan(&mut draft, &path, &settings)?;
+        let mut file = ProgramFile {
+            program: draft.program,
+            path,
+        };
         let review = self.judge_and_mend(&mut file)?;
         if !review.is_approved() {
             return Ok(Outcome::Judged(review));
@@ -122,8 +129,8 @@ impl<'a> Session<'a> {
         self.run(file)
     }
 
-    /// Plans a program, and writes nothing yet.
-    fn draft(&self, goal: &str, out: Option<&Path>) -> Result<ProgramFile> {
+    /// Plans a program and says where it will go, but writes nothing yet.
+    fn draft(&self, goal: &str, out: Option<&Path>) -> Result<(Draft, PathBuf)> {
         let goal = goal.trim();
         if goal.is_empty() || goal.starts_with("--") {
             return Err(Error::new("the goal is empty, or starts like a flag").hint(
@@ -132,18 +139,20 @@ impl<'a> Session<'a> {
         }
 
         let path = plan::destination(out, self.workspace.root())?;
-        let project = Project::survey(&self.workspace)?;
-        let program = plan::draft(goal, &project, self.options);
-        Ok(ProgramFile { program, path })
+        let draft = plan::draft(goal, &self.workspace, self.options)?;
+        Ok((draft, path))
     }
 
-    /// Adds the proposer's hypotheses to a draft, and saves it.
-    fn save_plan(&self, draft: ProgramFile, settings: &Settings) -> Result<ProgramFile> {
-        let ProgramFile { mut program, path } = draft;
-        console::say(plan::describe_choices(&program));
+    /// Tries the draft's benchmark, adds the proposer's hypotheses, and saves it.
+    fn save_plan(&self, draft: &mut Draft, path: &Path, settings: &Settings) -> Result<()> {
+        if !self.options.skip_validation {
+            draft.try_benchmark(&self.workspace, &settings.commands, self.options)?;
+        }
+        console::say(plan::describe_choices(draft));
+        draft.program.notes = plan::first_note(draft, self.options);
 
-        program.notes = plan::first_note(self.options);
-        let hypotheses = self.ask(&program, &self.options.roles(), settings)?;
+        let program = &mut draft.program;
+        let hypotheses = self.ask(program, &self.options.roles(), settings)?;
         if !hypotheses.is_empty() {
             program.notes.push_str("\n\n");
             program
@@ -152,12 +161,12 @@ impl<'a> Session<'a> {
         }
 
         let markdown = program.render();
-        files::save(&path, &markdown)?;
-        console::say(plan::describe_saved(&program, &path));
+        files::save(path, &markdown)?;
+        console::say(plan::describe_saved(program, path));
 
         // Reading the text back gives each value its line, for the judge's findings.
-        let program = Program::parse(&markdown);
-        Ok(ProgramFile { program, path })
+        *program = Program::parse(&markdown);
+        Ok(())
     }
 
     fn judge(&self, program: &Program) -> Result<Review> {
@@ -196,8 +205,9 @@ impl<'a> Session<'a> {
         judge::require_runnable(&file.program, &self.workspace)
             .map_err(|error| error.within(file.path.display()))?;
         let settings = self.settings(&file.program)?;
-        let mut queue = self.listed_hypotheses(&file, &settings)?;
+        let mut queue = self.listed_hypotheses(&file.program, &file.path, &settings)?;
         self.require_clean_checkout()?;
+        proposer::require_present(&self.workspace, &settings)?;
 
         // A list in the notes means that the proposer was asked when the plan was written.
         let program = file.program;
@@ -219,7 +229,8 @@ impl<'a> Session<'a> {
     /// no proposer either.
     fn listed_hypotheses(
         &self,
-        file: &ProgramFile,
+        program: &Program,
+        path: &Path,
         settings: &Settings,
     ) -> Result<Vec<Hypothesis>> {
         let proposer = settings.proposer.as_deref();
@@ -229,7 +240,7 @@ impl<'a> Session<'a> {
             let text = files::require_text(path)?;
             listed = hypothesis::parse_all(&text.normalized(), 1, path, proposer)?;
         }
-        listed.extend(notes::read_hypotheses(&file.program, &file.path, proposer)?);
+        listed.extend(notes::read_hypotheses(program, path, proposer)?);
 
         if listed.is_empty() && proposer.is_none() {
             return Err(Error::new("there is no source of changes").hint(
@@ -263,6 +274,14 @@ fn announce_review(review: &Review, round: usize) {
     let mut message = format!("sweep: judge {round}/{MAX_REVIEWS} → {verdict}");
     if !review.validated {
         message.push_str(" (validation skipped: the commands were not run)");
+    }
+    if let Some(metric) = review.metric
+        && let Some(line) = &review.metric_line
+    {
+        let line = shorten(line, 120);
+        message.push_str(&format!(
+            "\n  the metric is {metric}, from the line: {line}"
+        ));
     }
     console::say(message);
 }

@@ -10,16 +10,22 @@ use crate::gate::Gate;
 use crate::git::{Commit, Git};
 use crate::policy::Policy;
 use crate::scratch::links;
-use crate::sys::process::{Ended, Process};
+use crate::sys::process::{Ended, Exit, Process};
 
 /// Seconds for the project's setup commands.
 const SETUP_TIMEOUT: u64 = 1800;
+
+/// The shell's exit codes for a command that it cannot start.
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
 
 /// One of the user's commands did not do its job. Unlike an `Error`, this need not end the run.
 pub struct CommandFailure {
     /// Continues a sentence about the command, as in "exited with code 1". Its output follows.
     pub description: String,
     pub timed_out: bool,
+    /// The shell did not find the command, or may not run it.
+    pub could_not_start: bool,
 }
 
 impl CommandFailure {
@@ -28,6 +34,7 @@ impl CommandFailure {
         Self {
             description: description.trim_end().to_owned(),
             timed_out: ended.exit.timed_out(),
+            could_not_start: matches!(ended.exit, Exit::Code(NOT_EXECUTABLE | NOT_FOUND)),
         }
     }
 }
@@ -128,7 +135,7 @@ impl<'a> Workspace<'a> {
         self.run_on_backend(commands, &commands.guard, commit)
     }
 
-    fn run_on_backend(
+    pub fn run_on_backend(
         &self,
         commands: &Commands,
         script: &str,
@@ -204,6 +211,7 @@ impl Launcher<'_> {
                 return Ok(Err(CommandFailure {
                     description: format!("could not start, because the setup failed: {reason}"),
                     timed_out: false,
+                    could_not_start: false,
                 }));
             }
         };

@@ -183,4 +183,3 @@ fn parse_dated_commits(listed: &str) -> Vec<DatedCommit> {
     }
     commits
 }
-

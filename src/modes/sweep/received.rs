@@ -120,7 +120,9 @@ mod tests {
     #[test]
     fn only_a_fetch_from_elsewhere_counts() {
         assert!(was_fetched("fetch -q origin pull/7/head:pr-7: storing ref"));
-        assert!(was_fetched("fetch /srv/shop +refs/pull/7/head:a: forced-update"));
+        assert!(was_fetched(
+            "fetch /srv/shop +refs/pull/7/head:a: forced-update"
+        ));
         assert!(was_fetched("fetch git@host:fork fix:fix: storing head"));
         assert!(was_fetched("checkout: moving from main to FETCH_HEAD"));
 

@@ -6,7 +6,15 @@ use crate::error::Result;
 use crate::git::{CommitId, Repo};
 
 /// How the messages start of the commands that make commits.
-const COMMITTING_COMMANDS: [&str; 7] = ["commit", "rebase", "cherry-pick", "revert", "am", "merge", "pull"];
+const COMMITTING_COMMANDS: [&str; 7] = [
+    "commit",
+    "rebase",
+    "cherry-pick",
+    "revert",
+    "am",
+    "merge",
+    "pull",
+];
 
 pub struct Entry {
     /// Where the ref was before. `None` if it was new, or if the log does not tell.

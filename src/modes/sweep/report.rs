@@ -99,7 +99,10 @@ impl Sweep {
 
     fn headline(&self) -> Block {
         if self.is_empty() {
-            return Block::Headline(Tone::Caution, text("No stall found, so nothing was checked"));
+            return Block::Headline(
+                Tone::Caution,
+                text("No stall found, so nothing was checked"),
+            );
         }
 
         let ghosts = self.names_in(State::Ghost);

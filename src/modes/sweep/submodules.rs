@@ -67,7 +67,10 @@ fn unpushed_in(folder: &Path) -> Result<Unpushed> {
 
     // The parent may pin a commit that is on none of the remote's branches, and git then fetches it
     // by its id. So a detached `HEAD` counts only where somebody has committed.
-    if !reflog::read(&repo, "HEAD")?.iter().any(Entry::made_a_commit) {
+    if !reflog::read(&repo, "HEAD")?
+        .iter()
+        .any(Entry::made_a_commit)
+    {
         refs.tips.retain(|tip| tip.branch.is_some());
     }
 

@@ -5,8 +5,10 @@ use serde::Serialize;
 use super::checks::check_program;
 use super::finding::{Check, Finding, Severity};
 use crate::error::{Error, Result};
-use crate::modes::research::program::Program;
+use crate::modes::research::goal::Goal;
+use crate::modes::research::program::{Direction, Program};
 use crate::modes::research::settings::Commands;
+use crate::modes::research::timing;
 use crate::modes::research::workspace::Workspace;
 use crate::sys::console;
 
@@ -55,6 +57,13 @@ impl Review {
     ) -> Result<()> {
         match workspace.run_metric(commands, &workspace.head)? {
             Ok(reading) => {
+                if reading.value == 0.0 && is_time(program, &reading.line) {
+                    let message = "the metric is a time of 0, so the last number that it prints is \
+                                   something else, or it measures too little work";
+                    let line = program.metric.line("command");
+                    self.findings
+                        .push(Finding::new(Check::MetricRuns, line, message));
+                }
                 self.metric = Some(reading.value);
                 self.metric_line = Some(reading.line);
             }
@@ -77,6 +86,14 @@ impl Review {
         self.verdict = Verdict::of(&self.findings);
         Ok(())
     }
+}
+
+/// Whether the goal, or the line that the metric was read from, shows it to be a time.
+fn is_time(program: &Program, line: &str) -> bool {
+    let goal = Goal::new(&program.goal);
+    let asks_for_less_time = goal.is_about_time() && program.direction() == Some(Direction::Lower);
+
+    asks_for_less_time || timing::unit_of_last_number(line).is_some()
 }
 
 /// Checks a program. If `commands` are given they are tried too, unless the text alone blocks it.

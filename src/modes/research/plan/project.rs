@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::goal::{ALL_PYTHON_FILES, starts_with_any};
+use super::benchmark::{self, Benchmark};
+use super::scope;
 use crate::error::Result;
+use crate::modes::research::goal::{Goal, starts_with_any};
 use crate::modes::research::workspace::Workspace;
 use crate::python::layout;
-use crate::text::{escape, path_globs};
+use crate::text::escape;
 
 /// For a project without pytest or disciplines: a file that marks its kind, and how to test it.
 const OTHER_TEST_COMMANDS: [(&str, &str); 3] = [
@@ -177,40 +179,52 @@ impl Project {
             .filter(|path| is_script_named(path, prefixes))
             .min_by_key(|path| path.matches('/').count())?;
 
-        let interpreter = if script.ends_with(".py") {
-            "python"
-        } else {
-            "sh"
-        };
-        Some(format!("{interpreter} {}", escape::shell(script)))
+        Some(command_for_script(script))
     }
 
-    /// Keeps the patterns that match a tracked file which no earlier one matches. If none does, the
-    /// scope is all Python files, provided that there are some.
-    pub fn useful_scope(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
-        let useful = self.patterns_that_add_files(patterns);
-        if useful.is_empty() {
-            return self.patterns_that_add_files(&[ALL_PYTHON_FILES]);
-        }
-        useful
-    }
+    /// The benchmark scripts, and the tests that use pytest-benchmark.
+    pub fn benchmarks(&self, workspace: &Workspace<'_>) -> Result<Vec<Benchmark>> {
+        let mut benchmarks = Vec::new();
 
-    fn patterns_that_add_files(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
-        let mut unmatched: Vec<&String> = self.tracked_paths.iter().collect();
-        let mut useful = Vec::new();
-        for pattern in patterns {
-            let Ok(glob) = path_globs(&[pattern]) else {
+        for path in &self.tracked_paths {
+            let is_script = benchmark::is_script(path);
+            if !is_script && !layout::is_test_module(path) {
                 continue;
-            };
-
-            let count_before = unmatched.len();
-            unmatched.retain(|path| !glob.is_match(path));
-            if unmatched.len() < count_before {
-                useful.push(pattern.as_ref().to_owned());
             }
+
+            let bytes = workspace.gate.store.file(&workspace.head, path)?;
+            let bytes = bytes.unwrap_or_default();
+            let tests = benchmark::tests_in(path, &String::from_utf8_lossy(&bytes));
+            if tests.is_empty() && is_script {
+                benchmarks.push(Benchmark::Script { path: path.clone() });
+            }
+            benchmarks.extend(tests);
         }
-        useful
+        Ok(benchmarks)
     }
+
+    /// A command that runs one test, whose id starts at the top of the repository.
+    pub fn command_for_test(&self, id: &str) -> String {
+        let id = escape::shell(layout::relative_to(id, &self.directory));
+        self.in_directory(&format!("python -m pytest -q {id}"))
+    }
+
+    pub fn scope(&self, patterns: &[impl AsRef<str>], goal: &Goal) -> Vec<String> {
+        scope::fit(patterns, goal, &self.tracked_paths)
+    }
+}
+
+pub fn command_for_script(path: &str) -> String {
+    let script = escape::shell(path);
+    if !path.ends_with(".py") {
+        return format!("sh {script}");
+    }
+    if layout::parent(path) == layout::TOP {
+        return format!("python {script}");
+    }
+
+    // Python looks for modules beside the script, and the project may not be installed.
+    format!("PYTHONPATH=\"$PWD:$PYTHONPATH\" python {script}")
 }
 
 fn is_script_named(path: &str, prefixes: &[&str]) -> bool {

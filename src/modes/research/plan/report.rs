@@ -4,25 +4,32 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::draft::Draft;
 use crate::modes::research::program::Program;
 use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Tone, text};
-use crate::text::escape;
+use crate::text::{escape, some_of};
+
+const MOST_BENCHMARKS_NAMED: usize = 30;
 
 #[derive(Serialize)]
 pub struct PlanReport {
     path: String,
     /// The flags that would complete the program.
     missing: Vec<&'static str>,
+    /// The project's benchmarks, if the goal needs one.
+    candidates: Vec<String>,
     /// The program as markdown.
     program: String,
 }
 
 impl PlanReport {
-    pub fn new(program: &Program, path: &Path) -> Self {
+    pub fn new(draft: &Draft, path: &Path) -> Self {
+        let program = &draft.program;
         Self {
             path: path.display().to_string(),
             missing: program.missing_flags(),
+            candidates: draft.candidates.iter().map(ToString::to_string).collect(),
             program: program.render(),
         }
     }
@@ -62,10 +69,12 @@ impl Presentable for PlanReport {
 }
 
 /// The progress message that lists what the planner chose.
-pub fn describe_choices(program: &Program) -> String {
+pub fn describe_choices(draft: &Draft) -> String {
+    let program = &draft.program;
     let choices = [
         ("metric", program.metric.text("command")),
         ("direction", program.metric.text("direction")),
+        ("target", program.metric.text("target")),
         ("guard", program.guard.text("command")),
         ("scope", program.config.text("scope_files")),
         ("strategy", program.config.text("agent_strategy")),
@@ -74,7 +83,18 @@ pub fn describe_choices(program: &Program) -> String {
 
     let mut message = "sweep: auto-config →".to_owned();
     for (label, value) in choices {
-        message.push_str(&format!("\n  {label}: {}", value.unwrap_or_default()));
+        let value = value.as_deref().unwrap_or("none");
+        message.push_str(&format!("\n  {label}: {value}"));
+    }
+
+    if let Some(obstacle) = &draft.obstacle {
+        message.push_str(&format!("\n  no metric, because {obstacle}"));
+    }
+
+    let others = draft.other_candidates();
+    if !others.is_empty() {
+        let names = some_of(&others, MOST_BENCHMARKS_NAMED);
+        message.push_str(&format!("\n  benchmarks not chosen: {names}"));
     }
     message
 }

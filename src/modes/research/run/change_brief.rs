@@ -4,12 +4,18 @@ use super::report::journal;
 use super::state::State;
 use crate::modes::research::{brief, notes};
 use crate::render::wire_name;
+use crate::text::shorten;
 
 /// How many of the latest iterations a brief lists.
 const RECENT_ITERATIONS: usize = 8;
 
+/// In characters. A reason may end with the output of a failed command.
+const MAX_REASON_LENGTH: usize = 2000;
+
 const RULES: &str = "Edit the files in the current folder, and do not commit. \
-    Remove or skip no test, and leave the metric's script alone.\n\
+    The tests must keep passing as they were first written: remove, skip or weaken none. \
+    Leave the metric's script and its tools' settings alone, \
+    and add no `noqa`, `type: ignore` or `no cover` comment.\n\
     As your last line, print one sentence that says what you changed.\n";
 
 pub fn write(state: &State, assignment: &str) -> String {
@@ -31,6 +37,10 @@ pub fn write(state: &State, assignment: &str) -> String {
             iteration.description,
             iteration.metric_in_words()
         ));
+        if !iteration.reason.is_empty() {
+            let reason = shorten(&iteration.reason, MAX_REASON_LENGTH).replace('\n', "\n    ");
+            text.push_str(&format!("  Why not: {reason}\n"));
+        }
     }
 
     if state.settings.keeps_journal {

@@ -2,10 +2,10 @@
 
 use super::decide::{self, StopReason, rounded};
 use super::folder::RunFolder;
-use super::iteration::{self, Task};
 use super::report::{RunReport, progress_line};
 use super::state::{FORMAT, Iteration, Source, State, Status};
-use super::{baseline, branch};
+use super::task::Task;
+use super::{baseline, branch, iteration};
 use crate::error::{Error, Result};
 use crate::modes::research::hypothesis::Hypothesis;
 use crate::modes::research::program::Program;
@@ -53,6 +53,7 @@ pub fn start(
         commit: Some(workspace.head.id.clone()),
         source: Source::Baseline,
         reason: String::new(),
+        files: Vec::new(),
     };
     let state = State {
         format: FORMAT,

@@ -1,113 +1,18 @@
 //! One iteration: make a change, commit it, and find out whether it stays.
 
-use super::change_brief;
 use super::decide::Threshold;
-use super::lost_tests::lost_tests;
+use super::gaming::{lost_tests, tampering, with_original_tests};
 use super::proposal::{self, Proposal};
-use super::scripts::scripts_of;
 use super::state::{Iteration, Source, State, Status};
+use super::task::Task;
 use crate::error::Result;
 use crate::git::Commit;
-use crate::modes::research::hypothesis::Hypothesis;
+use crate::modes::research::proposer;
 use crate::modes::research::workspace::{CommandFailure, Workspace};
-use crate::text::{first_line, last_lines, path_globs, shorten, some_of};
+use crate::text::{path_globs, some_of};
 
 /// How often a proposer may rework a change that fails the guard.
 const MAX_REWORKS: usize = 2;
-
-const APPLY_PATCH: &str = "git apply --3way --whitespace=nowarn";
-
-/// How the change of an iteration is to be made.
-pub struct Task {
-    /// The shell command that edits the tree.
-    command: String,
-    kind: TaskKind,
-    /// What the change is meant to do. Without this, the command's last line describes it.
-    description: Option<String>,
-}
-
-enum TaskKind {
-    /// The command of a hypothesis, or the one that applies its patch.
-    Script { stdin: String },
-    /// A proposer, which reads the assignment in a brief.
-    Proposer { assignment: String },
-}
-
-impl Task {
-    /// The proposer is used only if the hypothesis has neither a command nor a patch.
-    pub fn for_hypothesis(hypothesis: Hypothesis, proposer: &str) -> Self {
-        let assignment = format!("Try this hypothesis: {}", hypothesis.description);
-        let description = Some(hypothesis.description);
-
-        if let Some(command) = hypothesis.command {
-            let stdin = String::new();
-            return Self {
-                command,
-                kind: TaskKind::Script { stdin },
-                description,
-            };
-        }
-
-        if let Some(patch) = hypothesis.patch {
-            return Self {
-                command: APPLY_PATCH.to_owned(),
-                kind: TaskKind::Script { stdin: patch },
-                description,
-            };
-        }
-
-        Self {
-            command: proposer.to_owned(),
-            kind: TaskKind::Proposer { assignment },
-            description,
-        }
-    }
-
-    /// Leaves it to a proposer what to change.
-    pub fn open_ended(proposer: &str, assignment: &str) -> Self {
-        let assignment = assignment.to_owned();
-        Self {
-            command: proposer.to_owned(),
-            kind: TaskKind::Proposer { assignment },
-            description: None,
-        }
-    }
-
-    /// Asks the same proposer to mend its change.
-    fn rework(&self, description: &str, reason: &str) -> Self {
-        let assignment = format!(
-            "Your change ({description}) is in the tree, and improved the metric, but {reason}\n\n\
-             Rework it so that the guard passes."
-        );
-        Self {
-            command: self.command.clone(),
-            kind: TaskKind::Proposer { assignment },
-            description: Some(description.to_owned()),
-        }
-    }
-
-    fn is_for_proposer(&self) -> bool {
-        matches!(self.kind, TaskKind::Proposer { .. })
-    }
-
-    fn stdin(&self, state: &State) -> String {
-        match &self.kind {
-            TaskKind::Script { stdin } => stdin.clone(),
-            TaskKind::Proposer { assignment } => change_brief::write(state, assignment),
-        }
-    }
-
-    /// One line about the change. `stdout` is what the command printed.
-    fn describe(&self, stdout: &str) -> String {
-        let last_line = last_lines(stdout, 1);
-        let description = match &self.description {
-            Some(description) => description.as_str(),
-            None if last_line.is_empty() => "a change by the proposer",
-            None => last_line.as_str(),
-        };
-        shorten(first_line(description), 200)
-    }
-}
 
 /// Why a change is not kept.
 enum Rejection {
@@ -155,10 +60,12 @@ pub fn run(
     let mut trial = Trial {
         workspace,
         state,
+        source,
         number: state.iterations.len(),
         description: String::new(),
         commit: None,
         metric: None,
+        files: Vec::new(),
     };
 
     let (status, reason) = match trial.try_with_reworks(task)? {
@@ -175,6 +82,7 @@ pub fn run(
         commit: trial.commit.as_ref().map(|commit| commit.id.clone()),
         source,
         reason,
+        files: trial.files,
     };
     Ok(IterationResult {
         iteration,
@@ -186,12 +94,15 @@ pub fn run(
 struct Trial<'a> {
     workspace: &'a Workspace<'a>,
     state: &'a State,
+    source: Source,
     number: usize,
     description: String,
     /// The latest version of the change.
     commit: Option<Commit>,
     /// The worst reading of that commit.
     metric: Option<f64>,
+    /// The files that it changes.
+    files: Vec<String>,
 }
 
 impl Trial<'_> {
@@ -227,9 +138,13 @@ impl Trial<'_> {
         };
         self.commit = Some(proposal.commit.clone());
         self.metric = None;
+        self.files = proposal.paths.clone();
 
         // The cheapest checks come first.
-        if let Some(rejection) = self.check_paths(&proposal)? {
+        if let Some(rejection) = self.check_scope(&proposal)? {
+            return Ok(Some(rejection));
+        }
+        if let Some(rejection) = self.check_tampering(&proposal)? {
             return Ok(Some(rejection));
         }
         if let Some(rejection) = self.check_metric(&proposal)? {
@@ -238,7 +153,10 @@ impl Trial<'_> {
         if let Some(rejection) = self.check_guard(&proposal)? {
             return Ok(Some(rejection));
         }
-        self.check_tests_remain(&proposal)
+        if let Some(rejection) = self.check_tests_remain(&proposal)? {
+            return Ok(Some(rejection));
+        }
+        self.check_original_tests(&proposal)
     }
 
     /// Runs the task's command. A rework starts from the change that it is to mend.
@@ -252,6 +170,9 @@ impl Trial<'_> {
                 self.description = task.describe(&ended.stdout);
                 Ok(None)
             }
+            Err(failure) if failure.could_not_start && self.is_first_turn_of_proposer(task) => {
+                Err(proposer::cannot_start(&failure))
+            }
             Err(failure) => {
                 self.description = task.describe("");
                 let subject = if task.is_for_proposer() {
@@ -262,6 +183,17 @@ impl Trial<'_> {
                 Ok(Some(Rejection::command_failed(subject, &failure)))
             }
         }
+    }
+
+    /// Once the proposer has worked, "not found" is about some command of its own, and costs only
+    /// that iteration. The second proposer is optional, and never ends the run.
+    fn is_first_turn_of_proposer(&self, task: &Task) -> bool {
+        let mut earlier = self.state.tries().iter();
+
+        task.is_for_proposer()
+            && self.source != Source::Codex
+            && self.commit.is_none()
+            && !earlier.any(|iteration| iteration.source == self.source)
     }
 
     /// `None` if the tree is the same as the best one, or as the version that was just tried.
@@ -287,7 +219,7 @@ impl Trial<'_> {
         Ok(proposal)
     }
 
-    fn check_paths(&self, proposal: &Proposal) -> Result<Option<Rejection>> {
+    fn check_scope(&self, proposal: &Proposal) -> Result<Option<Rejection>> {
         let scope = path_globs(&self.state.program.scope())?;
         let mut outside = proposal.paths.clone();
         outside.retain(|path| !scope.is_match(path));
@@ -296,13 +228,15 @@ impl Trial<'_> {
             return Ok(Some(Rejection::new(Status::OutOfScope, reason)));
         }
 
-        for script in scripts_of(&self.state.settings.commands.metric) {
-            if proposal.paths.contains(&script) {
-                let reason = format!("it edits the metric's script {script}");
-                return Ok(Some(Rejection::new(Status::Reverted, reason)));
-            }
-        }
         Ok(None)
+    }
+
+    fn check_tampering(&self, proposal: &Proposal) -> Result<Option<Rejection>> {
+        let store = &self.workspace.gate.store;
+        let metric = &self.state.settings.commands.metric;
+
+        let found = tampering(store, metric, &self.state.best, proposal)?;
+        Ok(found.map(|how| Rejection::new(Status::Reverted, format!("it {how}"))))
     }
 
     fn check_metric(&mut self, proposal: &Proposal) -> Result<Option<Rejection>> {
@@ -342,6 +276,31 @@ impl Trial<'_> {
             return Ok(Some(Rejection::new(Status::Timeout, reason)));
         }
         Ok(Some(Rejection::GuardFailed { reason }))
+    }
+
+    fn check_original_tests(&self, proposal: &Proposal) -> Result<Option<Rejection>> {
+        let store = &self.workspace.gate.store;
+        let commands = &self.state.settings.commands;
+        let start = &self.state.start;
+
+        let Some(commit) = with_original_tests(store, &commands.guard, start, &proposal.commit)?
+        else {
+            return Ok(None);
+        };
+        let Err(failure) = self.workspace.run_guard(commands, &commit)? else {
+            return Ok(None);
+        };
+
+        let status = if failure.timed_out {
+            Status::Timeout
+        } else {
+            Status::Reverted
+        };
+        let reason = format!(
+            "with the baseline's tests, the guard {}",
+            failure.description
+        );
+        Ok(Some(Rejection::new(status, reason)))
     }
 
     fn check_tests_remain(&self, proposal: &Proposal) -> Result<Option<Rejection>> {

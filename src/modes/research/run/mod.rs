@@ -6,12 +6,12 @@ mod change_brief;
 mod decide;
 mod driver;
 mod folder;
+mod gaming;
 mod iteration;
-mod lost_tests;
 mod proposal;
 mod report;
-mod scripts;
 mod state;
+mod task;
 
 pub use driver::{iterate, start};
 pub use folder::RunFolder;

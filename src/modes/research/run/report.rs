@@ -7,14 +7,20 @@ use serde::Serialize;
 use super::decide::rounded;
 use super::state::{Iteration, State, Status};
 use crate::git;
+use crate::modes::research::program::Direction;
 use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Line, Tone, code, text, toned, wire_name};
-use crate::text::{count, first_line, shorten};
+use crate::text::{count, first_line, shorten, some_of};
+
+const MOST_FILES_NAMED: usize = 10;
 
 #[derive(Serialize)]
 pub struct RunReport {
     run_id: String,
     branch: String,
+    goal: String,
+    metric_command: String,
+    direction: Direction,
     baseline: f64,
     best_metric: f64,
     noise: f64,
@@ -39,6 +45,9 @@ impl RunReport {
         Self {
             run_id: state.run_id,
             branch,
+            goal: state.program.goal,
+            metric_command: state.settings.commands.metric,
+            direction: state.direction,
             baseline: state.baseline,
             best_metric: state.best_metric,
             noise: state.noise,
@@ -79,6 +88,24 @@ impl RunReport {
         Block::Paragraph(text(words))
     }
 
+    fn purpose(&self) -> Block {
+        let direction = format!(" ({} is better)", self.direction.name());
+        let metric = code(shorten(&self.metric_command, 200)).text(direction);
+
+        Block::Fields(vec![("goal", text(&self.goal)), ("metric", metric)])
+    }
+
+    fn kept_changes(&self) -> Block {
+        let mut lines = Vec::new();
+        for iteration in &self.iterations {
+            if iteration.status == Status::Kept && !iteration.files.is_empty() {
+                let files = some_of(&iteration.files, MOST_FILES_NAMED);
+                lines.push(text(format!("iteration {}: {files}", iteration.number)));
+            }
+        }
+        Block::List(lines)
+    }
+
     fn chart(&self) -> Block {
         let mut values = Vec::new();
         let mut best = self.baseline;
@@ -115,9 +142,10 @@ impl RunReport {
 impl Presentable for RunReport {
     fn document(&self) -> Document {
         let mut document = Document {
-            blocks: vec![self.headline(), self.ending(), self.chart()],
+            blocks: vec![self.headline(), self.purpose(), self.ending(), self.chart()],
         };
         document.section("Iterations", self.table());
+        document.section("Files of the kept changes", self.kept_changes());
         document.section("Next", self.next_steps());
         document
     }
@@ -174,6 +202,10 @@ pub fn diary(state: &State) -> Document {
         ];
         if let Some(commit) = &iteration.commit {
             fields.push(("commit", code(commit.as_str())));
+        }
+
+        if !iteration.files.is_empty() {
+            fields.push(("files", text(iteration.files.join(", "))));
         }
 
         let status = wire_name(&iteration.status);

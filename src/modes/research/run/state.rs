@@ -49,6 +49,9 @@ pub struct Iteration {
     pub source: Source,
     /// Why the change was not kept. It is empty if it was.
     pub reason: String,
+    /// The files that the change touches.
+    #[serde(default)]
+    pub files: Vec<String>,
 }
 
 impl Iteration {

@@ -1,8 +1,9 @@
-//! What the words of a goal suggest: which way is better, and which files may change.
+//! What the words of a goal suggest: what is measured, which way is better, and which files may
+//! change.
 //!
 //! The lists hold the starts of words, so that "accura" finds both "accuracy" and "accurate".
 
-use crate::modes::research::program::Direction;
+use super::program::Direction;
 
 pub const SPEED: &[&str] = &[
     "fast", "speed", "slow", "quick", "time", "runtime", "duration", "latency", "perf", "memory",
@@ -23,6 +24,12 @@ const DECREASE: &[&str] = &[
 ];
 const INCREASE: &[&str] = &["increas", "raise", "maximi", "higher", "more", "boost"];
 
+const TESTS: &[&str] = &["coverage", "test", "suite", "pytest"];
+const FAULTS: &[&str] = &["error", "warning", "violation"];
+
+/// What follows one of these words is a condition, as in "faster, without breaking the tests".
+const CONDITIONS: &[&str] = &["without", "while", "keeping", "but"];
+
 pub const ALL_PYTHON_FILES: &str = "**/*.py";
 
 /// A goal that mentions one of the words may change the files that match the patterns.
@@ -33,7 +40,7 @@ struct ScopeRule {
 
 const SCOPE_RULES: &[ScopeRule] = &[
     ScopeRule {
-        words: &["coverage", "test"],
+        words: TESTS,
         patterns: &[
             "tests/**/*.py",
             "test/**/*.py",
@@ -70,7 +77,7 @@ const SCOPE_RULES: &[ScopeRule] = &[
 ];
 
 pub struct Goal {
-    /// In lower case.
+    /// In lower case, and without the goal's conditions.
     words: Vec<String>,
 }
 
@@ -79,9 +86,29 @@ impl Goal {
         let words = text
             .to_lowercase()
             .split(|c: char| !c.is_alphanumeric())
-            .map(str::to_owned)
+            .filter(|word| !word.is_empty())
+            .enumerate()
+            .take_while(|(index, word)| *index == 0 || !CONDITIONS.contains(word))
+            .map(|(_, word)| word.to_owned())
             .collect();
         Self { words }
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    pub fn is_about_tests(&self) -> bool {
+        self.mentions(TESTS)
+    }
+
+    /// "Faster type detection" is about speed, and "fewer type errors in the time module" is not.
+    pub fn is_about_speed(&self) -> bool {
+        self.mentions(SPEED) && !self.mentions(FAULTS) && !self.mentions(&["coverage"])
+    }
+
+    pub fn is_about_time(&self) -> bool {
+        self.is_about_speed() && !self.mentions(&["memory"])
     }
 
     pub fn mentions(&self, prefixes: &[&str]) -> bool {
