@@ -32,6 +32,7 @@ pub struct OwnJob {
     pub previous_head: Option<CommitId>,
 }
 
+/// Judges one change, with its status `pending` meanwhile.
 pub fn one(
     gate: &Gate,
     github: &mut BestEffort<'_>,

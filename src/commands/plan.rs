@@ -33,5 +33,5 @@ pub fn wave(request: &GateRequest, each: Option<Shard>) -> Result<Status> {
 
 fn deliver(request: &GateRequest, plan: &PlanReport) -> Result<Status> {
     request.output.deliver("plan", plan, false)?;
-    Ok(Status::blocked_if(false))
+    Ok(Status::Passed)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::links;
-use super::shim::{self, SHIMS, Shim, State, earlier_hook, is_present};
+use super::shim::{self, SHIMS, Shim, State, earlier_hook};
 use super::status::{Hook, Status, status};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
@@ -55,7 +55,7 @@ fn install_shim(shim: &Shim, folder: &Path, binary: &Path) -> Result<()> {
     let draft = hook.with_extension("preflight-new");
     files::save_script(&draft, shim.script(binary).as_bytes())?;
 
-    if is_present(&hook) && shim::state_of(&hook) == State::NotInstalled {
+    if files::is_present(&hook) && shim::state_of(&hook) == State::NotInstalled {
         keep_as_earlier_hook(&hook)?;
     }
 
@@ -91,7 +91,7 @@ fn uninstall_shim(hook: &Path) -> Result<()> {
     };
 
     let earlier = earlier_hook(hook);
-    if is_present(&earlier) {
+    if files::is_present(&earlier) {
         fs::rename(&earlier, &place).at("restore", &place)
     } else {
         files::remove(&place)
@@ -106,7 +106,7 @@ fn place_of_shim(hook: &Path) -> Option<PathBuf> {
     if let Some(moved) = shim_moved_by_pre_commit(hook) {
         return Some(moved);
     }
-    if !is_present(hook) {
+    if !files::is_present(hook) {
         return Some(hook.to_owned());
     }
     None

@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shim::{EARLIER_EXTENSION, SHIMS, earlier_hook, is_present};
+use super::shim::{EARLIER_EXTENSION, SHIMS, earlier_hook};
 use crate::error::{IoContext, Result};
 use crate::sys::{files, unix};
 
@@ -20,7 +20,7 @@ pub fn rebuild(hooks_folder: &Path) -> Result<()> {
 
     let has_earlier_hook = SHIMS
         .iter()
-        .any(|shim| is_present(&earlier_hook(&hooks_folder.join(shim.name))));
+        .any(|shim| files::is_present(&earlier_hook(&hooks_folder.join(shim.name))));
     if !has_earlier_hook {
         return Ok(());
     }
@@ -38,7 +38,7 @@ pub fn rebuild(hooks_folder: &Path) -> Result<()> {
         let target = if is_shim { earlier_hook(&file) } else { file };
 
         let link = links.join(&name);
-        if is_present(&target) && !is_present(&link) {
+        if files::is_present(&target) && !files::is_present(&link) {
             unix::symlink(way_back.join(files::name_of(&target)), &link).at("write", &link)?;
         }
     }
@@ -55,7 +55,7 @@ pub fn remove(hooks_folder: &Path) -> Result<()> {
         }
     }
 
-    if is_present(&links)
+    if files::is_present(&links)
         && let Err(error) = std::fs::remove_dir(&links)
     {
         log::debug!("{} stays: {error}", links.display());

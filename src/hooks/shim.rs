@@ -73,8 +73,3 @@ pub fn state_of(file: &Path) -> State {
 pub fn earlier_hook(hook: &Path) -> PathBuf {
     hook.with_extension(EARLIER_EXTENSION)
 }
-
-/// Unlike [`Path::exists`], this is also true of a link that leads nowhere.
-pub fn is_present(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::managers::Owner;
-use super::shim::{self, SHIMS, State, is_present};
+use super::shim::{self, SHIMS, State};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::render::output::Presentable;
@@ -66,13 +66,13 @@ impl Hook {
         Self {
             name,
             state,
-            runs_first: is_present(&earlier).then_some(earlier),
+            runs_first: files::is_present(&earlier).then_some(earlier),
         }
     }
 
     /// Whether something other than a shim is in the hook's place.
     pub(super) fn is_foreign(&self, folder: &Path) -> bool {
-        self.state == State::NotInstalled && is_present(&folder.join(self.name))
+        self.state == State::NotInstalled && files::is_present(&folder.join(self.name))
     }
 
     fn describe(&self, folder: &Path) -> Line {

@@ -75,6 +75,11 @@ pub fn require_text(path: &Path) -> Result<Text> {
     })
 }
 
+/// Unlike [`Path::exists`], this is also true of a link that leads nowhere.
+pub fn is_present(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).at("create", path)
 }
