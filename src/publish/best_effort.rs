@@ -88,10 +88,11 @@ impl<'a> BestEffort<'a> {
 
         if !self.has_warned {
             self.has_warned = true;
-            let step = error.next_step().unwrap_or("try again");
-            console::warn(format!(
-                "could not publish: {error}\n  a fork's token is read-only; otherwise {step}"
-            ));
+            let mut step = error.next_step().unwrap_or("try again").to_owned();
+            if is_denial {
+                step = format!("a fork's token is read-only; otherwise {step}");
+            }
+            console::warn(format!("could not publish: {error}\n  {step}"));
         }
 
         if !is_denial && self.first_failure.is_none() {
