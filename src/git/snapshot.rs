@@ -23,7 +23,8 @@ impl Snapshot<'_> {
         self.copy_index()?;
         self.clear_skip_flags()?;
 
-        self.git().args(["add", "-A"]).bytes()?;
+        // Without `--sparse`, git passes over an edit outside a sparse checkout's folders.
+        self.git().args(["add", "-A", "--sparse"]).bytes()?;
         self.leave_out_inner_worktrees()?;
         self.refuse_edited_submodules()?;
 

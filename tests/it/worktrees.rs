@@ -43,6 +43,16 @@ fn uncommitted_work_meets_and_the_failure_can_be_reproduced() {
 }
 
 #[test]
+fn an_edit_outside_a_sparse_checkout_is_uncommitted_work_too() {
+    let repo = library(&[]);
+    repo.git(&["sparse-checkout", "set", "tests"]);
+    repo.write(&[BREAK_FINE]);
+
+    let ran = repo.preflight(&["check", "--dirty", "--json"]).exits(1);
+    assert_eq!(ran.rows("failures", &["id"]), [FINE]);
+}
+
+#[test]
 fn uncommitted_work_is_never_passed_over_in_silence() {
     let repo = library(&[ALWAYS_GREEN]);
     repo.worktree("busy").write(&[HARMLESS]);
