@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Output;
 
-use crate::error::{Error, FREE_SPACE, Result};
+use crate::error::{Error, Result, mentions_full_disk};
 use crate::sys::files::Lock;
 use crate::sys::process::{Exit, Process};
 use crate::sys::{env, unix};
@@ -29,12 +29,12 @@ const HOOK_EVENTS: [&str; 7] = [
     "pre-push",
 ];
 
-/// What git prints when the disk is full. Its exit code is the same for every failure.
-const DISK_FULL_MESSAGES: [&str; 4] = [
-    "No space left",
-    "quota exceeded",
-    "Out of diskspace",
-    "unable to write",
+/// For some writes git names no reason. It has opened the file by then, so the disk is full.
+const FAILED_WRITE_MESSAGE: &str = "unable to write";
+const OTHER_REASONS_NOT_TO_WRITE: [&str; 3] = [
+    "Permission denied",
+    "Read-only file system",
+    "File too large",
 ];
 
 /// A git command that has not been run yet.
@@ -180,17 +180,19 @@ impl Git {
 
     /// The error for a git command that failed, with the last of what it printed.
     pub fn failure(subcommand: &str, output: &Output) -> Error {
-        let mut reason = text::last_lines(&String::from_utf8_lossy(&output.stderr), 6);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let mut reason = text::last_lines(&stderr, 6);
         if reason.is_empty() {
             reason = format!("it {}", Exit::from(output.status));
         }
+        let cause = format!("git {subcommand} failed: {reason}");
 
-        let next_step = if mentions_any(&reason, &DISK_FULL_MESSAGES) {
-            FREE_SPACE
-        } else {
-            "mend what git reports, then try again"
-        };
-        Error::new(format!("git {subcommand} failed: {reason}")).hint(next_step)
+        let is_unexplained_write = stderr.contains(FAILED_WRITE_MESSAGE)
+            && !mentions_any(&stderr, &OTHER_REASONS_NOT_TO_WRITE);
+        if is_unexplained_write || mentions_full_disk(&stderr) {
+            return Error::full_disk(cause);
+        }
+        Error::new(cause).hint("mend what git reports, then try again")
     }
 }
 

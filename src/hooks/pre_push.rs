@@ -34,14 +34,9 @@ pub fn run(remote: Option<&str>) -> Result<Decision> {
 }
 
 fn explain_refusal(error: Error) -> Error {
-    let next_step = match error.next_step() {
-        Some(step) => format!("{step}; {BYPASS}"),
-        None => BYPASS.to_owned(),
-    };
-
     error
         .within("the push is refused, for want of a verdict")
-        .hint(next_step)
+        .or_hint(BYPASS)
 }
 
 fn judge_push(remote: Option<&str>) -> Result<Decision> {

@@ -14,11 +14,14 @@ use super::capture::{Capture, Stream};
 use super::children::{self, Registration, Watchdog};
 use super::files::Lock;
 use super::{child_env, command_line, env, interrupt, leftovers, unix};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, mentions_full_disk};
 use crate::text;
 
 /// How often a supervised child's time limit is checked, and its caller may show progress.
 const TICK: Duration = Duration::from_millis(100);
+
+/// A disk with fewer free bytes is taken for full, once a command has said that one is.
+const LEAST_FREE_SPACE: u64 = 64 << 20;
 
 /// How a child process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,6 +73,10 @@ impl Ended {
     pub fn last_words(&self) -> String {
         let both = format!("{}\n{}", self.stdout.trim_end(), self.stderr);
         text::last_lines(&both, 20)
+    }
+
+    pub fn mentions_full_disk(&self) -> bool {
+        mentions_full_disk(&self.stdout) || mentions_full_disk(&self.stderr)
     }
 }
 
@@ -313,11 +320,32 @@ impl Process {
             started.elapsed(),
             log.display()
         );
-        Ok(Ended {
+        let ended = Ended {
             exit,
             stdout,
             stderr,
-        })
+        };
+
+        self.require_room(&ended)?;
+        Ok(ended)
+    }
+
+    /// Tests that fail for want of room would fail on the base too, and hide a break there. The
+    /// words alone prove nothing, since a test may only act out a full disk.
+    fn require_room(&self, ended: &Ended) -> Result<()> {
+        if !ended.mentions_full_disk() {
+            return Ok(());
+        }
+
+        let temporary = std::env::temp_dir();
+        let own_folder = self.command.get_current_dir();
+        for folder in [temporary.as_path()].into_iter().chain(own_folder) {
+            if unix::free_space(folder).is_some_and(|free| free < LEAST_FREE_SPACE) {
+                let cause = format!("the disk of {} filled up during a run", folder.display());
+                return Err(Error::full_disk(cause));
+            }
+        }
+        Ok(())
     }
 
     fn start(&mut self) -> Result<(Child, Registration)> {

@@ -207,6 +207,17 @@ pub fn can_hold_programs(folder: &Path) -> bool {
     rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
+/// How many bytes can still be written to the disk that holds the folder.
+pub fn free_space(folder: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder).ok()?;
+
+    // The entries for files can run out before the room for their content does.
+    if disk.f_files > 0 && disk.f_favail == 0 {
+        return Some(0);
+    }
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }

@@ -393,6 +393,7 @@ fn provide(
 
     let outcome = match order.find_or_build() {
         Ok(layer) => Ok(Arc::new(layer)),
+        Err(error) if error.is_full_disk() => return Err(error),
         Err(Error::Failed { cause, .. }) => Err(cause),
         Err(interrupted) => return Err(interrupted),
     };

@@ -2,7 +2,7 @@
 
 use super::events::Events;
 use crate::blame::fault::{Fault, FaultKind};
-use crate::error::{Error, FREE_SPACE, Result};
+use crate::error::{Error, Result};
 use crate::sys::process::{Ended, Exit};
 use crate::text;
 
@@ -32,9 +32,8 @@ pub fn require_sound_machine(ended: &Ended, events: &Events) -> Result<()> {
         return Err(Error::new(cause).hint(step));
     }
 
-    let disk_is_full = |output: &str| output.contains("No space left on device");
-    if !events.has_finished && (disk_is_full(&ended.stdout) || disk_is_full(&ended.stderr)) {
-        return Err(Error::new("the disk filled up while the tests ran").hint(FREE_SPACE));
+    if !events.has_finished && ended.mentions_full_disk() {
+        return Err(Error::full_disk("the disk filled up while the tests ran"));
     }
 
     Ok(())
