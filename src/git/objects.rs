@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use gix::ObjectId;
-use gix::objs::{Exists as _, FindExt as _};
+use gix::objs::{Exists as _, FindExt as _, FindHeader as _};
 
 use super::id::{Commit, CommitId, TreeId};
 use crate::error::Result;
@@ -92,6 +92,26 @@ impl Objects {
 
         let ids: Vec<String> = found.iter().map(ObjectId::to_string).collect();
         ids.iter().all(|id| self.has(id)).then_some(ids)
+    }
+
+    /// The contents of the files of at most `limit` bytes that `tree` has and `parent` lacks. It is
+    /// empty if the trees cannot be read.
+    pub fn small_files_new_in(&self, tree: &TreeId, parent: &TreeId, limit: u64) -> Vec<Vec<u8>> {
+        let (Some(handle), Some(ids)) = (self.handle(), self.new_in(tree, &[parent])) else {
+            return Vec::new();
+        };
+
+        let mut contents = Vec::new();
+        let mut buffer = Vec::new();
+        for id in ids.iter().filter_map(|id| parse_id(id)) {
+            if let Ok(Some(header)) = handle.try_header(&id)
+                && header.size <= limit
+                && let Ok(blob) = handle.find_blob(&id, &mut buffer)
+            {
+                contents.push(blob.data.to_vec());
+            }
+        }
+        contents
     }
 
     /// Whether `tree` has a file or a folder at `path`. `None` if it cannot be read.

@@ -41,6 +41,9 @@ const CHECKOUT_SETTINGS: [&str; 6] = [
     "submodule.recurse",
 ];
 
+/// The id of each file's content, by path.
+pub type Listing = BTreeMap<String, String>;
+
 pub struct Store {
     pub repo: Repo,
     folder: PathBuf,
@@ -147,7 +150,7 @@ impl Store {
 
         let id = gix::odb::loose::Store::at(self.objects(), self.database.hash())
             .write_buf(gix::objs::Kind::Commit, body.as_bytes())
-            .map_err(|error| io::Error::other(error.to_string()))
+            .map_err(io::Error::other)
             .at("write to", &self.objects())?;
 
         Ok(Commit {
@@ -245,6 +248,18 @@ impl Store {
         Ok(!listed.is_empty())
     }
 
+    /// The contents of the files of at most `limit` bytes that `commit` adds to `base`, or edits.
+    pub fn small_new_files(&self, base: &Commit, commit: &Commit, limit: u64) -> Vec<Vec<u8>> {
+        self.database
+            .small_files_new_in(&commit.tree, &base.tree, limit)
+    }
+
+    /// Whether `id` is the id of a file with this content.
+    pub fn is_id_of(&self, id: &str, content: &[u8]) -> bool {
+        gix::objs::compute_hash(self.hash(), gix::objs::Kind::Blob, content)
+            .is_ok_and(|computed| computed == id)
+    }
+
     /// The paths of all files in a commit.
     pub fn paths(&self, commit: &Commit) -> Result<Vec<String>> {
         self.git()
@@ -253,7 +268,7 @@ impl Store {
     }
 
     /// The id of each file's content in a commit, by path.
-    pub fn blobs(&self, commit: &Commit) -> Result<BTreeMap<String, String>> {
+    pub fn blobs(&self, commit: &Commit) -> Result<Listing> {
         let entries = self
             .git()
             .args(["ls-tree", "-r", "-z", &commit.tree])
@@ -365,8 +380,9 @@ impl Store {
         if String::from_utf8_lossy(&output.stderr).contains("unrelated histories") {
             merges.push(Merge::Unrelated);
         } else if !output.status.success() || merges.is_empty() {
-            return Err(Git::failure("merge-tree", &output)
-                .hint("preflight needs git 2.39 or later, and room in its cache folder"));
+            return Err(Git::failure("merge-tree", &output).hint(
+                "preflight needs git 2.39 or later, and a cache folder that it can write to",
+            ));
         }
         Ok(merges)
     }

@@ -40,6 +40,9 @@ const NATIVE_EXTENSIONS: [&str; 12] = [
     "c", "h", "cc", "cpp", "cxx", "hpp", "pyx", "pxd", "pxi", "rs", "f90", "cu",
 ];
 
+/// Files that say how an extension is compiled, and with which libraries.
+const NATIVE_BUILD_FILES: [&str; 3] = ["Cargo.lock", "CMakeLists.txt", "meson.build"];
+
 /// How the folders start in which setuptools and Cargo build.
 const BUILD_FOLDERS: [&str; 4] = ["build/lib", "build/temp", "build/bdist", "target/"];
 
@@ -167,7 +170,9 @@ pub fn is_benchmark_folder(folder: &str) -> bool {
 /// Whether `built`, a carried file, is probably made from `source`.
 pub fn is_built_from(built: &str, source: &str) -> bool {
     match extension(built) {
-        "so" | "dylib" => is_native_source(source),
+        "so" | "dylib" => {
+            is_native_source(source) || NATIVE_BUILD_FILES.contains(&file_name(source))
+        }
         "mo" => extension(source) == "po",
         _ => is_named_after(built, source),
     }
@@ -206,6 +211,21 @@ pub fn join(folder: &str, path: &str) -> String {
         return path.to_owned();
     }
     format!("{folder}/{path}")
+}
+
+/// The path from the top of the repository for one that starts at `folder`, and may hold `..`.
+pub fn resolve(folder: &str, path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
 }
 
 pub fn parent(path: &str) -> &str {

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import sys
 import sysconfig
 from importlib.util import find_spec
@@ -74,8 +75,13 @@ def standing_of_url(url: str, package: Package) -> str:
     if revision == requested or (len(revision) >= 7 and commit.startswith(revision)):
         return "met"
 
-    # One of them may be a commit, and the other a tag that names it.
-    return "unknown"
+    # Only the remote knows which commit a tag or its default branch names.
+    are_both_names = all(name not in ("", "HEAD") and not is_commit_id(name) for name in (revision, requested))
+    return "unmet" if is_commit_id(revision) or are_both_names else "unknown"
+
+
+def is_commit_id(revision: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{7,64}", revision) is not None
 
 
 def has_extras(requirement: Any, packages: dict[str, Package], seen: set[tuple[str, str]]) -> bool:
@@ -108,11 +114,22 @@ def compare(requirement: Any, packages: dict[str, Package], seen: set[tuple[str,
     return "met" if requirement.specifier.contains(package.version, prereleases=True) else "unmet"
 
 
+def standing_of_file(place: str, packages: dict[str, Package]) -> str:
+    """The name of a wheel gives its version, but another file may have had the same one."""
+    wheel = re.search(r"/([^/-]+)-([^/-]+)-[^/]+\.whl$", unquote(place))
+    requirement = parse_requirement("==".join(wheel.groups())) if wheel else None
+    if requirement is None:
+        return "unknown"
+
+    found = compare(requirement, packages, set())
+    return "unknown" if found == "met" else found
+
+
 def standing(text: str, packages: dict[str, Package]) -> str:
     requirement = parse_requirement(text)
     if requirement is None:
-        # A bare URL or path does not say which package it is. Other text is for the installer to refuse.
-        return "unknown" if "/" in text else "missing"
+        # Text that is no URL or path is for the installer to refuse.
+        return standing_of_file(text, packages) if "/" in text else "missing"
 
     if not applies(requirement):
         return "inapplicable"

@@ -209,6 +209,60 @@ fn a_wheel_in_the_tree_is_installed_from_there() {
 }
 
 #[test]
+fn a_vendored_wheel_is_installed_although_the_checkout_declares_it() {
+    let repo = stocked(&[]);
+    repo.git(&["checkout", "-q", "-b", "mine"]);
+    let module = [("stamps/__init__.py", "")];
+    publish(&repo.at("vendor"), "stamps", "3", "", &module);
+    repo.commit(&[("requirements.txt", "./vendor/stamps-3-py3-none-any.whl\n")]);
+
+    assert_eq!(repo.check(&[]).failures(), [OWN_BUG]);
+}
+
+#[test]
+fn another_commit_or_tag_than_the_installed_one_does_not_fit() {
+    let pin = |revision: &str| format!("stamps @ git+file:///stamps@{revision}\n");
+    let origin = r#"{"url": "file:///stamps", "vcs_info":
+        {"vcs": "git", "commit_id": "1111111111", "requested_revision": "v1"}}"#;
+
+    let repo = stocked(&[("requirements.txt", &pin("v1"))]);
+    let mut installed_files = repo.at(".venv").snapshot().into_keys();
+    let metadata = installed_files.find(|path| path.ends_with("stamps-1.dist-info/METADATA"));
+    fs::write(metadata.unwrap().with_file_name("direct_url.json"), origin).unwrap();
+    repo.git(&["checkout", "-q", "-b", "mine"]);
+
+    for revision in ["v2", "2222222222"] {
+        repo.commit(&[("requirements.txt", &pin(revision))]);
+        repo.check(&["--offline"]).refuses("mine needs `stamps`");
+    }
+    repo.commit(&[("requirements.txt", &pin("1111111"))]);
+    repo.check(&["--offline"]).exits(0);
+}
+
+#[test]
+fn a_link_to_a_requirements_file_follows_its_edits() {
+    let repo = stocked(&[("requirements/main.txt", "stamps==1\n")]);
+    let link = ["-sf", "requirements/main.txt", "requirements.txt"];
+    repo.run("ln", &link).exits(0);
+    repo.commit(&[]);
+    repo.branch("mine", &[("requirements/main.txt", BUMP.1)]);
+
+    assert_eq!(repo.check(&[]).failures(), [OWN_BUG]);
+}
+
+#[test]
+fn a_disk_that_fills_up_during_a_siblings_install_gives_no_verdict() {
+    let repo = with_change(&[], &[HARMLESS]);
+    repo.branch("bump", &[BUMP]);
+    let programs = repo.beside("programs");
+    programs.script("uv", "echo 'No space left on device' >&2; exit 1");
+
+    repo.with_on_path(&programs.path)
+        .check(&["--sibling", "bump"])
+        .refuses("the disk filled up while uv ran");
+}
+
+#[test]
 fn uv_is_preferred_and_gets_pips_index() {
     let repo = with_change(&[], &[BUMP])
         .without("PIP_NO_INDEX")

@@ -8,15 +8,12 @@ use super::products;
 use crate::cache::JsonCache;
 use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;
-use crate::git::store::Store;
+use crate::git::store::{Listing, Store};
 use crate::git::{Commit, TreeId};
 use crate::sys::files;
 use crate::text::decode::Text;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The id of each file's content, by path.
-pub type Listing = BTreeMap<String, String>;
 
 pub struct Catalog<'a> {
     pub store: &'a Store,
@@ -24,7 +21,7 @@ pub struct Catalog<'a> {
     /// A tree is read once for each project, so the last listing is kept.
     last_listing: Mutex<Option<(TreeId, Arc<Listing>)>>,
     /// By the id of the content. Most files are the same in all trees.
-    texts: Mutex<HashMap<String, Option<String>>>,
+    texts: Mutex<HashMap<String, String>>,
 }
 
 impl<'a> Catalog<'a> {
@@ -118,17 +115,23 @@ impl<'a> Catalog<'a> {
     fn text(&self, commit: &Commit, path: &str, id: &str) -> Result<Option<String>> {
         let mut texts = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(text) = texts.get(id) {
-            return Ok(text.clone());
+            return Ok(Some(text.clone()));
         }
 
         // `pip freeze` in PowerShell writes UTF-16, which installers accept.
-        let content = self.store.file(commit, path)?;
-        let text = content.map(|bytes| match Text::decode(&bytes) {
+        let Some(bytes) = self.store.file(commit, path)? else {
+            return Ok(None);
+        };
+        let text = match Text::decode(&bytes) {
             Ok(text) => text.normalized(),
             Err(_) => String::from_utf8_lossy(&bytes).into_owned(),
-        });
-        texts.insert(id.to_owned(), text.clone());
-        Ok(text)
+        };
+
+        // A link keeps its id when the file that it leads to is edited.
+        if self.store.is_id_of(id, &bytes) {
+            texts.insert(id.to_owned(), text.clone());
+        }
+        Ok(Some(text))
     }
 
     pub fn cached<T>(&self, key: &Key<'_>, make: impl FnOnce() -> Result<T>) -> Result<T>

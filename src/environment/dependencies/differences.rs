@@ -30,6 +30,17 @@ impl Differences {
             }
         }
 
+        for inclusion in base.inclusions.symmetric_difference(&other.inclusions) {
+            for declared in [base, other] {
+                let lists = declared.lists_brought_by(inclusion);
+                for requirement in &declared.requirements {
+                    if lists.contains(requirement.list.as_str()) {
+                        self.packages.insert(requirement.name.clone());
+                    }
+                }
+            }
+        }
+
         let entry_points = base.entry_points.symmetric_difference(&other.entry_points);
         self.entry_points.extend(entry_points.cloned());
 

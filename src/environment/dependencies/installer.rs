@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::catalog::Listing;
 use super::declarations::{self, IndexOption};
 use super::index_settings;
 use super::needs::Needs;
 use crate::error::{Error, Result};
+use crate::git::store::Listing;
 use crate::python::environment::Environment;
 use crate::python::layout;
 use crate::sys::process::{Process, find_program};
@@ -73,8 +73,10 @@ impl Install<'_> {
         }
 
         // Both installers end a very long line with these words, where they would be cut off.
-        if ended.stderr.contains("No space left on device") {
-            return Err(Error::new(format!("the disk became full while {name} ran")));
+        if ended.mentions_full_disk() {
+            return Err(Error::full_disk(format!(
+                "the disk filled up while {name} ran"
+            )));
         }
 
         let said = text::last_lines(&ended.stderr, 6);

@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::catalog::{Catalog, Listing};
+use super::catalog::Catalog;
 use super::installer::{self, Install};
 use super::needs::Needs;
 use crate::cache::key::Key;
 use crate::cache::{Cache, JsonCache, LAST_USE, LAYERS};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Commit;
+use crate::git::store::Listing;
 use crate::policy::Policy;
 use crate::python::environment::Environment;
 use crate::python::packages::{self, Contents, Packages, Question, Stage, Standing};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::declarations::{Declarations, IndexOption, Requirement, Role};
+use super::declarations::{Declarations, Inclusion, IndexOption, Requirement, Role};
 use super::differences::Differences;
 use crate::python::packages::{EntryPoint, Inventory, Standing};
 use crate::text;
@@ -167,7 +167,7 @@ impl Situation {
         {
             return false;
         }
-        if self.is_required(requirement) {
+        if self.is_required(requirement) || self.is_newly_included(&requirement.list, tree) {
             return true;
         }
 
@@ -176,6 +176,24 @@ impl Situation {
         }
         rivals.next().is_none()
             || (self.is_in_use(&requirement.list) && !self.was_never_met(requirement))
+    }
+
+    /// The environment lacks a list that one of its lists has only just taken in.
+    fn is_newly_included(&self, list: &str, tree: &Declarations) -> bool {
+        let is_new = |inclusion: &&Inclusion| {
+            !self.base.inclusions.contains(inclusion)
+                || !self.checkout.inclusions.contains(inclusion)
+        };
+
+        // An extra such as `all` only gathers others, so nothing shows that it is installed.
+        let is_installed = |list: &str| {
+            members(&self.base, list).any(|member| !tree.own_names.contains(&member.name))
+                && self.is_in_use(list)
+        };
+
+        tree.inclusions.iter().filter(is_new).any(|inclusion| {
+            is_installed(&inclusion.list) && tree.lists_brought_by(inclusion).contains(list)
+        })
     }
 
     /// Judges by the packages that both the base and the checkout have in the list. A list without

@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::catalog::Listing;
 use super::{advice, declarations};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::git::store::Listing;
 use crate::python::layout;
 
 /// A source that some tree edits, and whose product is taken from a checkout.

@@ -10,9 +10,9 @@ mod requirements_file;
 mod setuptools;
 mod toml_values;
 
-pub use model::{Declarations, IndexOption, Requirement, Role};
-pub use reader::{could_be_included, is_aside, is_declaration_file, is_relative, read};
-pub use requirements_file::is_archive;
+pub use model::{Declarations, Inclusion, IndexOption, Requirement, Role};
+pub use reader::{could_be_included, is_aside, is_declaration_file, read};
+pub use requirements_file::{is_archive, is_relative};
 
 #[cfg(test)]
 mod tests;

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::python::layout;
 use crate::python::packages::EntryPoint;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Declarations {
     pub requirements: BTreeSet<Requirement>,
+    pub inclusions: BTreeSet<Inclusion>,
     pub entry_points: BTreeSet<EntryPoint>,
     /// The names of the repository's own distributions, whose code comes from the tree.
     pub own_names: BTreeSet<String>,
@@ -32,6 +34,27 @@ impl Declarations {
                 owner: list.owner.clone(),
             });
         }
+    }
+
+    pub(super) fn add_inclusion(&mut self, list: &List, included: &str) {
+        self.inclusions.insert(Inclusion {
+            list: list.name.clone(),
+            included: included.to_owned(),
+        });
+    }
+
+    /// The lists that an inclusion brings in, directly or through others.
+    pub fn lists_brought_by<'a>(&'a self, inclusion: &'a Inclusion) -> BTreeSet<&'a str> {
+        let mut lists = BTreeSet::new();
+
+        let mut pending = vec![inclusion.included.as_str()];
+        while let Some(list) = pending.pop() {
+            if lists.insert(list) {
+                let further = self.inclusions.iter().filter(|next| next.list == list);
+                pending.extend(further.map(|next| next.included.as_str()));
+            }
+        }
+        lists
     }
 
     pub(super) fn add_entry_point(&mut self, project: &str, group: &str, name: &str, target: &str) {
@@ -60,6 +83,13 @@ impl Declarations {
             .iter()
             .any(|requirement| requirement.name == name && requirement.role != Role::Pin)
     }
+}
+
+/// One list takes in another: by `-r`, by `include-group`, or by naming an extra of its own project.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Inclusion {
+    pub list: String,
+    pub included: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -130,6 +160,10 @@ pub(super) struct ProjectFile<'a> {
 }
 
 impl ProjectFile<'_> {
+    pub fn folder(&self) -> &str {
+        layout::parent(self.path)
+    }
+
     pub fn list(&self, table: &str, role: Role) -> List {
         let owner = if self.is_tested { None } else { self.project };
         List {

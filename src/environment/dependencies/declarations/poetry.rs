@@ -3,6 +3,7 @@
 use toml::Value;
 
 use super::model::{Declarations, IndexOption, ProjectFile, Role, normalize_name};
+use super::requirements_file::archive_requirement;
 use super::toml_values::{at, entries_at, git_url, items, items_at, text_at, texts};
 
 pub fn read(file: &ProjectFile<'_>, document: &Value, found: &mut Declarations) {
@@ -28,17 +29,22 @@ pub fn read(file: &ProjectFile<'_>, document: &Value, found: &mut Declarations) 
                 continue;
             }
             for details in items(alternatives) {
-                if at(details, "path").is_some() {
-                    found.own_names.insert(normalize_name(name));
-                    continue;
-                }
-
                 let list = if at(details, "optional") == Some(&Value::Boolean(true)) {
                     file.list("tool.poetry.extras", Role::Optional)
                 } else {
                     file.list(&format!("tool.poetry.{table}"), role)
                 };
-                found.add(&list, &requirement(name, details));
+
+                let Some(path) = text_at(details, "path") else {
+                    found.add(&list, &requirement(name, details));
+                    continue;
+                };
+                found.own_names.insert(normalize_name(name));
+                if let Some(archive) = archive_requirement(file.folder(), path)
+                    && markers(details).is_empty()
+                {
+                    found.add(&list, &archive);
+                }
             }
         }
     }

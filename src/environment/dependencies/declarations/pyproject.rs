@@ -4,7 +4,11 @@ use toml::Value;
 
 use super::model::{Declarations, IndexOption, List, ProjectFile, Role, normalize_name};
 use super::poetry;
+use super::requirements_file::archive_requirement;
 use super::toml_values::{at, entries, entries_at, git_url, items, items_at, text_at, texts};
+
+const EXTRAS: &str = "project.optional-dependencies";
+const GROUPS: &str = "dependency-groups";
 
 pub fn project_name(document: &Value) -> Option<&str> {
     text_at(document, "project.name").or_else(|| text_at(document, "tool.poetry.name"))
@@ -14,6 +18,9 @@ pub fn read(file: &ProjectFile<'_>, document: &Value, found: &mut Declarations) 
     for (list, values) in lists(file, document) {
         for text in texts(values) {
             found.add(&list, text);
+        }
+        for table in values.iter().flat_map(|value| included_by(file, value)) {
+            found.add_inclusion(&list, &file.list(&table, Role::Optional).name);
         }
     }
 
@@ -37,13 +44,9 @@ fn lists<'a>(file: &ProjectFile<'_>, document: &'a Value) -> Vec<(List, &'a [Val
         lists.push((file.list(table, role), items_at(document, table)));
     }
 
-    for table in [
-        "project.optional-dependencies",
-        "dependency-groups",
-        "tool.pdm.dev-dependencies",
-    ] {
+    for table in [EXTRAS, GROUPS, "tool.pdm.dev-dependencies"] {
         for (group, values) in entries_at(document, table) {
-            let list = file.list(&format!("{table}.{group}"), Role::Optional);
+            let list = file.list(&table_of(table, group), Role::Optional);
             lists.push((list, items(values)));
         }
     }
@@ -56,6 +59,26 @@ fn lists<'a>(file: &ProjectFile<'_>, document: &'a Value) -> Vec<(List, &'a [Val
     }
 
     lists
+}
+
+fn table_of(parent: &str, group: &str) -> String {
+    format!("{parent}.{}", normalize_name(group.trim()))
+}
+
+/// The tables of the same file that one item of a list stands for.
+fn included_by(file: &ProjectFile<'_>, item: &Value) -> Vec<String> {
+    if let Some(group) = text_at(item, "include-group") {
+        return vec![table_of(GROUPS, group)];
+    }
+
+    if let Some((name, rest)) = item.as_str().and_then(|text| text.split_once('['))
+        && let Some((extras, _)) = rest.split_once(']')
+        && file.project == Some(normalize_name(name.trim()).as_str())
+    {
+        let extras = extras.split(',');
+        return extras.map(|extra| table_of(EXTRAS, extra)).collect();
+    }
+    Vec::new()
 }
 
 /// The requirements files from which setuptools takes the project's dependencies.
@@ -79,6 +102,13 @@ fn read_uv_sources(file: &ProjectFile<'_>, document: &Value, found: &mut Declara
     for (name, source) in entries_at(document, "tool.uv.sources") {
         if at(source, "path").is_some() || at(source, "workspace").is_some() {
             found.own_names.insert(normalize_name(name));
+
+            if let Some(path) = text_at(source, "path")
+                && let Some(archive) = archive_requirement(file.folder(), path)
+                && at(source, "marker").is_none()
+            {
+                found.add(&file.list("tool.uv.sources", Role::Optional), &archive);
+            }
         } else if let Some(url) = text_at(source, "git") {
             found.add(&list, &format!("{name} @ {}", git_url(url, None, source)));
         } else if let Some(url) = text_at(source, "url") {

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::model::{Declarations, IndexOption, List, ProjectFile, Role, normalize_name};
-use super::requirements_file::{self, Line};
+use super::requirements_file::{self, Line, is_relative};
 use super::{locks, pyproject, setuptools, toml_values};
 use crate::error::Result;
-use crate::python::{layout, settings};
+use crate::python::layout::{self, resolve};
+use crate::python::settings;
 
 const PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "setup.py"];
 
@@ -155,7 +156,8 @@ impl Reader<'_> {
     }
 
     fn read_project(&mut self, folder: &str) -> Result<()> {
-        let [toml_path, settings_path, script_path] = PROJECT_FILES.map(|name| join(folder, name));
+        let [toml_path, settings_path, script_path] =
+            PROJECT_FILES.map(|name| resolve(folder, name));
 
         let is_near = self.is_at_or_above(folder);
         if !is_near && (is_aside(&toml_path) || layout::is_test_code(&toml_path)) {
@@ -199,7 +201,7 @@ impl Reader<'_> {
 
         let owner = if is_tested { None } else { name.as_deref() };
         for (path, role) in named_files {
-            self.read_requirements(&join(folder, &path), role, owner)?;
+            self.read_requirements(&resolve(folder, &path), role, owner)?;
         }
         Ok(())
     }
@@ -248,17 +250,19 @@ impl Reader<'_> {
             match line {
                 Line::Requirement(text) => self.found.add(&list, &text),
                 Line::Include(other) => {
-                    self.read_requirements(&join(folder, &other), role, owner)?;
+                    let other = resolve(folder, &other);
+                    self.found.add_inclusion(&list, &other);
+                    self.read_requirements(&other, role, owner)?;
                 }
                 // A file such as `requirements.txt` may be both a constraint and a list to install.
                 Line::Constraints(other) => {
-                    let other = join(folder, &other);
+                    let other = resolve(folder, &other);
                     if !is_requirements_file(&other) || self.role_of(&other) == Role::Pin {
                         self.read_requirements(&other, Role::Pin, owner)?;
                     }
                 }
                 Line::Index(IndexOption::FindLinks(place)) if is_relative(&place) => {
-                    let option = IndexOption::FindLinks(join(folder, &place));
+                    let option = IndexOption::FindLinks(resolve(folder, &place));
                     self.found.add_index_option(option);
                 }
                 Line::Index(option) => self.found.add_index_option(option),
@@ -266,24 +270,4 @@ impl Reader<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether a place that holds packages is a path from some folder of the repository.
-pub fn is_relative(place: &str) -> bool {
-    !place.starts_with(['/', '$']) && !place.contains(':')
-}
-
-/// The path from the top of the repository for one that starts at `folder`.
-fn join(folder: &str, path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

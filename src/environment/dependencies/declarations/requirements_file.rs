@@ -2,6 +2,7 @@
 //! only inside its program.
 
 use super::model::IndexOption;
+use crate::python::layout;
 
 const ARCHIVE_SUFFIXES: [&str; 4] = [".whl", ".tar.gz", ".zip", ".tgz"];
 
@@ -101,4 +102,21 @@ fn requirement(line: &str) -> Option<Line> {
 /// Whether the file is a package that can be installed.
 pub fn is_archive(path: &str) -> bool {
     ARCHIVE_SUFFIXES.iter().any(|suffix| path.ends_with(suffix))
+}
+
+/// Whether a place that holds packages is a path from some folder of the repository.
+pub fn is_relative(place: &str) -> bool {
+    !place.starts_with(['/', '$']) && !place.contains(':')
+}
+
+/// How a requirements file at the top would name the package at `path`, which starts at `folder`.
+/// `None` unless it is a file that can be installed.
+pub fn archive_requirement(folder: &str, path: &str) -> Option<String> {
+    if !is_archive(path) {
+        return None;
+    }
+    if !is_relative(path) {
+        return Some(path.to_owned());
+    }
+    Some(format!("./{}", layout::resolve(folder, path)))
 }

@@ -6,23 +6,20 @@ use ini::Ini;
 use regex::Regex;
 
 use super::model::{Declarations, List, ProjectFile, Role};
+use crate::text::pattern;
 
 const STRING: &str = r#""([^"\n]*)"|'([^'\n]*)'"#;
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| compile(r#"\bname\s*=\s*["']([\w.-]+)["']"#));
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)(^|\s)#.*$"));
-static LITERAL: LazyLock<Regex> = LazyLock::new(|| compile(STRING));
+static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bname\s*=\s*["']([\w.-]+)["']"#));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|\s)#.*$"));
+static LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(STRING));
 static INSTALL_REQUIRES: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&format!(
+    pattern(&format!(
         r"(?i)install_requires\s*=\s*\[((?:{STRING}|[\s,])*)\]"
     ))
 });
 static VERSIONED: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"^[A-Za-z][\w.-]*(\[[\w, -]*\])?\s*(==|>=|<=|~=|!=|<|>)\s*\d"));
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the built-in pattern is valid")
-}
+    LazyLock::new(|| pattern(r"^[A-Za-z][\w.-]*(\[[\w, -]*\])?\s*(==|>=|<=|~=|!=|<|>)\s*\d"));
 
 pub fn name_in_settings(document: &Ini) -> Option<&str> {
     document.get_from(Some("metadata"), "name")

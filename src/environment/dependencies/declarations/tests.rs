@@ -85,6 +85,20 @@ fn setuptools_files_give_requirements_and_entry_points() {
 }
 
 #[test]
+fn a_wheel_that_a_project_file_names_is_a_requirement_and_a_folder_is_none() {
+    let sources =
+        "grams = {path = '../vendor/grams-2-py3-none-any.whl'}\nruler = {path = '../ruler'}";
+
+    for table in ["tool.uv.sources", "tool.poetry.dependencies"] {
+        let text = format!("[{table}]\n{sources}");
+        let declared = of_files(&[("api/pyproject.toml", &text)], "api");
+
+        let texts: Vec<&String> = declared.requirements.iter().map(|it| &it.text).collect();
+        assert_eq!(texts, ["./vendor/grams-2-py3-none-any.whl"], "{table}");
+    }
+}
+
+#[test]
 fn a_malformed_file_is_recorded() {
     assert_eq!(
         of_files(&[("uv.lock", "<<<<<<< ours")], "").malformed.len(),

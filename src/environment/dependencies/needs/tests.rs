@@ -104,6 +104,44 @@ fn an_optional_list_counts_if_the_environment_has_it() {
 }
 
 #[test]
+fn a_list_counts_once_a_list_in_use_takes_it_in() {
+    let standings = [
+        ("pytest", Met),
+        ("fast", Missing),
+        ("shop[speed-ups]", Unmet),
+    ];
+    let project = |tests: &str, all: &str| {
+        format!(
+            "[project]\nname = 'shop'\n\
+             optional-dependencies = {{speed_ups = ['fast'], all = [{all}]}}\n\
+             [dependency-groups]\nspeed = ['fast']\ntests = ['pytest', {tests}]"
+        )
+    };
+    let before = project("", "");
+    let wanted_by = |after: String| {
+        wanted(
+            &[("pyproject.toml", &before)],
+            &[("pyproject.toml", &after)],
+            &standings,
+        )
+    };
+
+    assert_eq!(wanted_by(project("'shop[speed-ups]'", "")), ["fast"]);
+    assert_eq!(
+        wanted_by(project("{include-group = 'speed'}", "")),
+        ["fast"]
+    );
+    assert!(wanted_by(project("", "'shop[speed-ups]'")).is_empty());
+
+    let base = [
+        ("requirements-dev.txt", "pytest"),
+        ("requirements-speed.txt", "fast"),
+    ];
+    let change = [("requirements-dev.txt", "pytest\n-r requirements-speed.txt")];
+    assert_eq!(wanted(&base, &change, &standings), ["fast"]);
+}
+
+#[test]
 fn a_list_of_oldest_versions_is_not_held_against_a_newer_environment() {
     let base = [
         ("requirements.txt", "a>=1"),
