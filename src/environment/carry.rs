@@ -252,10 +252,7 @@ impl Carried {
 
         for (path, file) in copied {
             let target = tree.join(path);
-            let has_python_source = [&file.source, &target]
-                .into_iter()
-                .filter_map(|extension| python_source(extension))
-                .any(|source| source.exists());
+            let has_python_source = is_compiled_python(&file.source) || is_compiled_python(&target);
             if has_python_source && !is_compiled_python_current {
                 log::debug!("{path} is not carried, since it was compiled from other code");
                 continue;
@@ -273,6 +270,11 @@ impl Carried {
         }
         Ok(())
     }
+}
+
+/// Whether this is an extension beside a plain module of its name, as mypyc and Cython make them.
+pub(super) fn is_compiled_python(file: &Path) -> bool {
+    python_source(file).is_some_and(|source| source.exists())
 }
 
 /// Where the plain module would be that an extension stands in for. `None` for any other file.

@@ -12,6 +12,7 @@ mod prepared_tree;
 mod preparer;
 mod project;
 mod setup;
+mod setup_storage;
 mod variables;
 
 pub use crate::scratch::refs::Base;

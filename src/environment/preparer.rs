@@ -1,7 +1,8 @@
 //! Looks at the user's machine once, and then prepares any number of scratch trees from that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -11,23 +12,24 @@ use super::deleted_modules;
 use super::dependencies::{Dependencies, Fit, Installing, ProjectPython, Sources, Unfit};
 use super::prepared_tree::PreparedTree;
 use super::project::{Project, Projects};
-use super::setup::{Setup, SetupFailure, SetupStorage};
+use super::setup::{Setup, SetupFailure};
+use super::setup_storage::SetupStorage;
 use super::variables::Destination;
 use crate::cache::Cache;
 use crate::cache::key::Fingerprint;
 use crate::error::{Error, Result};
 use crate::git::store::Store;
-use crate::git::{Commit, Ref, Repo};
+use crate::git::{Commit, Ref, Repo, TreeId};
 use crate::policy::Policy;
 use crate::python::environment::{self, Environment};
 use crate::python::interpreter::{self, Interpreter, Source};
 use crate::python::layout::TOP;
 use crate::python::overlay::{self, Overlay};
 use crate::python::probe::Probe;
-use crate::scratch::checkout;
 use crate::scratch::refs::{Base, Refs};
 use crate::scratch::slot::Slot;
-use crate::scratch::submodules::BadSubmodule;
+use crate::scratch::submodules::{self, BadSubmodule};
+use crate::scratch::{checkout, lfs};
 use crate::sys::{env, files};
 use crate::text;
 
@@ -54,6 +56,8 @@ pub struct Preparer<'a> {
     setup: Option<String>,
     /// The variables that results depend on, according to the policy.
     cache_env: Vec<String>,
+    /// The answers of [`Self::why_files_are_missing`].
+    downloads: Mutex<HashMap<TreeId, Option<String>>>,
 }
 
 /// An interpreter on the user's machine, and what it has installed.
@@ -134,6 +138,7 @@ impl<'a> Preparer<'a> {
             rebuild_since: None,
             setup: policy.setup.clone(),
             cache_env: policy.cache_env.clone(),
+            downloads: Mutex::default(),
         })
     }
 
@@ -184,6 +189,37 @@ impl<'a> Preparer<'a> {
             Some(dependencies) => dependencies.fit(commit),
             None => Ok(Ok(Fit::default())),
         }
+    }
+
+    /// Downloads the LFS files that a changed tree brings, and gives the reason if that fails.
+    pub fn why_files_are_missing(&self, commit: &Commit) -> Result<Option<String>> {
+        let mut known = self
+            .downloads
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(answer) = known.get(&commit.tree) {
+            return Ok(answer.clone());
+        }
+
+        let mut reason = None;
+        if lfs::brings_absent_content(self.store, &self.base.commit, commit) {
+            reason = match self.check_out(&self.slot()?, commit) {
+                Ok(_) => None,
+                Err(error) if error.is_full_disk() => return Err(error),
+                Err(Error::Failed { cause, .. }) => Some(cause),
+                Err(interrupted) => return Err(interrupted),
+            };
+        }
+
+        known.insert(commit.tree.clone(), reason.clone());
+        Ok(reason)
+    }
+
+    fn check_out(&self, slot: &Slot, commit: &Commit) -> Result<submodules::Outcome> {
+        // The checkout cleans the tree, which would delete the venv that an earlier `setup` built.
+        SetupStorage::new(slot, &self.projects).move_venvs_out_of_tree()?;
+
+        checkout::check_out(self.store, commit, &self.refs, slot)
     }
 
     /// Has `setup` run again, whatever earlier invocations built.
@@ -292,13 +328,7 @@ impl<'a> Preparer<'a> {
     ) -> Result<std::result::Result<PreparedTree, SetupFailure>> {
         let fit = self.fit(commit)?.map_err(|unfit| unfit.error("the tree"))?;
 
-        // The checkout cleans the tree, which would delete the venv that an earlier `setup` built.
-        let storage = SetupStorage::new(slot, &self.projects);
-        storage.move_venvs_out_of_tree()?;
-
-        if let Err(BadSubmodule(reason)) =
-            checkout::check_out(self.store, commit, &self.refs, slot)?
-        {
+        if let Err(BadSubmodule(reason)) = self.check_out(slot, commit)? {
             return Ok(Err(SetupFailure(reason)));
         }
 
@@ -325,6 +355,7 @@ impl<'a> Preparer<'a> {
             .python_of(&project.folder)
             .map(|python| python.environment.clone());
         if let Some(command) = &self.setup {
+            let storage = SetupStorage::new(slot, &self.projects);
             let setup = Setup {
                 command,
                 machine: Fingerprint::of(&(

@@ -1,5 +1,5 @@
-//! Keeps trees that cannot have their own dependencies out of a verdict, and says what the others
-//! were given.
+//! Keeps trees that cannot have their own dependencies or LFS files out of a verdict, and says what
+//! the others were given.
 
 use std::collections::BTreeMap;
 
@@ -35,6 +35,16 @@ pub fn narrow_check(
     notes.extend(about_removals(set, lab, candidate)?);
 
     for sibling in question.siblings.clone() {
+        let mut leave_out = |detail: String| {
+            question.siblings.retain(|other| *other != sibling);
+            let status = SiblingStatus::Skipped;
+            placements.insert(sibling, Placement::LeftOut { status, detail });
+        };
+
+        if let Some(detail) = about_missing_files(lab, sibling)? {
+            leave_out(detail);
+            continue;
+        }
         if !declares_differently(lab, sibling)? {
             continue;
         }
@@ -45,17 +55,7 @@ pub fn narrow_check(
                 additions.retain(|addition| !own.additions().contains(addition));
                 notes.extend(about_additions(&set.change(sibling).name, additions));
             }
-            Err(unfit) => {
-                question.siblings.retain(|other| *other != sibling);
-                let status = SiblingStatus::Skipped;
-                placements.insert(
-                    sibling,
-                    Placement::LeftOut {
-                        status,
-                        detail: reason(&unfit),
-                    },
-                );
-            }
+            Err(unfit) => leave_out(reason(&unfit)),
         }
     }
 
@@ -84,6 +84,11 @@ pub fn narrow_wave(
     let mut mentioned = Vec::new();
 
     for change in members.iter() {
+        if let Some(detail) = about_missing_files(lab, change)? {
+            skip(&mut report.changes[change.position()], detail);
+            continue;
+        }
+
         let fit = match lab.fit(&Combination::only(change))? {
             Ok(fit) => fit,
             Err(unfit) => {
@@ -142,10 +147,27 @@ fn skip(entry: &mut Entry, reason: String) {
     entry.is_unfit = true;
 }
 
-/// The cause on one line.
 fn reason(unfit: &Unfit) -> String {
-    let words: Vec<&str> = unfit.cause.split_whitespace().collect();
+    on_one_line(&unfit.cause)
+}
+
+fn on_one_line(cause: &str) -> String {
+    let words: Vec<&str> = cause.split_whitespace().collect();
     text::shorten(&words.join(" "), 400)
+}
+
+/// Why the change's own LFS files cannot be had, as when its author never pushed them.
+fn about_missing_files(lab: &mut ScratchLab<'_>, change: ChangeId) -> Result<Option<String>> {
+    let Some(solo) = lab.composer.solo(change)?.clean() else {
+        return Ok(None);
+    };
+
+    let cause = lab.suite.preparer.why_files_are_missing(&solo)?;
+    Ok(cause.map(|cause| {
+        on_one_line(&format!(
+            "has a file in Git LFS that cannot be downloaded: {cause}"
+        ))
+    }))
 }
 
 fn declares_differently(lab: &mut ScratchLab<'_>, change: ChangeId) -> Result<bool> {

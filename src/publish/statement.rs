@@ -48,7 +48,7 @@ impl Pending {
             Self::Running => "running",
             Self::CheckingAgain => "the base or a sibling moved; checking again",
             Self::ForkNotRun => "out of date, and a fork's code is not run unasked",
-            Self::Unfit => "out of date, and this job cannot install its dependencies",
+            Self::Unfit => "out of date, and this job cannot get its dependencies or files",
             Self::ShardMissing => "out of date, and its shard has not reported",
             Self::CheckFailed => "the base moved, and the new check failed to run",
         }

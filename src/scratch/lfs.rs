@@ -7,7 +7,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::git::{Git, Repo, split_nul};
+use crate::git::store::Store;
+use crate::git::{Commit, Git, Repo, split_nul};
 use crate::sys::{files, process, unix};
 
 /// How a pointer starts.
@@ -47,6 +48,28 @@ pub fn replace_pointers(repo: &Repo, git: impl Fn() -> Git, tree: &Path) -> Resu
         }
         None => Ok(()),
     }
+}
+
+/// Whether `commit` brings a pointer to content that this machine has not downloaded. No process
+/// is started to find out.
+pub fn brings_absent_content(store: &Store, base: &Commit, commit: &Commit) -> bool {
+    let downloads = store.repo.common_dir.join("lfs/objects");
+
+    store
+        .small_new_files(base, commit, POINTER_SIZE_LIMIT)
+        .iter()
+        .filter_map(|content| place_of_content(content))
+        .any(|place| !downloads.join(place).exists())
+}
+
+/// Where LFS keeps what a pointer stands for, among its downloads. `None` for any other file.
+fn place_of_content(file: &[u8]) -> Option<PathBuf> {
+    let fields = std::str::from_utf8(file.strip_prefix(POINTER_START)?).ok()?;
+    let id = fields
+        .lines()
+        .find_map(|line| line.strip_prefix("oid sha256:"))?;
+
+    Some([id.get(..2)?, id.get(2..4)?, id].iter().collect())
 }
 
 fn content_is_missing(error: Error) -> Error {

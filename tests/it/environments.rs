@@ -204,6 +204,14 @@ fn stale_dependencies_and_built_files_get_a_note() {
 }
 
 #[test]
+fn a_bump_of_an_extensions_own_libraries_gets_a_note() {
+    let repo = with_change(&[(".gitignore", "*.so\n")], &[("Cargo.lock", "bumped")]);
+    repo.write(&[("lending/fast.abi3.so", "built")]);
+
+    repo.check(&[]).exits(0).says("`Cargo.lock` in mine");
+}
+
+#[test]
 fn a_project_in_a_subfolder_needs_no_configuration() {
     let repo = Folder::new().init();
     fill(repo.at("services/api"), &[]);
@@ -232,6 +240,32 @@ fn what_setup_generates_from_other_sources_serves_one_tree() {
     ];
     let repo = with_change(&base, &[("schema", "bad")]);
     repo.preflight(&["check", "main"]).exits(0);
+    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);
+}
+
+#[test]
+fn a_module_that_setup_compiles_serves_one_tree() {
+    let policy = "setup: cp rate.p? rate.abi3.so\npytest: false\ndisciplines: [{name: fresh, run: 'grep good rate.abi3.so'}]\n";
+    let base = [(".preflight.yml", policy), ("rate.py", "good")];
+    let repo = with_change(&base, &[("rate.py", "bad")]);
+
+    repo.preflight(&["check", "main"]).exits(0);
+    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);
+}
+
+#[test]
+fn setup_runs_again_for_another_commit_of_a_submodule() {
+    let policy = "setup: cp */rate.c fast.so\npytest: false\ndisciplines: [{name: fresh, run: 'grep good fast.so'}]\n";
+    let repo = library(&[(".preflight.yml", policy)]);
+    let vendored = repo.beside("vendored").init();
+    vendored.commit(&[("rate.c", "good")]);
+    repo.git(&["submodule", "add", "-q", vendored.name(), "vendored"]);
+    repo.commit(&[]);
+    repo.preflight(&["check", "main"]).exits(0);
+
+    repo.git(&["checkout", "-q", "-b", "mine"]);
+    repo.at("vendored").commit(&[("rate.c", "bad")]);
+    repo.commit(&[]);
     assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);
 }
 

@@ -191,3 +191,30 @@ fn the_push_hook_of_lfs_still_uploads() {
     clone.git(&["clone", "-q", "-b", "mine", &origin, "."]);
     assert_eq!(clone.read("data/rate.bin"), "3");
 }
+
+#[test]
+fn a_change_whose_file_was_never_pushed_costs_the_others_nothing() {
+    let repo = library_with_lfs();
+    let clone = clone_without_the_changed_file(&repo);
+    clone.branch("fine", &[HARMLESS]);
+    let both = ["--sibling", "mine", "--sibling", "fine", "--json"];
+
+    let stored = repo.origin_path().join("lfs");
+    fs::rename(&stored, repo.outside("hidden")).unwrap();
+
+    let check = clone
+        .preflight(&["check", "fine", "--sibling", "mine", "--json"])
+        .exits(0)
+        .says("cannot be downloaded");
+    assert_eq!(check.rows("siblings", &["status"]), ["skipped"]);
+
+    let wave = clone.preflight(&[&["wave"], &both[..]].concat()).exits(1);
+    assert_eq!(
+        wave.rows("changes", &["name", "status"]),
+        ["mine skipped", "fine landable"]
+    );
+
+    fs::rename(repo.outside("hidden"), &stored).unwrap();
+    let check = clone.preflight(&["check", "fine", "--sibling", "mine", "--json"]);
+    assert_eq!(check.rows("siblings", &["status"]), ["broken"]);
+}

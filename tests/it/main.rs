@@ -12,6 +12,7 @@ mod environments;
 mod excuses;
 mod faults;
 mod first_run;
+mod full_disk;
 mod github;
 mod github_limits;
 mod hooks;
