@@ -29,12 +29,14 @@ const HOOK_EVENTS: [&str; 7] = [
     "pre-push",
 ];
 
-/// For some writes git names no reason. It has opened the file by then, so the disk is full.
 const FAILED_WRITE_MESSAGE: &str = "unable to write";
-const OTHER_REASONS_NOT_TO_WRITE: [&str; 3] = [
+const OTHER_REASONS_NOT_TO_WRITE: [&str; 6] = [
     "Permission denied",
     "Read-only file system",
     "File too large",
+    "Input/output error",
+    "Broken pipe",
+    "Connection reset",
 ];
 
 /// A git command that has not been run yet.
@@ -187,13 +189,20 @@ impl Git {
         }
         let cause = format!("git {subcommand} failed: {reason}");
 
-        let is_unexplained_write = stderr.contains(FAILED_WRITE_MESSAGE)
-            && !mentions_any(&stderr, &OTHER_REASONS_NOT_TO_WRITE);
-        if is_unexplained_write || mentions_full_disk(&stderr) {
+        if is_out_of_room(&stderr) {
             return Error::full_disk(cause);
         }
         Error::new(cause).hint("mend what git reports, then try again")
     }
+}
+
+/// Whether a git that printed this has met a full disk.
+pub fn is_out_of_room(stderr: &str) -> bool {
+    // For some writes git names no reason. It has opened the file by then, so the disk is full.
+    let is_unexplained_write =
+        stderr.contains(FAILED_WRITE_MESSAGE) && !mentions_any(stderr, &OTHER_REASONS_NOT_TO_WRITE);
+
+    is_unexplained_write || mentions_full_disk(stderr)
 }
 
 fn trimmed_text(stdout: &[u8]) -> String {
@@ -210,4 +219,24 @@ pub fn split_nul(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes
         .split(|byte| *byte == 0)
         .filter(|field| !field.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_out_of_room;
+
+    #[test]
+    fn a_failed_write_means_a_full_disk_unless_git_gives_another_reason() {
+        assert!(is_out_of_room("error: unable to write file a.py"));
+        assert!(is_out_of_room(
+            "fatal: write error: No space left on device"
+        ));
+
+        assert!(!is_out_of_room(
+            "fatal: unable to write request to remote: Broken pipe"
+        ));
+        assert!(!is_out_of_room(
+            "error: unable to write file a: Permission denied"
+        ));
+    }
 }

@@ -15,7 +15,7 @@ mod snapshot;
 pub mod store;
 mod worktree;
 
-pub use command::{Git, mentions_any, split_nul};
+pub use command::{Git, is_out_of_room, mentions_any, split_nul};
 pub use id::{Commit, CommitId, TreeId, is_object_id, short};
 pub use location::project_root;
 pub use merge_commit::MergeCommit;

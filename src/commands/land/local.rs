@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::update::Update;
 use crate::error::{Error, Result};
-use crate::git::{Commit, Git, Repo, mentions_any};
+use crate::git::{Commit, Git, Repo, is_out_of_room, mentions_any};
 use crate::sys::files::Lock;
 use crate::text;
 
@@ -214,6 +214,10 @@ fn refusal(branch: &str, said: &str) -> Error {
         let cause = format!("moving `{branch}` would overwrite uncommitted work:\n{said}");
         return Error::new(cause).hint("commit, stash or move those files, then land again");
     }
-    Error::new(format!("git did not move `{branch}`:\n{said}"))
-        .hint("mend what git reports, then land again")
+
+    let cause = format!("git did not move `{branch}`:\n{said}");
+    if is_out_of_room(&said) {
+        return Error::full_disk(cause);
+    }
+    Error::new(cause).hint("mend what git reports, then land again")
 }
