@@ -57,10 +57,13 @@ pub struct NewCheckRun<'a> {
 }
 
 pub fn latest(client: &Client, commit: &CommitId) -> ApiResult<Option<CheckRun>> {
-    let path = format!("/commits/{commit}/check-runs?check_name={NAME}&filter=latest");
-    let listing: Listing = client.get_once(&path)?;
+    let listing: Listing = client.get(&path_of_latest(commit))?;
 
     Ok(listing.check_runs.into_iter().next())
+}
+
+fn path_of_latest(commit: &CommitId) -> String {
+    format!("/commits/{commit}/check-runs?check_name={NAME}&filter=latest")
 }
 
 /// The last hundred runs, newest first.
@@ -95,13 +98,14 @@ pub fn post(client: &Client, commit: &CommitId, run: &NewCheckRun<'_>) -> ApiRes
 }
 
 fn look_for(client: &Client, commit: &CommitId, run: &NewCheckRun<'_>) -> Effect {
-    match latest(client, commit) {
-        Ok(Some(found))
-            if found.conclusion == Some(run.conclusion) && found.title() == run.title =>
-        {
+    let Ok(listing) = client.get_once::<Listing>(&path_of_latest(commit)) else {
+        return Effect::Unknown;
+    };
+
+    match listing.check_runs.first() {
+        Some(found) if found.conclusion == Some(run.conclusion) && found.title() == run.title => {
             Effect::Applied
         }
-        Ok(_) => Effect::NotApplied,
-        Err(_) => Effect::Unknown,
+        _ => Effect::NotApplied,
     }
 }

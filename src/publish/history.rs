@@ -10,9 +10,14 @@ use crate::github::error::ApiResult;
 use crate::github::statuses::{self, CommitStatus, MOST_STATUSES, State};
 use crate::render::wire_name;
 
-/// The statuses of one commit, newest first.
+/// The statuses of one commit.
 #[derive(Default)]
-pub struct History(Vec<CommitStatus>);
+pub struct History {
+    /// The newest comes first.
+    statuses: Vec<CommitStatus>,
+    /// GitHub failed to list them, so the commit may have a pass that is not among them.
+    pub is_lost: bool,
+}
 
 impl History {
     pub fn of_statuses(client: &Client, commit: &CommitId) -> Self {
@@ -30,16 +35,22 @@ impl History {
 
     fn or_empty(read: ApiResult<Vec<CommitStatus>>, commit: &CommitId) -> Self {
         match read {
-            Ok(statuses) => Self(statuses),
+            Ok(statuses) => Self {
+                statuses,
+                is_lost: false,
+            },
             Err(error) => {
                 log::debug!("taking {commit} to have no earlier verdict: {error}");
-                Self::default()
+                Self {
+                    statuses: Vec::new(),
+                    is_lost: !error.is_denial(),
+                }
             }
         }
     }
 
     pub fn latest(&self) -> Option<&CommitStatus> {
-        self.0.first()
+        self.statuses.first()
     }
 
     pub fn state(&self) -> Option<State> {
@@ -47,16 +58,16 @@ impl History {
     }
 
     pub fn add(&mut self, status: CommitStatus) {
-        self.0.insert(0, status);
+        self.statuses.insert(0, status);
     }
 
     /// Whether a status that is posted now could never be replaced.
     pub fn has_room_for_one_at_most(&self) -> bool {
-        self.0.len() + 1 >= MOST_STATUSES
+        self.statuses.len() + 1 >= MOST_STATUSES
     }
 
     pub fn alone(&self) -> Alone {
-        self.0
+        self.statuses
             .iter()
             .find_map(says_of_head_alone)
             .unwrap_or_default()
@@ -74,7 +85,7 @@ impl History {
         Record {
             standing,
             alone: self.alone(),
-            judged_on: self.0.iter().find_map(base_of_verdict),
+            judged_on: self.statuses.iter().find_map(base_of_verdict),
         }
     }
 }

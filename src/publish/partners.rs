@@ -13,7 +13,8 @@ use crate::git::CommitId;
 use crate::github::statuses::State;
 
 impl Publisher<'_> {
-    /// A partner that has no status yet gets one from its own job.
+    /// Tries every partner, even after one has failed. One that has no status yet gets one from its
+    /// own job.
     pub fn block_partners(
         &mut self,
         report: &Report,
@@ -23,14 +24,17 @@ impl Publisher<'_> {
             return Ok(());
         }
 
+        let mut outcomes = Vec::new();
         for partner in partners {
-            let state = self.history_of(&partner.change.commit).state();
-            if matches!(state, Some(State::Success | State::Pending)) {
+            let history = self.history_of(&partner.change.commit);
+            let is_unblocked = matches!(history.state(), Some(State::Success | State::Pending));
+
+            if is_unblocked || history.is_lost {
                 let statement = Statement::blocked_by_sibling(&partner.fails_with);
-                self.post_everywhere(&partner.change, &statement)?;
+                outcomes.push(self.post_everywhere(&partner.change, &statement));
             }
         }
-        Ok(())
+        outcomes.into_iter().collect()
     }
 
     /// Passes those that were blocked only by the candidate's previous head, and are green with

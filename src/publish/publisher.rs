@@ -145,20 +145,21 @@ impl<'a> Publisher<'a> {
         stamp: &str,
         reason: Pending,
     ) -> PublishResult<()> {
-        if self.uses(Channel::Check) && self.has_stale_passing_check(commit, stamp) {
+        if self.uses(Channel::Check) && self.has_stale_passing_check(commit, stamp)? {
             check_runs::post(self.client, commit, &Statement::pending(reason).check_run())?;
         }
         Ok(())
     }
 
     /// For when the pull requests to `branch` could not be judged. No pass on an older base may
-    /// stand then.
+    /// stand then, so each is tried even after one has failed.
     pub fn withdraw_passes(&mut self, branch: &str) -> PublishResult<()> {
         let Some(tip) = self.upstream.tip_of(branch)? else {
             return Ok(());
         };
         let stamp = stamp_of_base(&tip);
 
+        let mut outcomes = Vec::new();
         for pull in stacks::list(self.client)? {
             if !pull.targets(branch) {
                 continue;
@@ -168,11 +169,11 @@ impl<'a> Publisher<'a> {
             let may_have_passed = state.is_none_or(|state| state == State::Success);
 
             if may_have_passed {
-                self.pending_if_stale(head, &stamp, Pending::CheckFailed)?;
+                outcomes.push(self.pending_if_stale(head, &stamp, Pending::CheckFailed));
             }
         }
 
-        Ok(())
+        outcomes.into_iter().collect()
     }
 
     fn uses(&self, channel: Channel) -> bool {
@@ -215,17 +216,12 @@ impl<'a> Publisher<'a> {
         Ok(self.reason_to_doubt(report, base_tip)?.is_none())
     }
 
-    fn has_stale_passing_check(&self, commit: &CommitId, stamp: &str) -> bool {
-        match check_runs::latest(self.client, commit) {
-            Ok(Some(run)) => {
-                run.conclusion == Some(Conclusion::Success) && !has_stamp(run.title(), stamp)
-            }
-            Ok(None) => false,
-            Err(error) => {
-                log::debug!("taking {commit} to have no check run: {error}");
-                false
-            }
-        }
+    fn has_stale_passing_check(&self, commit: &CommitId, stamp: &str) -> ApiResult<bool> {
+        let Some(run) = check_runs::latest(self.client, commit)? else {
+            return Ok(false);
+        };
+
+        Ok(run.conclusion == Some(Conclusion::Success) && !has_stamp(run.title(), stamp))
     }
 
     /// Whether posting the statement would overwrite the status of a later check.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::hub::Hub;
+use crate::support::hub::{Fault, Hub};
 use crate::support::library::*;
 use crate::support::{Files, Ran};
 
@@ -229,4 +229,44 @@ fn changelog_lines_share_a_tree_that_is_not_called_landable() {
     assert_eq!((hub.repo.starts(), &report["landable"]), (1, &json!([])));
     assert_status(&hub, 1, "success");
     assert_status(&hub, 2, "success");
+}
+
+#[test]
+fn a_partner_is_blocked_although_its_statuses_cannot_be_read() {
+    let hub = judged_alone(&[], &[LONGER_LOANS]);
+    hub.fail("GET /commits/", Fault::Status(422, vec![]), 9);
+
+    let job = hub.pull_job(hub.open(&[ADD_NOTICE]));
+    job.preflight(&["ci"]).exits(1);
+
+    assert_status(&hub, 1, "failure cross_wave_interaction");
+}
+
+#[test]
+fn one_pass_that_cannot_be_withdrawn_does_not_save_the_others() {
+    let hub = judged_alone(&[], &[LONGER_LOANS, HARMLESS]);
+    hub.land(&[(".preflight.yml", "no_such_key: 1")]);
+    hub.fail("POST", Fault::Status(422, vec![]), 1);
+
+    hub.push_job().preflight(&["ci"]).refuses("no_such_key");
+
+    assert_status(&hub, 1, "success");
+    assert_status(&hub, 2, "pending");
+}
+
+#[test]
+fn a_server_error_does_not_save_a_stale_check_run() {
+    let hub = Hub::new(library(&[]));
+    let job = hub.pull_job(hub.open(&[HARMLESS]));
+    job.preflight(&["ci", "--publish", "check"]).exits(0);
+    hub.make_fork(1, "NONE");
+    hub.land(&[LONGER_LOANS]);
+
+    // The first fault goes to the reading of the history.
+    hub.fail("GET /commits/", Fault::Status(422, vec![]), 1);
+    hub.fail("GET /commits/", Fault::Status(502, vec![]), 1);
+    let args = ["ci", "--publish", "check"];
+    hub.push_job().preflight(&args).exits(0);
+
+    assert_eq!(hub.state().checks.pop().unwrap()["conclusion"], "cancelled");
 }
