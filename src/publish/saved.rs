@@ -129,6 +129,9 @@ impl Presentable for SavedReports {
         for report in &self.checks {
             cases.extend(report.cases());
         }
+        for unjudged in &self.unjudged {
+            cases.extend(unjudged.cases());
+        }
 
         cases
     }
@@ -156,6 +159,10 @@ fn reports_in(path: &Path) -> Vec<PathBuf> {
 }
 
 fn read_report(file: &Path) -> Result<Value> {
+    if file.is_dir() {
+        return Err(Error::new("the folder holds no JSON file")
+            .hint("check that the job which judged has saved its report"));
+    }
     let Some(bytes) = files::read(file, REPORT_LIMIT)? else {
         return Err(Error::new("there is no such file").hint("check the path"));
     };

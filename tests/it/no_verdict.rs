@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::hub::Hub;
-use crate::support::library::{HARMLESS, library};
+use crate::support::library::{HARMLESS, library, with_change};
 
 #[test]
 fn an_error_is_one_json_document() {
@@ -60,4 +60,18 @@ fn a_job_without_a_verdict_reports_and_publishes_that() {
     assert!(job.read(job.output("junit")).contains("no_verdict"));
     assert!(job.read("../summary.md").contains("No verdict"));
     assert_eq!(hub.states(1), ["pending", "error"]);
+}
+
+#[test]
+fn a_saved_report_without_a_verdict_is_an_error_in_junit_too() {
+    let repo = with_change(&[], &[HARMLESS]);
+    let saved = repo.beside("saved");
+    let publish = || saved.preflight(&["publish", ".", "--publish=none", "--junit=../all.xml"]);
+    publish().refuses("holds no JSON file");
+
+    let unjudged = repo.check(&["--base", "nope"]).exits(2);
+    saved.write(&[("report.json", &unjudged.out)]);
+    publish().exits(0);
+
+    assert!(saved.read("../all.xml").contains("no_verdict"));
 }
