@@ -113,8 +113,17 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// Replaces a user's file in one step, keeping its mode and any symlink to it.
 pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    // The shell may have sent the stream to a file that holds other output too.
+    if unix::is_own_stream(path) {
+        let mut stream = OpenOptions::new()
+            .append(true)
+            .open(path)
+            .at("write", path)?;
+        return stream.write_all(bytes.as_ref()).at("write", path);
+    }
+
+    // A device or a pipe cannot be replaced.
     if fs::metadata(path).is_ok_and(|meta| !meta.is_file() && !meta.is_dir()) {
-        // A device or a pipe, such as /dev/stdout, cannot be replaced.
         return fs::write(path, bytes).at("write", path);
     }
 

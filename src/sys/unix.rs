@@ -157,6 +157,13 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.mode() & 0o111 != 0)
 }
 
+/// Whether the path names a stream that this process was started with, as `/dev/stdout` does.
+pub fn is_own_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+        .iter()
+        .any(|stream| path.starts_with(stream))
+}
+
 /// The mode of a new file, before the umask.
 pub fn new_file_mode() -> Permissions {
     Permissions::from_mode(0o666)

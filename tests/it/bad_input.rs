@@ -128,3 +128,15 @@ fn a_policy_reads_the_same_however_it_was_saved() {
         repo.check(&["--config", "../policy.yml"]).exits(0);
     }
 }
+
+#[test]
+fn a_report_to_stdout_does_not_replace_the_file_behind_it() {
+    let repo = with_change(&[], &[HARMLESS]);
+    repo.write(&[("../log", "earlier\n")]);
+
+    let command = format!("'{BINARY}' check mine --junit /dev/stdout >> ../log");
+    repo.run("sh", &["-c", &command]).exits(0);
+
+    let log = repo.read("../log");
+    assert!(log.starts_with("earlier\n") && log.contains("<testsuite"));
+}
