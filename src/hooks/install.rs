@@ -64,6 +64,14 @@ fn install_shim(shim: &Shim, folder: &Path, binary: &Path) -> Result<()> {
 
 fn keep_as_earlier_hook(hook: &Path) -> Result<()> {
     let earlier = earlier_hook(hook);
+
+    // The user may have turned the shim off with a link to their own hook, which is the only copy.
+    if let (Ok(script), Ok(kept)) = (hook.canonicalize(), earlier.canonicalize())
+        && script == kept
+        && hook.is_symlink()
+    {
+        return Ok(());
+    }
     files::remove(&earlier)?;
 
     // With a hard link there is no moment without a hook, but not every file system has them.

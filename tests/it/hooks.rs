@@ -497,3 +497,17 @@ fn the_lines_to_add_leave_the_refs_for_the_next_command() {
     push(&repo, &["bad"]).exits(1).says(FINE);
     push(&repo, &["mine"]).exits(0).says("refs/heads/mine");
 }
+
+#[test]
+fn a_link_to_the_earlier_hook_does_not_take_its_place() {
+    let repo = library(&[]);
+    repo.script(".git/hooks/pre-push", "echo mine");
+    repo.preflight(&["hooks", "install"]).exits(0);
+    let link = ["-sf", "pre-push.before-preflight", ".git/hooks/pre-push"];
+    repo.run("ln", &link).exits(0);
+
+    repo.preflight(&["hooks", "install"]).exits(0);
+    repo.preflight(&["hooks", "uninstall"]).exits(0);
+
+    assert!(repo.read(".git/hooks/pre-push").contains("echo mine"));
+}
