@@ -4,8 +4,7 @@ use super::judge::{Candidate, OwnJob};
 use crate::error::{Error, Result};
 use crate::gate::base::Base;
 use crate::gate::change::Change;
-use crate::gate::policy_source::PolicySource;
-use crate::gate::{Gate, pulls};
+use crate::gate::{Gate, pulls, release};
 use crate::git::CommitId;
 use crate::git::remote::Remote;
 use crate::github::event::{Event, Push};
@@ -86,11 +85,8 @@ fn of_side_branch(gate: &Gate, push: Push) -> Result<Assignment> {
 /// A release branch is not on its way into the default branch.
 fn is_release_branch(gate: &Gate, push: &Push) -> Result<bool> {
     let default = Base::resolve(gate.repo(), Some(&push.default_branch), gate.is_offline())?;
-    let config = gate.options.config.as_deref();
-    let source = PolicySource::read(&gate.store, Some(&default.commit), config)?;
 
-    let policy = source.policy().unwrap_or_default();
-    Ok(policy.hooks.is_release_branch(&push.branch))
+    Ok(release::settings(gate, &default)?.is_release_branch(&push.branch))
 }
 
 fn queued(gate: &Gate, head: &CommitId, head_ref: &str, base: String) -> Result<Assignment> {

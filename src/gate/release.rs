@@ -1,7 +1,9 @@
 //! Tells work on a release branch from work on the default branch, where no pull request does.
 
+use super::Gate;
 use super::base::Base;
 use super::change::Change;
+use super::policy_source::PolicySource;
 use crate::error::Result;
 use crate::git::remote::Remote;
 use crate::git::{CommitId, Repo};
@@ -67,11 +69,19 @@ impl<'a> ReleaseBranches<'a> {
     }
 }
 
+/// The part of the policy that names the release branches. A check reports a mistake in the file.
+pub fn settings(gate: &Gate, default: &Base) -> Result<Hooks> {
+    let config = gate.options.config.as_deref();
+    let source = PolicySource::read(&gate.store, Some(&default.commit), config)?;
+
+    Ok(source.policy().unwrap_or_default().hooks)
+}
+
 /// Leaves out the branches that are headed for another release branch than `base`, or for the
 /// default branch in its place.
 pub fn headed_for(
     repo: &Repo,
-    base: &Base,
+    base: &str,
     policy: &Hooks,
     changes: Vec<Change>,
 ) -> Result<Vec<Change>> {
@@ -81,12 +91,8 @@ pub fn headed_for(
     };
 
     let releases = ReleaseBranches::find(repo, &default, policy)?;
-    let is_release = releases.names.contains(&base.name);
-    let wanted = if is_release {
-        &base.name
-    } else {
-        &default.name
-    };
+    let is_release = releases.names.iter().any(|name| name == base);
+    let wanted = if is_release { base } else { &default.name };
 
     let mut kept = Vec::new();
     for change in changes {

@@ -87,7 +87,7 @@ fn discover(
 
         let changes = worktrees::with_open_work(gate.repo(), base, &all)?;
         if gate.options.in_hook {
-            return release::headed_for(gate.repo(), base, &policy.hooks, changes);
+            return release::headed_for(gate.repo(), &base.name, &policy.hooks, changes);
         }
         return Ok(changes);
     }

@@ -85,7 +85,7 @@ impl NewCommit {
 
         let mut changes = worktrees::with_open_work(repo, base, &worktrees::all(repo)?)?;
         changes.retain(|change| change.worktree.as_ref() != Some(&repo.root));
-        release::headed_for(repo, base, &policy.hooks, changes)
+        release::headed_for(repo, &base.name, &policy.hooks, changes)
     }
 }
 

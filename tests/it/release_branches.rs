@@ -78,3 +78,25 @@ fn a_push_from_the_worktree_of_a_bare_repository_is_judged() {
     push(&work, "work").exits(1).says(FINE);
     push(&bare, "work").exits(1).says(FINE);
 }
+
+#[test]
+fn landing_all_worktrees_mixes_no_releases() {
+    let repo = hooked(&[]);
+    repo.branch("1.x", &[("VERSION", "1.0.1")]);
+    repo.git(&["push", "-q", "--no-verify", "origin", "1.x"]);
+    repo.worktree("feature").commit(&[HARMLESS]);
+    let backport = repo.beside("backport");
+    repo.git(&["worktree", "add", "-qb", "backport", backport.name(), "1.x"]);
+    backport.commit(&[("FIXED", "")]);
+
+    repo.preflight(&["land", "--all"])
+        .exits(0)
+        .says("leaves out `backport`");
+    assert!(repo.has(HARMLESS.0) && !repo.has("VERSION"));
+
+    let ran = repo.preflight(&["land", "--all", "--base", "1.x", "--json"]);
+    assert_eq!(
+        ran.exits(0).json()["landed"],
+        serde_json::json!(["backport"])
+    );
+}

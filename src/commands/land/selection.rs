@@ -2,9 +2,11 @@
 
 use super::request::Selection;
 use crate::error::{Error, Result};
-use crate::gate::{Gate, siblings};
-use crate::git::Repo;
+use crate::gate::base::Base;
+use crate::gate::change::Change;
+use crate::gate::{Gate, release, siblings};
 use crate::github::pulls::Pull;
+use crate::sys::console;
 
 /// The names to judge, in the form that `--sibling` takes. There is at least one.
 pub fn names(gate: &Gate, selection: &Selection, base: &str) -> Result<Vec<String>> {
@@ -29,7 +31,7 @@ pub fn names(gate: &Gate, selection: &Selection, base: &str) -> Result<Vec<Strin
 
     let mut names = selection.names.clone();
     if selection.all_worktrees {
-        names.extend(checked_out_branches(repo)?);
+        names.extend(checked_out_branches(gate, base)?);
     }
 
     if names.is_empty() {
@@ -68,25 +70,49 @@ fn require_lower_parts(base: &str, pull: &Pull, named_before: &[u64]) -> Result<
     Ok(())
 }
 
-fn checked_out_branches(repo: &Repo) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+fn checked_out_branches(gate: &Gate, base: &str) -> Result<Vec<String>> {
+    let repo = gate.repo();
 
+    let mut all = Vec::new();
     for worktree in repo.worktrees()? {
-        if !worktree.has_commit() {
-            continue;
+        if worktree.has_commit()
+            && let Some(branch) = &worktree.branch
+        {
+            all.push(Change::local(
+                branch,
+                worktree.head.clone(),
+                Some(branch.clone()),
+            ));
         }
-        let Some(branch) = &worktree.branch else {
-            continue;
-        };
+    }
+    let wanted = without_other_releases(gate, base, all.clone())?;
 
-        // Git would take the short name for the tag.
-        if repo.find(&format!("refs/tags/{branch}"))?.is_some() {
-            names.push(format!("refs/heads/{branch}"));
+    let mut names = Vec::new();
+    for Change { name, .. } in all {
+        if !wanted.iter().any(|change| change.name == name) {
+            console::say(format!(
+                "preflight: --all leaves out `{name}`, which is for another release than `{base}`; \
+                 name it to land it"
+            ));
+        } else if repo.find(&format!("refs/tags/{name}"))?.is_some() {
+            // Git would take the short name for the tag.
+            names.push(format!("refs/heads/{name}"));
         } else {
-            names.push(branch.clone());
+            names.push(name);
         }
     }
 
     names.sort();
     Ok(names)
+}
+
+/// A backport would bring its whole release branch into the default branch, and the other way round.
+fn without_other_releases(gate: &Gate, base: &str, changes: Vec<Change>) -> Result<Vec<Change>> {
+    let offline = true;
+    let Some(default) = Base::by_default(gate.repo(), offline)? else {
+        return Ok(changes);
+    };
+
+    let hooks = release::settings(gate, &default)?;
+    release::headed_for(gate.repo(), base, &hooks, changes)
 }
