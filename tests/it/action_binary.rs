@@ -1,4 +1,5 @@
-//! How the Action gets its binary. The server is a folder, which curl and git both read by `file://`.
+//! How the Action gets and calls its binary. The server is a folder, which curl and git both read
+//! by `file://`.
 
 use crate::support::{Folder, Ran};
 
@@ -85,4 +86,21 @@ fn a_login_page_leads_to_a_build_and_a_wrong_checksum_does_not() {
         .0
         .exits(2)
         .says("does not match its checksum");
+}
+
+#[test]
+fn the_channels_may_be_listed_in_any_usual_way() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/ci/action-run");
+    let runner = Folder::new()
+        .with("PREFLIGHT_ACTION_BINARY", "echo")
+        .with("PREFLIGHT_ACTION_MODE", "gate")
+        .with("PREFLIGHT_ACTION_PYTHON", "")
+        .with("PREFLIGHT_ACTION_ARGS", "");
+
+    for list in ["status, check", "status check", "status\ncheck\n"] {
+        let ran = runner
+            .with("PREFLIGHT_ACTION_PUBLISH", list)
+            .run(script, &[]);
+        assert_eq!(ran.out, "action --args= -- ci --publish=status,check\n");
+    }
 }
