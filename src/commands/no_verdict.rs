@@ -1,4 +1,6 @@
-//! Reports an error that kept `check`, `wave` or `ci` from reaching a verdict.
+//! Reports an error that kept a command from reaching a verdict.
+
+use serde::Serialize;
 
 use super::status::Status;
 use crate::error::{Error, Result};
@@ -17,19 +19,10 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// For an error that came before any result was printed. Under `--json`, it is printed as the
-    /// command's one document.
+    /// For an error that came before any result was printed.
     pub fn report_error(&self, mode: &str, output: &Output, error: Error) -> Result<Status> {
-        // A signal kills the child processes, and their failures are not worth reporting.
-        interrupt::check()?;
-
-        if output.json
-            && let Err(unprinted) = print_json(&self.unjudged(&error))
-        {
-            console::warn(unprinted.to_string());
-        }
-
-        self.record_error(mode, output, error)
+        let json = self.unjudged(&error);
+        report(mode, output, error, &json)
     }
 
     /// For an error that came after a result was printed. Only the report files get to say so.
@@ -45,4 +38,19 @@ impl Subject {
         unjudged.branch = self.branch.clone();
         unjudged
     }
+}
+
+/// Under `--json`, `json` is printed as the command's one document.
+pub fn report(mode: &str, output: &Output, error: Error, json: &impl Serialize) -> Result<Status> {
+    // A signal kills the child processes, and their failures are not worth reporting.
+    interrupt::check()?;
+
+    if output.json
+        && let Err(unprinted) = print_json(json)
+    {
+        console::warn(unprinted.to_string());
+    }
+
+    output.record_failure(mode, &error, json);
+    Ok(Status::Undecided(error))
 }

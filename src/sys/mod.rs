@@ -6,6 +6,7 @@ mod children;
 mod clock;
 mod command_line;
 pub mod console;
+mod ending;
 pub mod env;
 pub mod files;
 pub mod interrupt;

@@ -1,84 +1,23 @@
 //! The one place that starts child processes, and makes sure that they end.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::capture::{Capture, Stream};
 use super::children::{self, Registration, Watchdog};
+pub use super::ending::{Ended, Exit};
 use super::files::Lock;
 use super::{child_env, command_line, env, interrupt, leftovers, unix};
-use crate::error::{Error, Result, mentions_full_disk};
-use crate::text;
+use crate::error::{Error, Result};
 
 /// How often a supervised child's time limit is checked, and its caller may show progress.
 const TICK: Duration = Duration::from_millis(100);
-
-/// A disk with fewer free bytes is taken for full, once a command has said that one is.
-const LEAST_FREE_SPACE: u64 = 64 << 20;
-
-/// How a child process ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-    /// It was stopped after this many seconds.
-    TimedOut(u64),
-}
-
-impl Exit {
-    pub fn success(self) -> bool {
-        self == Self::Code(0)
-    }
-
-    pub fn timed_out(self) -> bool {
-        matches!(self, Self::TimedOut(_))
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        match status.code() {
-            Some(code) => Self::Code(code),
-            None => Self::Signal(unix::ending_signal(status).unwrap_or(0)),
-        }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(out, "exited with code {code}"),
-            Self::Signal(signal) => write!(out, "was killed by signal {signal}"),
-            Self::TimedOut(seconds) => write!(out, "timed out after {seconds} s"),
-        }
-    }
-}
-
-/// How a supervised command ended, with the last of its output.
-pub struct Ended {
-    pub exit: Exit,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Ended {
-    /// The last lines of both streams, for a message.
-    pub fn last_words(&self) -> String {
-        let both = format!("{}\n{}", self.stdout.trim_end(), self.stderr);
-        text::last_lines(&both, 20)
-    }
-
-    pub fn mentions_full_disk(&self) -> bool {
-        mentions_full_disk(&self.stdout) || mentions_full_disk(&self.stderr)
-    }
-}
 
 /// A child that runs beside preflight. Dropping this stops it.
 pub struct Background {
@@ -326,26 +265,8 @@ impl Process {
             stderr,
         };
 
-        self.require_room(&ended)?;
+        ended.require_room(self.command.get_current_dir())?;
         Ok(ended)
-    }
-
-    /// Tests that fail for want of room would fail on the base too, and hide a break there. The
-    /// words alone prove nothing, since a test may only act out a full disk.
-    fn require_room(&self, ended: &Ended) -> Result<()> {
-        if !ended.mentions_full_disk() {
-            return Ok(());
-        }
-
-        let temporary = std::env::temp_dir();
-        let own_folder = self.command.get_current_dir();
-        for folder in [temporary.as_path()].into_iter().chain(own_folder) {
-            if unix::free_space(folder).is_some_and(|free| free < LEAST_FREE_SPACE) {
-                let cause = format!("the disk of {} filled up during a run", folder.display());
-                return Err(Error::full_disk(cause));
-            }
-        }
-        Ok(())
     }
 
     fn start(&mut self) -> Result<(Child, Registration)> {

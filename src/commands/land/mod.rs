@@ -13,15 +13,15 @@ mod request;
 mod selection;
 mod update;
 
+use super::no_verdict;
 use super::status::Status;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
 use crate::gate::change_set::{ChangeSet, Landing};
 use crate::git::{self, Commit};
 use crate::lab::RunCounts;
-use crate::render::output::{Output, print_json};
+use crate::sys::console;
 use crate::sys::files::Lock;
-use crate::sys::{console, interrupt};
 use commits::Committer;
 use destination::Destination;
 use report::{LandReport, NothingLanded};
@@ -38,7 +38,11 @@ pub fn run(request: &Request) -> Result<Status> {
 
     let report = match land(request) {
         Ok(report) => report,
-        Err(error) => return report_error(output, error),
+        Err(error) => {
+            let error = error.within("cannot land");
+            let json = NothingLanded::because(&error);
+            return no_verdict::report(MODE, output, error, &json);
+        }
     };
 
     let is_blocked = report.leaves_any_out();
@@ -49,22 +53,6 @@ pub fn run(request: &Request) -> Result<Status> {
         Err(error) => return Err(error),
     }
     Ok(Status::blocked_if(is_blocked))
-}
-
-fn report_error(output: &Output, error: Error) -> Result<Status> {
-    // A signal kills the child processes, and their failures are not worth reporting.
-    interrupt::check()?;
-
-    let error = error.within("cannot land");
-    let json = NothingLanded::because(&error);
-    if output.json
-        && let Err(unprinted) = print_json(&json)
-    {
-        console::warn(unprinted.to_string());
-    }
-
-    output.record_failure(MODE, &error, &json);
-    Ok(Status::Undecided(error))
 }
 
 fn land(request: &Request) -> Result<LandReport> {
