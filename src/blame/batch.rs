@@ -9,7 +9,7 @@ use super::lab::{Attempt, FullRun, Lab};
 use super::ledger::Ledger;
 use super::restart::{self, Step};
 use super::silenced::{self, Silencer};
-use super::{known_red, second_look};
+use super::{known_red, stacks};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Default)]
@@ -89,7 +89,7 @@ pub fn assemble(lab: &mut dyn Lab, question: &Question) -> Result<Batch> {
 
         batch.findings = ledger.into_findings();
         known_red::remember(lab, &batch.findings)?;
-        second_look::trace_down_stacks(lab, &question.changes, &mut batch.findings)?;
+        stacks::trace_down_stacks(lab, &question.changes, &mut batch.findings)?;
 
         Ok(batch)
     })

@@ -18,7 +18,7 @@ use super::planner::Planner;
 use super::restart::{self, Step};
 use super::run::{Run, Seen};
 use super::test_id::{RunnerId, TestId};
-use super::{early, known_red, second_look, siblings, silenced};
+use super::{early, known_red, siblings, silenced, stacks};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Serialize)]
@@ -265,7 +265,7 @@ impl Check<'_> {
 
         let mut findings = self.ledger.into_findings();
         known_red::remember(self.lab, &findings)?;
-        second_look::trace_down_stacks(self.lab, &self.question.contained, &mut findings)?;
+        stacks::trace_down_stacks(self.lab, &self.question.contained, &mut findings)?;
 
         self.judgement.findings = findings;
         Ok(self.judgement)

@@ -1,15 +1,16 @@
-//! Places the blame for the failures of one full run: `placing.rs` finds it for each failure, and
-//! `second_look.rs` corrects it.
+//! Places the blame for the failures of one full run: `steps.rs` finds it for each failure, and
+//! `follow_twins.rs` and `mends.rs` correct it.
 
 use super::change::Combination;
 use super::fault::FaultKind;
 use super::finding::Remark;
+use super::follow_twins::follow_twins;
 use super::investigation::RedRun;
 use super::lab::Lab;
 use super::ledger::Ledger;
-use super::placing::{self, Placed};
+use super::mends::look_past_mends;
 use super::restart::Step;
-use super::second_look;
+use super::steps::{self, Placed};
 use super::suspect::Suspect;
 
 /// Enters a finding for each failure that the ledger does not explain yet. Gives the sets of
@@ -70,9 +71,9 @@ fn investigate(lab: &mut dyn Lab, red: RedRun<'_>, suspects: Vec<Suspect>) -> St
         return Ok(Placed::default());
     }
 
-    let mut placed = placing::place_blame(lab, red, suspects)?;
-    second_look::follow_twins(lab, red, &mut placed)?;
-    second_look::look_past_mends(lab, red, &mut placed)?;
+    let mut placed = steps::place_blame(lab, red, suspects)?;
+    follow_twins(lab, red, &mut placed)?;
+    look_past_mends(lab, red, &mut placed)?;
 
     Ok(placed)
 }

@@ -87,7 +87,7 @@ impl Evidence {
 
 /// How often a test failed in a number of like runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct FailureCount {
     pub failures: usize,
     pub runs: usize,
 }
@@ -102,7 +102,10 @@ pub enum Remark {
     /// The culprits added the test, and it passes only sometimes.
     NewAndUnsteady,
     /// The failure comes and goes. These are its counts on the red tree and on the control.
-    Sampled { red: Tally, control: Tally },
+    Sampled {
+        red: FailureCount,
+        control: FailureCount,
+    },
     /// Every run with the culprits is red, each time at another test.
     Wanders,
     /// The cause is old, but without the change the test says this instead.

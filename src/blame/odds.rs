@@ -1,10 +1,10 @@
-//! Tells a real difference between two tallies from luck.
+//! Tells a real difference between two counts from luck.
 
-use super::finding::Tally;
+use super::finding::FailureCount;
 
 /// The odds that `red` would have this many of the failures or more, if both trees failed equally
 /// often. This is Fisher's exact test, one-sided.
-pub fn of_luck(red: Tally, control: Tally) -> f64 {
+pub fn of_luck(red: FailureCount, control: FailureCount) -> f64 {
     let failures = red.failures + control.failures;
     let ways_to_deal = choose(red.runs + control.runs, failures);
 
@@ -30,8 +30,8 @@ mod tests {
     use super::*;
 
     fn odds(red: [usize; 2], control: [usize; 2]) -> f64 {
-        let tally = |[failures, runs]: [usize; 2]| Tally { failures, runs };
-        of_luck(tally(red), tally(control))
+        let count = |[failures, runs]: [usize; 2]| FailureCount { failures, runs };
+        of_luck(count(red), count(control))
     }
 
     #[test]

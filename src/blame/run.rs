@@ -104,8 +104,6 @@ pub struct Run {
     /// The files and folders whose tests a failure kept from running. An empty path stands for
     /// all tests of the runner.
     gaps: BTreeSet<(RunnerId, String)>,
-    /// The runners that ran several tests at a time.
-    pub parallel: BTreeSet<RunnerId>,
     /// The runners whose order of tests the project does not fix: they shuffled them with our seed,
     /// or dealt them out to workers.
     pub shuffled: BTreeSet<RunnerId>,

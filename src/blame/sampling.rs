@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::change::Combination;
-use super::finding::{Finding, Remark, Tally};
+use super::finding::{FailureCount, Finding, Remark};
 use super::investigation::Investigation;
 use super::lab::Purpose;
 use super::odds;
@@ -15,7 +15,7 @@ use super::run::Run;
 use super::search::minimal_cause;
 use super::suspect::Suspect;
 
-/// Luck must accuse a change less than once in 100 times. The tallies are looked at after every
+/// Luck must accuse a change less than once in 100 times. The counts are looked at after every
 /// run, which gives luck many tries, so each look asks for more.
 const ODDS_TO_ACCUSE: f64 = 0.004;
 /// A failure keeps coming back if it does so this often. Fewer are blips.
@@ -32,8 +32,8 @@ pub enum Outcome {
     Blamed(Box<Finding>),
     /// The counts accuse nobody.
     Unsettled {
-        red: Tally,
-        control: Tally,
+        red: FailureCount,
+        control: FailureCount,
     },
 }
 
@@ -46,7 +46,7 @@ enum Setting {
 
 #[derive(Default)]
 struct Samples {
-    tally: Tally,
+    count: FailureCount,
     passes_in_a_row: usize,
     last_failure: Option<Arc<Run>>,
     last_other: Option<Arc<Run>>,
@@ -63,23 +63,23 @@ pub fn place_blame(investigation: &mut Investigation<'_>, suspect: &Suspect) -> 
     };
 
     let mut red = sampler.wait_for_returns(everyone)?;
-    if red.tally.failures < RETURNS {
+    if red.count.failures < RETURNS {
         sampler.setting = Setting::InContext;
         let in_context = sampler.wait_for_returns(everyone)?;
-        if in_context.tally.failures >= red.tally.failures && in_context.tally.runs > 0 {
+        if in_context.count.failures >= red.count.failures && in_context.count.runs > 0 {
             red = in_context;
         }
     }
 
     let mut control = Samples::default();
-    if red.tally.failures >= RETURNS && sampler.differs(&mut red, &mut control)? {
+    if red.count.failures >= RETURNS && sampler.differs(&mut red, &mut control)? {
         let finding = sampler.accuse(&red, &control)?;
         return Ok(Outcome::Blamed(Box::new(finding)));
     }
 
     Ok(Outcome::Unsettled {
-        red: red.tally,
-        control: control.tally,
+        red: red.count,
+        control: control.count,
     })
 }
 
@@ -101,13 +101,13 @@ impl Sampler<'_, '_> {
             .as_ref()
             .or(samples.last_failure.as_ref());
         let expected = last.map(|run| run.duration).unwrap_or_default();
-        if samples.tally.runs == MOST_RUNS || *spent + expected > self.time_limit {
+        if samples.count.runs == MOST_RUNS || *spent + expected > self.time_limit {
             return Ok(false);
         }
 
         // The first attempts were made on the way here, and count like any other.
         let experiments = &mut self.investigation.experiments;
-        let number = samples.tally.runs;
+        let number = samples.count.runs;
         let run = match self.setting {
             Setting::Alone => {
                 experiments
@@ -121,9 +121,9 @@ impl Sampler<'_, '_> {
         };
         *spent += run.duration;
 
-        samples.tally.runs += 1;
+        samples.count.runs += 1;
         if self.suspect.fails_in(&run) {
-            samples.tally.failures += 1;
+            samples.count.failures += 1;
             samples.passes_in_a_row = 0;
             samples.last_failure = Some(run);
         } else {
@@ -136,8 +136,8 @@ impl Sampler<'_, '_> {
     fn wait_for_returns(&mut self, combination: &Combination) -> Step<Samples> {
         let mut samples = Samples::default();
 
-        while samples.tally.failures < RETURNS {
-            let patience = match samples.tally.failures {
+        while samples.count.failures < RETURNS {
+            let patience = match samples.count.failures {
                 0 => PATIENCE,
                 _ => PATIENCE_AFTER_A_RETURN,
             };
@@ -154,12 +154,12 @@ impl Sampler<'_, '_> {
         let everyone = self.investigation.red.combination;
         let without = self.investigation.main_control()?;
 
-        while odds::of_luck(red.tally, control.tally) >= ODDS_TO_ACCUSE {
+        while odds::of_luck(red.count, control.count) >= ODDS_TO_ACCUSE {
             let is_unsteady_anyway =
-                control.tally.failures >= 2 && control.tally.failures * 3 > red.tally.failures;
+                control.count.failures >= 2 && control.count.failures * 3 > red.count.failures;
             let has_sample = if is_unsteady_anyway {
                 false
-            } else if control.tally.runs < red.tally.runs {
+            } else if control.count.runs < red.count.runs {
                 self.take(&without, control)?
             } else {
                 self.take(everyone, red)? || self.take(&without, control)?
@@ -167,7 +167,7 @@ impl Sampler<'_, '_> {
 
             if !has_sample {
                 let has_passed = control.last_other.as_ref();
-                if control.tally.failures > 0
+                if control.count.failures > 0
                     && has_passed.is_some_and(|run| self.suspect.passes_in(run))
                 {
                     self.investigation
@@ -184,20 +184,20 @@ impl Sampler<'_, '_> {
     fn fails_as_often(
         &mut self,
         combination: &Combination,
-        red: Tally,
-        control: Tally,
+        red: FailureCount,
+        control: FailureCount,
     ) -> Step<bool> {
         let mut samples = Samples::default();
         let failures_needed = control.failures + 1;
 
-        while samples.tally.failures < failures_needed
-            && odds::of_luck(red, samples.tally) >= ODDS_TO_ACCUSE
+        while samples.count.failures < failures_needed
+            && odds::of_luck(red, samples.count) >= ODDS_TO_ACCUSE
             && self.take(combination, &mut samples)?
         {}
 
         // The same runs are free the next time.
         self.time_spent.remove(combination);
-        Ok(samples.tally.failures >= failures_needed)
+        Ok(samples.count.failures >= failures_needed)
     }
 
     fn accuse(&mut self, red: &Samples, control: &Samples) -> Step<Finding> {
@@ -210,7 +210,7 @@ impl Sampler<'_, '_> {
             if part == everyone || without.contains_all(part) {
                 return Ok(part == everyone);
             }
-            self.fails_as_often(part, red.tally, control.tally)
+            self.fails_as_often(part, red.count, control.count)
         })?;
 
         let mut evidence = Vec::new();
@@ -223,8 +223,8 @@ impl Sampler<'_, '_> {
             .investigation
             .finding(self.suspect, culprits, red_run, evidence);
         finding.remarks.push(Remark::Sampled {
-            red: red.tally,
-            control: control.tally,
+            red: red.count,
+            control: control.count,
         });
         Ok(finding)
     }

@@ -1,6 +1,7 @@
 //! Has one change of a set judged among its siblings, and builds the report.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use super::change_set::{CANDIDATE, ChangeSet};
 use super::placement::{self, Placement};
@@ -47,6 +48,29 @@ impl<'a> ChangeSet<'a> {
     /// Whether the candidate shares no history with the base, as a `gh-pages` branch does.
     pub fn candidate_is_unrelated(&mut self) -> Result<bool> {
         Ok(self.composer.solo(CANDIDATE)? == Merge::Unrelated)
+    }
+
+    /// Checks one of many changes, and takes all the time that this took out of the budget. An
+    /// error costs only this change its verdict.
+    pub(super) fn check_within_budget(
+        &mut self,
+        candidate: ChangeId,
+        shared: &mut SharedLab<'a>,
+    ) -> Result<Checked> {
+        // The check books its own optional runs, which must not count twice.
+        let budget_before = self.budget;
+        let started = Instant::now();
+        let outcome = self.check(candidate, shared, TestList::Omit);
+        self.budget = budget_before;
+        self.budget.spend(started.elapsed());
+
+        match outcome {
+            Err(error @ Error::Failed { .. }) => {
+                let unjudged = Unjudged::new(self.change(candidate).named(), &error);
+                Ok(Checked::Unjudged(Box::new(unjudged)))
+            }
+            other => other,
+        }
     }
 
     pub(super) fn check(

@@ -1,5 +1,6 @@
 //! The merge gate: gathers the base, the changes and the policy, has them judged, and reports.
 
+mod admission;
 pub mod base;
 mod blind_spots;
 pub mod candidate;

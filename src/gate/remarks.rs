@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::change_set::ChangeSet;
-use crate::blame::finding::{Class, Finding, Remark, Tally};
+use crate::blame::finding::{Class, FailureCount, Finding, Remark};
 use crate::blame::signature::Phase;
 use crate::text::{self, time};
 
@@ -45,7 +45,7 @@ pub fn message(set: &ChangeSet<'_>, finding: &Finding) -> String {
     message
 }
 
-fn counts(red: Tally, control: Tally) -> String {
+fn counts(red: FailureCount, control: FailureCount) -> String {
     let repeats = text::count(red.runs, "repeat");
     let here = format!("It failed in {} of {repeats}", red.failures);
     if control.runs == 0 {

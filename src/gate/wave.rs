@@ -1,6 +1,6 @@
 //! `preflight wave`: which changes can land together, and why not the rest.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::blind_spots::{self, RunSummary};
 use super::change::Change;
@@ -8,37 +8,17 @@ use super::change_set::ChangeSet;
 use super::check::SharedLab;
 use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
-use super::unjudged::{Checked, Unjudged};
-use super::wave_report::{ChangeStatus, Entry, WaveReport};
-use super::{doubts, failures, fit, landed, notes, placement, remarks, test_list};
+use super::unjudged::Checked;
+use super::wave_report::{ChangeStatus, WaveReport};
+use super::{doubts, failures, fit, notes, remarks, test_list};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
-use crate::blame::finding::{Class, Finding};
+use crate::blame::finding::Finding;
 use crate::blame::{ChangeId, Combination, Lab};
-use crate::error::{Error, Result};
-use crate::git::Commit;
+use crate::error::Result;
 use crate::git::store::Merge;
 use crate::lab::ScratchLab;
-use crate::policy::{self, Policy, Silenced};
+use crate::policy::{Policy, Silenced};
 use crate::text;
-
-/// Where a change stands before any test runs.
-pub(super) enum Admission {
-    /// It is in the running for the batch.
-    Member { edits_policy: bool },
-    Refused {
-        status: ChangeStatus,
-        detail: String,
-    },
-}
-
-impl Admission {
-    fn refused(status: ChangeStatus, detail: impl Into<String>) -> Self {
-        Self::Refused {
-            status,
-            detail: detail.into(),
-        }
-    }
-}
 
 impl<'a> ChangeSet<'a> {
     /// The changes that a shard answers for, each with the stamp that its verdict will have.
@@ -132,12 +112,7 @@ impl<'a> ChangeSet<'a> {
         let mut unchecked = Vec::new();
         for change in to_check {
             if self.budget.allows(suite_time) {
-                // The whole check is optional, and that includes what it books on the budget itself.
-                let mut budget = self.budget;
-                let started = Instant::now();
                 self.enter_verdict(&mut report, change, &mut shared)?;
-                budget.spend(started.elapsed());
-                self.budget = budget;
             } else {
                 unchecked.push(self.change(change).name.clone());
             }
@@ -146,89 +121,6 @@ impl<'a> ChangeSet<'a> {
 
         report.runs = shared.counts();
         Ok(report)
-    }
-
-    /// Lists every change in the report, and gives those that are in the running for the batch.
-    pub(super) fn enter_changes(&mut self, report: &mut WaveReport) -> Result<Combination> {
-        // Merging them all now takes one git process instead of one each.
-        let open: Vec<ChangeId> = self.ids().filter(|id| self.is_open(*id)).collect();
-        self.composer.solos(&open)?;
-
-        let mut members = Vec::new();
-        for id in self.ids() {
-            let mut entry = Entry {
-                change: self.change(id).named(),
-                status: ChangeStatus::Landable,
-                verdict: None,
-                is_untrusted: !self.change(id).may_run(),
-                is_unfit: false,
-                stamp: self.stamp(id),
-                detail: String::new(),
-                silenced: Vec::new(),
-            };
-
-            match self.admit(id)? {
-                Admission::Refused { status, detail } => entry.set_status(status, detail),
-                Admission::Member { edits_policy } => {
-                    members.push(id);
-                    if edits_policy {
-                        let name = &entry.change.name;
-                        report.notes.push(format!(
-                            "{name} edits `{}`. The base's version was used.",
-                            policy::FILE
-                        ));
-                    }
-                }
-            }
-            report.changes.push(entry);
-        }
-
-        Ok(members.into_iter().collect())
-    }
-
-    fn admit(&mut self, id: ChangeId) -> Result<Admission> {
-        if let Some(reason) = self.change(id).reason_to_skip() {
-            return Ok(Admission::refused(ChangeStatus::Skipped, reason));
-        }
-        if self.landed.contains(&id) {
-            return Ok(Admission::refused(
-                ChangeStatus::AlreadyMerged,
-                landed::DETAIL,
-            ));
-        }
-        self.admit_as_candidate(id)
-    }
-
-    /// A change that is nobody's sibling may still be judged itself.
-    pub(super) fn admit_as_candidate(&mut self, id: ChangeId) -> Result<Admission> {
-        Ok(match self.composer.solo(id)? {
-            Merge::Unrelated => {
-                Admission::refused(ChangeStatus::Skipped, "shares no history with the base")
-            }
-            Merge::Conflict(paths) => Admission::refused(
-                ChangeStatus::ConflictsWithBase,
-                placement::describe_conflicts(&paths),
-            ),
-            Merge::Clean(solo) => self.admit_merged(id, &solo)?,
-        })
-    }
-
-    fn admit_merged(&self, id: ChangeId, solo: &Commit) -> Result<Admission> {
-        if solo.tree == self.base.commit.tree {
-            return Ok(Admission::refused(
-                ChangeStatus::AlreadyMerged,
-                self.change(id).detail_when_merged(),
-            ));
-        }
-
-        // A change that would leave an invalid policy on the base must not land.
-        match self.policy_source.for_candidate(&self.gate.store, solo) {
-            Ok(chosen) => Ok(Admission::Member {
-                edits_policy: chosen.note.is_some(),
-            }),
-            Err(Error::Failed { cause, .. }) => Ok(Admission::refused(ChangeStatus::Broken, cause)),
-            Err(interrupted) => Err(interrupted),
-        }
     }
 
     /// Each pair has its earlier change first.
@@ -324,7 +216,7 @@ impl<'a> ChangeSet<'a> {
         findings.sort_by_key(|finding| finding.class);
         for finding in findings {
             let mut failure = failures::describe(self, finding, None);
-            failure.blocks = !matches!(finding.class, Class::Flaky | Class::PreExistingDebt);
+            failure.blocks = finding.is_blamed();
             report.failures.push(failure);
         }
     }
@@ -395,25 +287,18 @@ impl<'a> ChangeSet<'a> {
         Ok(())
     }
 
-    /// One change without a verdict does not cost the others theirs.
     fn enter_verdict(
         &mut self,
         report: &mut WaveReport,
         change: ChangeId,
         shared: &mut SharedLab<'a>,
     ) -> Result<()> {
-        match self.check(change, shared, TestList::Omit) {
-            Ok(Checked::Judged(check)) => {
+        match self.check_within_budget(change, shared)? {
+            Checked::Judged(check) => {
                 report.changes[change.position()].verdict = Some(check.verdict);
                 report.checks.push(*check);
             }
-            Ok(Checked::Unjudged(unjudged)) => report.unjudged.push(*unjudged),
-            Err(error @ Error::Failed { .. }) => {
-                report
-                    .unjudged
-                    .push(Unjudged::new(self.change(change).named(), &error));
-            }
-            Err(interrupted) => return Err(interrupted),
+            Checked::Unjudged(unjudged) => report.unjudged.push(*unjudged),
         }
 
         self.remember_verdict(change, report.changes[change.position()].verdict)

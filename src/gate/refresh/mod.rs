@@ -10,22 +10,22 @@ mod summary;
 mod trees;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use record::{Alone, Record, Standing};
 
+use super::admission::Admission;
 use super::change::Change;
 use super::change_set::ChangeSet;
 use super::check::SharedLab;
 use super::report::{Report, SCHEMA_VERSION, SiblingStatus, TestList};
 use super::shard::Shard;
-use super::unjudged::{Checked, Unjudged};
-use super::wave::Admission;
+use super::unjudged::Checked;
 use super::wave_report::{ChangeStatus, Entry, WaveReport};
 use super::{doubts, fit, notes, test_list};
 use crate::blame::memory::Memory;
 use crate::blame::{ChangeId, Combination};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::policy::Policy;
 
 pub struct Refresh<'s, 'a> {
@@ -129,13 +129,7 @@ impl<'s, 'a> Refresh<'s, 'a> {
             }
             self.queue.pop_front();
 
-            // The whole check is optional, and that includes what it books on the budget itself.
-            let mut budget = self.set.budget;
-            let started = Instant::now();
             let news = self.check_exactly(id)?;
-            budget.spend(started.elapsed());
-            self.set.budget = budget;
-
             if news.is_some() {
                 return Ok(news);
             }
@@ -246,19 +240,9 @@ impl<'s, 'a> Refresh<'s, 'a> {
         Ok(verdicts)
     }
 
-    /// Gives the result, unless it only repeats the batch's. One change without a verdict does not
-    /// cost the others theirs.
+    /// Gives the result, unless it only repeats the batch's.
     fn check_exactly(&mut self, id: ChangeId) -> Result<Option<Checked>> {
-        let checked = match self.set.check(id, &mut self.lab, TestList::Omit) {
-            Ok(checked) => checked,
-            Err(error @ Error::Failed { .. }) => {
-                let unjudged = Unjudged::new(self.set.change(id).named(), &error);
-                Checked::Unjudged(Box::new(unjudged))
-            }
-            Err(interrupted) => return Err(interrupted),
-        };
-
-        let exact = match checked {
+        let exact = match self.set.check_within_budget(id, &mut self.lab)? {
             Checked::Judged(exact) => exact,
             Checked::Unjudged(unjudged) => {
                 self.verdicts.remove(&id);

@@ -284,7 +284,6 @@ impl Events {
             Event::Collected { ids, xdist } => {
                 self.collected = Some(ids.iter().map(|id| self.id(id)).collect());
                 if xdist {
-                    run.parallel.insert(self.runner);
                     run.shuffled.insert(self.runner);
                 }
             }
