@@ -7,6 +7,7 @@ use super::finding::{Class, Evidence, Finding, Remark};
 use super::investigation::RedRun;
 use super::lab::{Attempt, Lab, Selection};
 use super::restart::Step;
+use super::run::Seen;
 use super::steps::{self, Placed};
 use super::suspect::Suspect;
 

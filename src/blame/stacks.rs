@@ -7,6 +7,7 @@ use super::change::{ChangeId, Combination};
 use super::finding::{Class, Evidence, Finding, Remark};
 use super::lab::{Attempt, Lab, Selection};
 use super::restart::Step;
+use super::run::Seen;
 use super::test_id::TestId;
 
 /// Marks the failures of one change that really come from one of the `open` changes below it in a stack.
