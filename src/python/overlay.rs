@@ -20,7 +20,7 @@ use crate::text::escape;
 pub const PLUGIN: &str = "preflight_plugin";
 
 /// The plugin and the modules that it imports, by name.
-const PLUGIN_MODULES: [(&str, &str); 7] = [
+const PLUGIN_MODULES: [(&str, &str); 8] = [
     (PLUGIN, include_str!("preflight_plugin.py")),
     ("preflight_failures", include_str!("preflight_failures.py")),
     ("preflight_loading", include_str!("preflight_loading.py")),
@@ -30,6 +30,10 @@ const PLUGIN_MODULES: [(&str, &str); 7] = [
     (
         "preflight_selection",
         include_str!("preflight_selection.py"),
+    ),
+    (
+        "preflight_snapshots",
+        include_str!("preflight_snapshots.py"),
     ),
 ];
 const REDIRECT_SOURCE: &str = include_str!("preflight_redirect.py");

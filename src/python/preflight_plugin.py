@@ -18,6 +18,7 @@ from preflight_loading import FileWatcher, watch_conftests
 from preflight_protocol import REQUEST, TREE, emit, in_repository
 from preflight_recorder import Recorder, SubtestLabeller
 from preflight_selection import Selector
+from preflight_snapshots import UnusedSnapshotJudge
 
 LOADED_BY_PYTEST = frozenset(sys.modules)
 
@@ -144,6 +145,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
     emit("configured", root=in_repository(config.rootpath), missing=missing)
     register(Recorder(config.rootpath), "preflight-recorder")
+    register(UnusedSnapshotJudge(config.rootpath), "preflight-unused-snapshot-judge")
 
     if REQUEST["select"] is None:
         failures = FailureCounter()

@@ -1,5 +1,6 @@
 //! The pytest plugin, on each version of pytest that is supported and beside other plugins.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::support::Folder;
@@ -7,13 +8,13 @@ use crate::support::library::*;
 
 const VERSIONS: [u8; 3] = [7, 8, 9];
 
-/// The same folder, with the environment of `ci/pytest/VERSION.txt` and none of its plugins loaded.
-fn on_pytest(repo: &Folder, version: u8) -> Folder {
+/// The same folder, with the environment of `ci/pytest/NAME.txt` and none of its plugins loaded.
+fn on_pytest(repo: &Folder, name: impl Display) -> Folder {
     let tools = match std::env::var_os("PREFLIGHT_TEST_TOOLS") {
         Some(path) => PathBuf::from(path),
         None => Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools"),
     };
-    let venv = tools.join(format!("pytest-{version}"));
+    let venv = tools.join(format!("pytest-{name}"));
     assert!(venv.exists(), "run the tests with ci/test");
 
     repo.with_on_path(&venv.join("bin"))
@@ -169,6 +170,61 @@ def pytest_sessionfinish(session):
             ["<suite>", FINE]
         );
     }
+}
+
+const SNAPSHOT_TESTS: &str = "\
+import pytest
+
+
+def test_good(snapshot):
+    assert snapshot == 1
+
+
+class TestOld:
+    @pytest.mark.parametrize('number', [1])
+    def test_old(self, snapshot, number):
+        assert number / 0 == snapshot
+        assert number == snapshot
+";
+
+/// A file of syrupy's in which each snapshot is the number 1.
+fn snapshot_file(names: &[&str]) -> String {
+    let mut file = "# serializer version: 1\n".to_owned();
+    for name in names {
+        file.push_str(&format!("# name: {name}\n  1\n# ---\n"));
+    }
+    file
+}
+
+#[test]
+fn a_snapshot_is_unused_only_if_no_failure_kept_its_test_from_it() {
+    let location = "tests/__snapshots__/test_snap.ambr";
+    let names = ["test_good", "TestOld.test_old[1]", "TestOld.test_old[1].1"];
+    let repo = with_change(
+        &[
+            ("tests/test_snap.py", SNAPSHOT_TESTS),
+            (location, &snapshot_file(&names)),
+            ("tests/test_unloaded.py", "import missing\n"),
+            (
+                "tests/__snapshots__/test_unloaded.ambr",
+                &snapshot_file(&["test_any"]),
+            ),
+        ],
+        &[HARMLESS],
+    );
+    let repo = on_pytest(&repo, "syrupy").with_plugins();
+
+    for args in [&[][..], &["--", "-n1"]] {
+        assert_eq!(
+            repo.check(args).exits(0).rows("failures", &["class"]),
+            ["pre_existing_debt"; 2]
+        );
+    }
+
+    let with_orphan = snapshot_file(&[&names[..], &["TestOld.test_older"]].concat());
+    repo.branch("orphan", &[(location, &with_orphan)]);
+    let blocked = repo.preflight(&["check", "orphan", "--json"]).exits(1);
+    assert_eq!(blocked.failures()[0], "pure_warrior_bug <suite> orphan");
 }
 
 #[test]
