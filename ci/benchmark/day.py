@@ -6,17 +6,15 @@ Alone: day.py BINARY [--python PYTHON_WITH_PYTEST] [--pulls N --pushes N --merge
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fake_github import REPOSITORY, FakeGitHub, Json, Pull
+from fake_github import FakeGitHub, Json, Pull
 from harness import Bench, Files
 
 CHANGELOG = "# Changes\n"
@@ -216,29 +214,17 @@ class Day:
         self.bench.git(checkout, "remote", "add", "origin", self.origin.as_uri())
         self.bench.git(checkout, "fetch", "-q", "--depth=1", "origin", ref)
         self.bench.git(checkout, "checkout", "-q", "--detach", "FETCH_HEAD")
-        (runner / "event.json").write_text(json.dumps(event))
 
         # A job gets the newest cache of its own ref, else main's. What it saves serves only that ref.
         own_cache = self.top / "caches" / ref
         restored = own_cache if own_cache.exists() else self.top / "caches/refs/heads/main"
         copy_saved_parts(restored, runner / "cache")
 
-        env = self.bench.environment() | {
-            "GITHUB_ACTIONS": "true",
-            "GITHUB_API_URL": self.github.address,
-            "GITHUB_EVENT_NAME": event_name,
-            "GITHUB_EVENT_PATH": str(runner / "event.json"),
-            "GITHUB_REPOSITORY": REPOSITORY,
-            "GITHUB_TOKEN": "for-the-fake-only",
-            "PREFLIGHT_CACHE_DIR": str(runner / "cache"),
-            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            "RUNNER_TEMP": str(runner),
-        }
+        variables = self.github.job_variables(runner, event_name, event)
+        variables |= {"PREFLIGHT_CACHE_DIR": str(runner / "cache"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         self.sessions.write_text("")
         argv = [self.bench.binary, "ci", "--budget", "0", "--python", self.python, *args]
-        ended = subprocess.run(argv, cwd=checkout, env=env, capture_output=True, text=True, check=False)
-        if ended.returncode not in (0, 1):
-            raise SystemExit(f"the {event_name} job of {ref} had no verdict:\n{ended.stderr[-2000:]}")
+        self.bench.run(checkout, *argv, codes=(0, 1), variables=variables)
 
         for tests in self.sessions.read_text().split():
             self.runs[event_name if int(tests) > PLAIN_TESTS // 2 else "targeted"] += 1
@@ -272,10 +258,7 @@ def measure_day(bench: Bench, python: str, shape: Shape, name: str, limit: int) 
 
 def measure(bench: Bench, python: str | None = None, pulls: int = 40, pushes: int = 30, merges: int = 10) -> None:
     if python is None:
-        venv = bench.top / "venv-day"
-        python = str(venv / "bin/python")
-        bench.run(bench.top, sys.executable, "-m", "venv", venv)
-        bench.run(bench.top, python, "-m", "pip", "install", "-q", "pytest")
+        python = str(bench.venv("venv-day", "pytest"))
 
     measure_day(bench, python, Shape(pulls, pushes, merges), "all green", limit=85)
     troubled = Shape(pulls, pushes, merges, is_troubled=True)

@@ -1,4 +1,4 @@
-"""As much of GitHub as a replayed day needs, on the loopback address: pull requests and statuses."""
+"""As much of GitHub as the benchmark needs, on the loopback address: pull requests and statuses."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -52,6 +53,21 @@ class FakeGitHub:
     def state_of(self, pull: Pull) -> str | None:
         statuses = self.statuses.get(pull.head)
         return str(statuses[0]["state"]) if statuses else None
+
+    def job_variables(self, runner: Path, event_name: str, event: Json) -> dict[str, str]:
+        """The variables of a workflow's job. The event is written to the runner's folder."""
+        runner.mkdir(exist_ok=True)
+        (runner / "event.json").write_text(json.dumps(event))
+
+        return {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_API_URL": self.address,
+            "GITHUB_EVENT_NAME": event_name,
+            "GITHUB_EVENT_PATH": str(runner / "event.json"),
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_TOKEN": "for-the-fake-only",
+            "RUNNER_TEMP": str(runner),
+        }
 
     def answer(self, method: str, path: str, body: Json) -> tuple[int, Json]:
         self.requests += 1

@@ -30,6 +30,7 @@ class Measured:
     cpu_seconds: float
     megabytes: float
     out: str
+    err: str
 
 
 @dataclass
@@ -75,9 +76,16 @@ class Bench:
         env["PREFLIGHT_CACHE_DIR"] = str(self.top / "cache")
         return env
 
-    def run(self, folder: Path, *argv: str | Path, codes: Sequence[int] = (0,), stdin: str = "") -> Measured:
+    def run(
+        self,
+        folder: Path,
+        *argv: str | Path,
+        codes: Sequence[int] = (0,),
+        stdin: str = "",
+        variables: dict[str, str] | None = None,
+    ) -> Measured:
         """Ends the benchmark if the exit code is not among `codes`."""
-        env = self.environment()
+        env = self.environment() | (variables or {})
         pipe = subprocess.PIPE
 
         cpu_before = cpu_of_children()
@@ -91,7 +99,7 @@ class Bench:
 
         if child.returncode not in codes:
             raise SystemExit(f"{argv} exited with {child.returncode}:\n{out[-2000:]}\n{err[-2000:]}")
-        return Measured(seconds, cpu_seconds, watcher.peak_kilobytes / 1000, out)
+        return Measured(seconds, cpu_seconds, watcher.peak_kilobytes / 1000, out, err)
 
     def preflight(self, folder: Path, *args: str, codes: Sequence[int] = (0,)) -> Measured:
         return self.run(folder, self.binary, *args, codes=codes)
@@ -116,11 +124,16 @@ class Bench:
         self.git(folder, "commit", "-qm", "base")
         return folder
 
+    def venv(self, name: str, *packages: str) -> Path:
+        """The Python of a new virtual environment that has these packages."""
+        python = self.top / name / "bin/python"
+        self.run(self.top, sys.executable, "-m", "venv", self.top / name)
+        self.run(self.top, python, "-m", "pip", "install", "-q", *packages)
+        return python
+
     def published_project(self, name: str, version: str) -> PythonProject:
         """A repository made of a source distribution, and a Python that has it installed for editing."""
-        venv = self.top / f"venv-{name}"
-        self.run(self.top, sys.executable, "-m", "venv", venv)
-        python = venv / "bin/python"
+        python = self.venv(f"venv-{name}", "pytest")
         pip = (python, "-m", "pip", "-q")
 
         release = f"{name}-{version}"
@@ -128,7 +141,7 @@ class Bench:
         with tarfile.open(self.top / f"{release}.tar.gz") as archive:
             archive.extractall(self.top, filter="data")
 
-        self.run(self.top / release, *pip, "install", "pytest", "-e", ".")
+        self.run(self.top / release, *pip, "install", "-e", ".")
         repo = self.repository(release, {".gitignore": "__pycache__/\n.pytest_cache/\n*.egg-info/\n"})
         return PythonProject(repo, python)
 
@@ -187,5 +200,6 @@ def medians(rounds: int, *measures: Callable[[], Measured]) -> list[Measured]:
         seconds = statistics.median(sample.seconds for sample in own_samples)
         cpu_seconds = statistics.median(sample.cpu_seconds for sample in own_samples)
         megabytes = max(sample.megabytes for sample in own_samples)
-        summaries.append(Measured(seconds, cpu_seconds, megabytes, own_samples[-1].out))
+        last = own_samples[-1]
+        summaries.append(Measured(seconds, cpu_seconds, megabytes, last.out, last.err))
     return summaries

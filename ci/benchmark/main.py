@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import day
+import dependencies
 import kills
 import landing
 import other_modes
@@ -19,7 +20,7 @@ from suite import Suite
 
 def main(binary: str, wanted: list[str]) -> int:
     with tempfile.TemporaryDirectory(prefix="preflight-bench-") as top:
-        bench = Bench(binary, Path(top))
+        bench = Bench(str(Path(binary).resolve()), Path(top))
 
         # Installing the project is slow, so it happens once, and only for a section that needs it.
         suite = cache(lambda: Suite(bench))
@@ -27,6 +28,7 @@ def main(binary: str, wanted: list[str]) -> int:
             "gate": lambda: suite().gate(),
             "baselines": lambda: suite().baselines(),
             "day": lambda: day.measure(bench),
+            "dependencies": lambda: dependencies.measure(bench),
             "scale": lambda: scale.measure(bench, str(suite().python)),
             "hooks": lambda: scale.hooks(bench, str(suite().python)),
             "landing": lambda: landing.measure(bench),
