@@ -225,7 +225,7 @@ proptest! {
         let text = page_with_link_and_entry(&start, &end);
 
         for entry in bank::entries(&text) {
-            prop_assert!(bank::strike(&text, &entry.name, "today").is_some());
+            prop_assert!(bank::strike(&text, &entry.name, bank::Fate::Promoted, "today").is_some());
         }
     }
 

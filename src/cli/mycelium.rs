@@ -4,7 +4,7 @@ use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
 use crate::git;
-use crate::modes::mycelium::{self, Action, Outcome, Pass, Request, Session};
+use crate::modes::mycelium::{self, Action, Fate, Outcome, Pass, Request, Session};
 
 #[derive(clap::Args)]
 #[command(
@@ -47,7 +47,10 @@ struct ActionFlags {
     /// Bring a suspect back
     #[arg(long, value_name = "NAME")]
     suspect_promote: Option<String>,
-    /// List the suspects whose conditions hold
+    /// Give a suspect up for good
+    #[arg(long, value_name = "NAME")]
+    suspect_retire: Option<String>,
+    /// List the suspects with their ages and revival conditions
     #[arg(long)]
     revivals: bool,
 }
@@ -97,7 +100,10 @@ impl ActionFlags {
             return Action::AddSuspects { only: name.clone() };
         }
         if let Some(name) = &self.suspect_promote {
-            return Action::PromoteSuspect(name.clone());
+            return Action::RemoveSuspect(name.clone(), Fate::Promoted);
+        }
+        if let Some(name) = &self.suspect_retire {
+            return Action::RemoveSuspect(name.clone(), Fate::Retired);
         }
         if self.revivals {
             return Action::ListRevivals;

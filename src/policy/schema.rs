@@ -212,6 +212,11 @@ fn is_version(name: &str) -> bool {
 pub struct Dream {
     #[serde(deserialize_with = "values::list")]
     pub roots: Vec<String>,
+    #[serde(deserialize_with = "values::text_list")]
+    pub ignore: Vec<String>,
+    /// The names of the checks to leave out.
+    #[serde(deserialize_with = "values::text_list")]
+    pub off: Vec<String>,
     pub renames: BTreeMap<String, String>,
     pub brand: Brand,
     #[serde(deserialize_with = "values::list")]

@@ -12,5 +12,5 @@ pub mod yaml;
 
 pub use excerpt::{first_line, last_lines, shorten, without_colour};
 pub use hash::{digest, digest_bytes};
-pub use patterns::{name_glob, path_globs, pattern};
+pub use patterns::{name_glob, path_glob, path_globs, pattern};
 pub use phrases::{count, some_of};

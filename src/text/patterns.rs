@@ -34,7 +34,8 @@ fn normalize(pattern: &str) -> &str {
     }
 }
 
-fn path_glob(pattern: &str) -> Result<Glob> {
+/// One path pattern, which does not take in what lies below a folder that it matches.
+pub fn path_glob(pattern: &str) -> Result<Glob> {
     GlobBuilder::new(pattern)
         .literal_separator(true)
         .build()

@@ -115,15 +115,13 @@ fn further_roots_and_skill_hints() {
     ]);
     assert_eq!(
         look(&repo).rows("issues", &["type"]),
-        [
-            "incomplete-trifecta",
-            "empty-skill",
-            "skill-name",
-            "empty-skill",
-            "same-scope"
-        ]
+        ["empty-skill", "skill-name", "empty-skill", "same-scope"]
     );
-    repo.preflight(&["dream", "--dry-run", "--fail-on", "critical"])
+
+    let fail_on_critical = ["dream", "--dry-run", "--fail-on", "critical"];
+    repo.preflight(&fail_on_critical).exits(0);
+    repo.write(&[(SKILL, &skill("tier: workflow\n", ""))])
+        .preflight(&fail_on_critical)
         .exits(1);
 }
 
@@ -301,4 +299,107 @@ fn settings_that_match_nothing_are_named_and_the_gate_s_are_no_obstacle() {
     repo.write(&[(".preflight.yml", "dream: {roots: [/etc]}")])
         .preflight(&["dream"])
         .refuses("relative path");
+}
+
+#[test]
+fn other_assistants_files_are_read_unasked_and_counted_apart() {
+    let broken = skill("", "## Step 1\n\n[x](gone.md)");
+    let read = [
+        ".agents/skills/tea/SKILL.md",
+        ".claude/commands/pour.md",
+        "kit/agents/tea.md",
+        "shop/AGENTS.md",
+        "skills/tea/SKILL.md",
+    ];
+    let repo = workspace(&[
+        (".gitignore", ".claude/\nbuild/\n"),
+        ("build/CLAUDE.md", &broken),
+        ("kit/.claude-plugin/plugin.json", "{}"),
+        ("old/CLAUDE.md", &broken),
+    ]);
+    for path in read {
+        repo.write(&[(path, &broken)]);
+    }
+    std::fs::remove_file(repo.path.join("old/CLAUDE.md")).unwrap();
+    for (target, link) in [
+        ("shop/AGENTS.md", "CLAUDE.md"),
+        ("../skills", ".claude/skills"),
+    ] {
+        std::os::unix::fs::symlink(target, repo.path.join(link)).unwrap();
+    }
+
+    let ran = look(&repo);
+    assert_eq!(ran.rows("issues", &["file"]), read);
+    assert_eq!(ran.json()["inventory"]["total"], 1);
+    assert_eq!(
+        ran.json()["discovered"],
+        serde_json::json!({"skills": 2, "instructions": 1, "prompts": 1, "agents": 1, "total": 5})
+    );
+}
+
+#[test]
+fn a_folder_without_git_is_searched_and_an_empty_one_is_not_called_healthy() {
+    let folder = Folder::new();
+    let empty = folder.preflight(&["dream", "--dry-run"]).exits(0);
+    assert!(!empty.says("NO MEMORY FILES").out.contains("HEALTHY"));
+
+    folder.write(&[
+        ("a/b/CLAUDE.md", "[x](gone.md)"),
+        ("node_modules/c/CLAUDE.md", "[x](gone.md)"),
+    ]);
+    assert_eq!(issues(&folder), ["broken-reference a/b/CLAUDE.md 1"]);
+}
+
+#[test]
+fn the_policy_adds_roots_by_pattern_and_leaves_out_files_and_checks() {
+    let policy = "dream: {roots: ['tools/*'], ignore: ['**/drafts/**'], off: [Trifecta]}";
+    let repo = workspace(&[
+        (".preflight.yml", policy),
+        (SKILL, &skill("requires: early\n", "## Step 1")),
+        (".github/prompts/drafts/early.prompt.md", "[x](gone.md)"),
+        ("tools/a/commands/go.md", "[x](gone.md)"),
+        ("tools/a/deeper/commands/no.md", "[x](gone.md)"),
+    ]);
+
+    assert_eq!(issues(&repo), ["broken-reference tools/a/commands/go.md 1"]);
+    assert_eq!(look(&repo).json()["inventory"]["total"], 2);
+    repo.preflight(&["dream", "--dry-run"])
+        .says("Trifecta completeness  turned off");
+    repo.write(&[(".preflight.yml", "dream: {off: [trifle]}")])
+        .preflight(&["dream"])
+        .refuses("unknown check `trifle`");
+}
+
+#[test]
+fn a_path_in_backticks_is_reported_only_if_the_file_once_existed() {
+    let body = "`.github/prompts/a.prompt.md`\n`prompts/b.prompt.md`\n\
+                `.github/prompts/never.prompt.md` `docs/c.md` `skills/tea/SKILL.md`";
+    let repo = workspace(&[
+        (SKILL, &skill("", body)),
+        (".github/prompts/a.prompt.md", "a"),
+        (".github/prompts/b.prompt.md", "b"),
+        ("docs/c.md", "c"),
+    ]);
+    repo.git(&["rm", "-q", ".github/prompts/a.prompt.md", "docs/c.md"]);
+    repo.commit(&[]);
+    std::fs::remove_file(repo.path.join(".github/prompts/b.prompt.md")).unwrap();
+
+    assert_eq!(
+        look(&repo).rows("issues", &["severity", "type", "line"]),
+        ["info deleted-file 7", "info deleted-file 8"]
+    );
+}
+
+#[test]
+fn a_review_queue_that_needs_attention_fails_as_a_warning() {
+    let entry = r#"{"file": "a", "reason": "x", "status": "pending", "addedAt": "2020-01-01"}"#;
+    let repo = workspace(&[(".github/quality/review-queue.jsonl", entry)]);
+
+    repo.preflight(&["dream", "--fail-on", "critical"]).exits(0);
+    repo.preflight(&["dream", "--fail-on", "warning", "--junit", "junit.xml"])
+        .exits(1);
+    assert!(
+        repo.read("junit.xml")
+            .contains(r#"<failure type="review-queue""#)
+    );
 }

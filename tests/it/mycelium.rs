@@ -109,7 +109,22 @@ fn revivals_need_every_checkable_condition() {
         &json!({"session_count": 5, "last_canopy_run": null, "flags": {"beta": true}, "suspects": suspects})
             .to_string(),
     );
-    let expected = "Ready for revival:\n  ready: session_count gte 5, flags.beta eq true, flags exists\nFor a person to judge:\n  worded: when asked\n";
+    let expected = [
+        "Ready for revival:",
+        "  ready (age unknown)",
+        "    holds: session_count gte 5",
+        "    holds: flags.beta eq true",
+        "    holds: flags exists",
+        "Waiting:",
+        "  early (age unknown)",
+        "    holds: session_count lte 5",
+        "    does not hold: last_canopy_run exists",
+        "  worded (age unknown)",
+        "    for you to judge: when asked",
+        "  bare (age unknown)",
+        "    no revival conditions are written down\n",
+    ]
+    .join("\n");
     assert_eq!(act(&repo, &["--revivals"]).out, expected);
 }
 
@@ -187,7 +202,55 @@ fn numbers_are_shown_as_written_and_a_fresh_start_keeps_the_line_endings() {
     let repo = forest(
         "{\"load\": 2,\r\n\"suspects\": [{\"name\": \"a\", \"revival_conditions\": [{\"key\": \"load\", \"op\": \"gte\", \"value\": 1.50}]}]}\r\n",
     );
-    act(&repo, &["--revivals"]).says("a: load gte 1.50\n");
+    act(&repo, &["--revivals"]).says("holds: load gte 1.50\n");
     act(&repo, &["--init", "--force"]);
     assert!(repo.read(STATE).starts_with("{\r\n"));
+}
+
+#[test]
+fn revivals_take_from_the_root_bank_what_the_state_leaves_out() {
+    let archived = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(40 * 24);
+    let bank = format!(
+        "## a.py + b.py\n- **Revival conditions**: it rains\n- **Archived**: {} (a sweep)\n",
+        archived.strftime("%Y-%m-%d")
+    );
+    let repo = forest(r#"{"suspects": ["a.py", {"name": "b.py", "revival_conditions": "never"}]}"#);
+
+    act(repo.write(&[(BANK, &bank)]), &["--revivals"])
+        .says("a.py (archived 40 days ago)\n    for you to judge: it rains")
+        .says("b.py (archived 40 days ago)\n    for you to judge: never");
+}
+
+#[test]
+fn a_retired_suspect_is_marked_and_does_not_come_back() {
+    let repo = forest(r#"{"suspects": ["a.py", "b.py"]}"#);
+    repo.write(&[(BANK, "## a.py\n- **Archived**: 2026-02-18\n")]);
+
+    act(&repo, &["--suspect-retire", "a.py"]).says("a.py retired. 1 item remaining");
+    act(&repo, &["--suspect-add"]).says("Nothing new");
+
+    assert!(repo.read(BANK).starts_with("## ~~a.py~~ → RETIRED 2"));
+    assert_eq!(state(&repo)["suspects"], json!(["b.py"]));
+    assert!(state(&repo)["last_coppice_run"].is_string());
+    repo.preflight(&["mycelium", "--suspect-retire", "a.py"])
+        .refuses("not among the suspects");
+}
+
+#[test]
+fn auto_counts_each_commit_once_whatever_is_recorded_between() {
+    let repo = Folder::new().init();
+    repo.days_ago(3.0).commit(&[("add.txt", "a\n")]);
+    let unknown_commit = "1".repeat(40);
+    let saved = json!({"last_updated": "2020-01-01", "last_counted_commit": unknown_commit});
+    repo.write(&[(STATE, &saved.to_string())]);
+
+    act(&repo, &["--ran", "canopy"]);
+    act(&repo, &["--schedule-fire", "9"]);
+    act(&repo, &["--update", "auto"]).says("(growth)");
+
+    // This commit is dated after every update, so only its id shows that it was counted.
+    repo.with("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z")
+        .commit(&[("fix.txt", "b\n")]);
+    act(&repo, &["--update", "auto"]).says("(maintenance)");
+    act(&repo, &["--update", "auto"]).says("no commit");
 }

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use super::issue::{Check, Issue};
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 use super::{reading, store};
 use crate::error::Result;
 use crate::policy::{self, Brand};
@@ -22,54 +21,18 @@ pub struct Findings {
 
 pub fn check(workspace: &Workspace) -> Result<Findings> {
     let brand = &workspace.policy.brand;
-    if brand.forbidden.is_empty() {
+    if brand.forbidden.is_empty() || !workspace.is_on(Check::Brand) {
         return Ok(Findings::default());
     }
 
-    let all_paths = project_files(workspace);
-    let issues = paths_to_search(brand, &all_paths)?
+    let all_paths = &workspace.project_files;
+    let issues = paths_to_search(brand, all_paths)?
         .par_iter()
         .flat_map_iter(|path| search_file(&workspace.root, path, &brand.forbidden))
         .collect();
-    let notes = notes_on_unused_patterns(brand, &all_paths)?;
+    let notes = notes_on_unused_patterns(brand, all_paths)?;
 
     Ok(Findings { issues, notes })
-}
-
-/// Every file that git does not ignore. Outside a repository, it is every file.
-fn project_files(workspace: &Workspace) -> Vec<String> {
-    let list = workspace.git().args([
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-    ]);
-    let mut paths = match ask_git(list) {
-        Some(paths) => paths,
-        None => paths_on_disk(&workspace.root),
-    };
-
-    // During a merge, git lists a conflicted file more than once.
-    paths.sort();
-    paths.dedup();
-    paths
-}
-
-fn paths_on_disk(root: &Path) -> Vec<String> {
-    let walk = WalkDir::new(root)
-        .into_iter()
-        .filter_entry(|entry| entry.file_name() != ".git");
-
-    let mut paths = Vec::new();
-    for entry in walk.flatten() {
-        if let Ok(relative) = entry.path().strip_prefix(root)
-            && let Some(path) = relative.to_str()
-        {
-            paths.push(path.to_owned());
-        }
-    }
-    paths
 }
 
 fn paths_to_search<'a>(brand: &Brand, all_paths: &'a [String]) -> Result<Vec<&'a str>> {

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::inventory::kind_of;
-use super::memory::Kind;
+use super::layout::Kind;
 use super::store;
 use super::workspace::{Workspace, ask_git};
 use crate::cache;
@@ -93,7 +92,10 @@ impl Workspace {
 
         let changed = paths
             .iter()
-            .filter_map(|path| kind_of(path.trim_start_matches('\n'), &self.policy.roots))
+            .map(|path| path.trim_start_matches('\n'))
+            .filter(|path| !self.ignores(path))
+            .filter_map(|path| self.layout.role_of(path))
+            .map(|role| role.kind)
             .collect();
         LastCommit {
             id: Some(CommitId::new(id)),

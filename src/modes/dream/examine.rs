@@ -7,8 +7,8 @@ use super::memory::Memory;
 use super::report::Snapshot;
 use super::workspace::Workspace;
 use super::{
-    brand, config_paths, file_checks, generated, inventory, queue, references, renames, repair,
-    shared_memory, versions,
+    brand, config_paths, file_checks, generated, inventory, mentions, queue, references, renames,
+    repair, shared_memory, versions,
 };
 use crate::error::Result;
 use crate::sys;
@@ -39,23 +39,34 @@ impl Workspace {
 fn run_checks(workspace: &Workspace, now: i64) -> Result<Snapshot> {
     let root = &workspace.root;
 
-    let scan = inventory::scan(root, &workspace.policy.roots);
-    let memories: Vec<Memory> = scan
+    let scan = inventory::scan(workspace);
+    let (ignored, memories): (Vec<Memory>, Vec<Memory>) = scan
         .files
         .into_par_iter()
-        .map(|file| Memory::read(root, file.path, file.kind))
-        .collect();
+        .map(|file| Memory::read(root, file.path, file.role))
+        .partition(|memory| workspace.ignores(&memory.path));
 
     let mut issues = scan.issues;
-    issues.extend(file_checks::check(&memories));
+    issues.extend(file_checks::check(&memories, &ignored));
     issues.extend(check_links(workspace, &memories));
     issues.extend(config_paths::check(root));
 
     let brand = brand::check(workspace)?;
     issues.extend(brand.issues);
-    issues.extend(versions::check(workspace)?);
 
-    let review_queue = queue::read(workspace, now, &mut issues);
+    if workspace.is_on(Check::DeletedFile) {
+        issues.extend(mentions::check(workspace, &memories));
+    }
+    if workspace.is_on(Check::VersionDrift) {
+        issues.extend(versions::check(workspace)?);
+    }
+
+    let mut review_queue = None;
+    if workspace.is_on(Check::ReviewQueue) {
+        review_queue = queue::read(workspace, now, &mut issues);
+    }
+
+    issues.retain(|issue| workspace.is_on(issue.check) && !workspace.ignores(&issue.file));
 
     // An interrupted git looks like one that has no answer, so the findings may be incomplete.
     sys::interrupt::check()?;
@@ -64,6 +75,7 @@ fn run_checks(workspace: &Workspace, now: i64) -> Result<Snapshot> {
     snapshot.notes.extend(notes_on_missing_roots(workspace));
     snapshot.notes.extend(brand.notes);
     snapshot.not_configured = unconfigured_checks(workspace);
+    snapshot.turned_off = workspace.turned_off.clone();
     snapshot.shared_memory = shared_memory::describe(workspace);
     Ok(snapshot)
 }
@@ -76,15 +88,11 @@ fn check_links(workspace: &Workspace, memories: &[Memory]) -> Vec<Issue> {
 }
 
 fn notes_on_missing_roots(workspace: &Workspace) -> Vec<String> {
-    let mut notes = Vec::new();
-    for folder in &workspace.policy.roots {
-        if !workspace.root.join(folder).is_dir() {
-            notes.push(format!(
-                "`dream.roots` names `{folder}`, which is not a folder here."
-            ));
-        }
-    }
-    notes
+    workspace
+        .missing_roots
+        .iter()
+        .map(|folder| format!("`dream.roots` names `{folder}`, which is not a folder here."))
+        .collect()
 }
 
 fn unconfigured_checks(workspace: &Workspace) -> Vec<Check> {

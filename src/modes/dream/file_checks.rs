@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::front_matter;
 use super::issue::{Check, Issue};
-use super::memory::{Kind, Memory};
+use super::layout::{Kind, Origin};
+use super::memory::Memory;
 use super::page::Page;
 use super::relations::KnownNames;
 
@@ -12,9 +14,10 @@ const CATCH_ALL_PATTERNS: [&str; 5] = ["*", "**", "**/*", "**/*.*", "all"];
 /// In bytes.
 const MIN_BODY_SIZE: usize = 40;
 
-pub fn check(memories: &[Memory]) -> Vec<Issue> {
-    let known_names = KnownNames::of(memories);
-    let partner_names = instruction_and_prompt_names(memories);
+/// The `ignored` files are not checked, but others may still refer to them.
+pub fn check(memories: &[Memory], ignored: &[Memory]) -> Vec<Issue> {
+    let known_names = KnownNames::of(memories.iter().chain(ignored));
+    let partner_names = instruction_and_prompt_names(memories.iter().chain(ignored));
     let mut first_skill_by_scope = HashMap::new();
     let mut issues = Vec::new();
 
@@ -27,12 +30,12 @@ pub fn check(memories: &[Memory]) -> Vec<Issue> {
             }
         };
 
-        if memory.kind != Kind::Companion {
-            issues.extend(check_front_matter(memory, page));
+        if !matches!(memory.role.kind, Kind::Guide | Kind::Companion) {
+            issues.extend(front_matter::check(memory, page));
             issues.extend(known_names.check_relations(memory, page));
         }
 
-        if memory.kind == Kind::Skill {
+        if memory.role.kind == Kind::Skill {
             issues.extend(check_trifecta(memory, &partner_names));
             issues.extend(check_skill_name(memory));
             issues.extend(check_skill_body(memory, page));
@@ -44,43 +47,22 @@ pub fn check(memories: &[Memory]) -> Vec<Issue> {
 }
 
 /// In lower case.
-fn instruction_and_prompt_names(memories: &[Memory]) -> HashSet<String> {
+fn instruction_and_prompt_names<'a>(memories: impl Iterator<Item = &'a Memory>) -> HashSet<String> {
     memories
-        .iter()
-        .filter(|memory| matches!(memory.kind, Kind::Instruction | Kind::Prompt))
+        .filter(|memory| memory.role.origin == Origin::Declared)
+        .filter(|memory| {
+            matches!(
+                memory.role.kind,
+                Kind::Instruction | Kind::Prompt | Kind::Command
+            )
+        })
         .map(|memory| memory.name().to_lowercase())
         .collect()
 }
 
-fn check_front_matter(memory: &Memory, page: &Page) -> Option<Issue> {
-    let message = match &page.front_matter {
-        Ok(_) => format!(
-            "has front matter that lacks {}",
-            missing_fields(memory.kind, page)?
-        ),
-        Err(error) => error.to_string(),
-    };
-    Some(Issue::new(Check::FrontMatter, &memory.path, message))
-}
-
-/// The required fields that the front matter lacks, in words.
-fn missing_fields(kind: Kind, page: &Page) -> Option<&'static str> {
-    let lacks_name = page.field("name").is_none();
-    let lacks_description = page.field("description").is_none();
-    let lacks_scope = page.field("applyTo").is_none();
-
-    match kind {
-        Kind::Skill if lacks_name && lacks_description => Some("`name` and `description`"),
-        Kind::Skill if lacks_name => Some("`name`"),
-        Kind::Instruction if lacks_scope && lacks_description => Some("`applyTo` or `description`"),
-        Kind::Skill | Kind::Prompt | Kind::Agent if lacks_description => Some("`description`"),
-        _ => None,
-    }
-}
-
 /// A workflow skill needs an instruction or a prompt that has its folder's or its declared name.
 fn check_trifecta(skill: &Memory, partner_names: &HashSet<String>) -> Option<Issue> {
-    if !skill.is_workflow_skill() {
+    if !skill.needs_trifecta() {
         return None;
     }
 
@@ -103,7 +85,7 @@ fn check_trifecta(skill: &Memory, partner_names: &HashSet<String>) -> Option<Iss
 fn check_skill_name(skill: &Memory) -> Option<Issue> {
     let declared = skill.declared_name()?;
     let folder = skill.name();
-    if declared == folder {
+    if declared == folder || folder.is_empty() {
         return None;
     }
 

@@ -1,4 +1,4 @@
-//! Finds the memory files of a workspace, and tells their kind from their path.
+//! Finds the memory files of a workspace.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -7,95 +7,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::issue::{Check, Issue};
-use super::memory::Kind;
+use super::layout::{self, Layout, Role, Root};
+use super::project_files::is_foreign;
+use super::workspace::Workspace;
 use crate::sys::files;
 
-/// The root that is always searched. `dream.roots` names extra ones.
-const DEFAULT_ROOT: &str = ".github";
-/// The folders of a root that hold memory files.
-const MEMORY_FOLDERS: [&str; 5] = ["skills", "instructions", "prompts", "agents", "commands"];
-const SKIPPED_NAMES: [&str; 3] = ["node_modules", ".git", ".venv"];
 const MAX_DEPTH: usize = 32;
-
-/// The files that hold instructions for the whole repository, in lower case.
-const REPOSITORY_INSTRUCTIONS: [&str; 4] = [
-    "agents.md",
-    "copilot-instructions.md",
-    ".github/agents.md",
-    ".github/copilot-instructions.md",
-];
-
-/// The kind of memory file that a path from the workspace's root names, if any.
-pub fn kind_of(path: &str, extra_roots: &[String]) -> Option<Kind> {
-    let path = path.to_lowercase();
-    if REPOSITORY_INSTRUCTIONS.contains(&path.as_str()) {
-        return Some(Kind::Companion);
-    }
-
-    if let Some(parts) = markdown_below(DEFAULT_ROOT, &path)
-        && let Some(kind) = kind_in_any_root(&parts)
-    {
-        return Some(kind);
-    }
-
-    for root in extra_roots {
-        if let Some(parts) = markdown_below(root, &path)
-            && let Some(kind) = kind_in_extra_root(&parts)
-        {
-            return Some(kind);
-        }
-    }
-
-    None
-}
-
-/// The parts of a lower-case path that follow `root`, if it names a markdown file in there.
-fn markdown_below<'a>(root: &str, path: &'a str) -> Option<Vec<&'a str>> {
-    if !path.ends_with(".md") {
-        return None;
-    }
-
-    let rest = path.strip_prefix(&as_prefix(root).to_lowercase())?;
-    Some(rest.split('/').collect())
-}
-
-fn kind_in_any_root(parts: &[&str]) -> Option<Kind> {
-    match parts {
-        ["skills", _, "skill.md"] => Some(Kind::Skill),
-        ["skills", _, _, ..] => Some(Kind::Companion),
-        ["instructions", .., file] if file.ends_with(".instructions.md") => Some(Kind::Instruction),
-        ["prompts", .., file] if file.ends_with(".prompt.md") => Some(Kind::Prompt),
-        ["agents", .., file] if file.ends_with(".agent.md") => Some(Kind::Agent),
-        _ => None,
-    }
-}
-
-/// Other assistants give their agents and commands no special ending.
-fn kind_in_extra_root(parts: &[&str]) -> Option<Kind> {
-    match parts {
-        ["agents" | "commands", .., "readme.md"] => None,
-        ["agents", .., _] => Some(Kind::Agent),
-        ["commands", .., _] => Some(Kind::Prompt),
-        _ => kind_in_any_root(parts),
-    }
-}
-
-/// A folder as the start of the paths in it: `./a//b` gives `a/b/`, and `.` gives nothing.
-fn as_prefix(folder: &str) -> String {
-    let mut prefix = String::new();
-    for part in folder.split('/') {
-        if !part.is_empty() && part != "." {
-            prefix.push_str(part);
-            prefix.push('/');
-        }
-    }
-    prefix
-}
 
 pub struct FoundFile {
     /// From the workspace's root.
     pub path: String,
-    pub kind: Kind,
+    pub role: Role,
 }
 
 #[derive(Default)]
@@ -106,19 +28,20 @@ pub struct Scan {
     pub issues: Vec<Issue>,
 }
 
-pub fn scan(workspace_root: &Path, extra_roots: &[String]) -> Scan {
+pub fn scan(workspace: &Workspace) -> Scan {
     let mut walk = Walk {
-        workspace_root,
-        extra_roots,
+        workspace_root: &workspace.root,
+        layout: &workspace.layout,
         seen_folders: HashSet::new(),
         seen_files: HashSet::new(),
         scan: Scan::default(),
     };
 
-    // Of the workspace's own folder only the files are wanted, so none of its folders is entered.
-    walk.visit_root(DEFAULT_ROOT);
-    walk.visit_root("");
-    for root in extra_roots {
+    for path in guides(workspace) {
+        let real = resolve_symlinks(workspace.root.join(&path));
+        walk.visit_file(path, &real);
+    }
+    for root in &workspace.layout.roots {
         walk.visit_root(root);
     }
 
@@ -127,27 +50,41 @@ pub fn scan(workspace_root: &Path, extra_roots: &[String]) -> Scan {
     scan
 }
 
+/// The files such as `AGENTS.md`, which lie outside the roots. One is often a symlink to another,
+/// so symlinks come last.
+fn guides(workspace: &Workspace) -> Vec<String> {
+    // Those at the top are read even if git ignores them.
+    let top_files = files::children(&workspace.root);
+    let mut paths: Vec<String> = top_files.iter().map(|file| files::name_of(file)).collect();
+    paths.extend(workspace.project_files.iter().cloned());
+
+    paths.retain(|path| {
+        let file = || workspace.root.join(path).symlink_metadata();
+        layout::is_guide(path) && file().is_ok_and(|metadata| !metadata.is_dir())
+    });
+    paths.sort_by_cached_key(|path| workspace.root.join(path).is_symlink());
+    paths
+}
+
 /// A walk that follows symlinks. In its methods, `path` is the name from the workspace's root, and
 /// `real` is the place on disk with every symlink resolved.
 struct Walk<'a> {
     workspace_root: &'a Path,
-    extra_roots: &'a [String],
+    layout: &'a Layout,
     seen_folders: HashSet<PathBuf>,
     seen_files: HashSet<PathBuf>,
     scan: Scan,
 }
 
 impl Walk<'_> {
-    fn visit_root(&mut self, root: &str) {
-        for entry in files::children(&self.workspace_root.join(root)) {
+    fn visit_root(&mut self, root: &Root) {
+        for entry in files::children(&self.workspace_root.join(&root.prefix)) {
             let name = files::name_of(&entry);
-            let is_memory_folder =
-                !root.is_empty() && MEMORY_FOLDERS.contains(&name.to_lowercase().as_str());
-            if entry.is_dir() && !is_memory_folder {
+            if entry.is_dir() && !root.has_memory_folder(&name) {
                 continue;
             }
 
-            let path = format!("{}{name}", as_prefix(root));
+            let path = format!("{}{name}", root.prefix);
             self.visit(path, &resolve_symlinks(entry), 0);
         }
     }
@@ -200,13 +137,13 @@ impl Walk<'_> {
     }
 
     fn visit_file(&mut self, path: String, real: &Path) {
-        let Some(kind) = kind_of(&path, self.extra_roots) else {
+        let Some(role) = self.layout.role_of(&path) else {
             return;
         };
 
         let is_new = self.seen_files.insert(real.to_owned());
         if is_new {
-            self.scan.files.push(FoundFile { path, kind });
+            self.scan.files.push(FoundFile { path, role });
         }
     }
 }
@@ -221,7 +158,7 @@ fn list_folder(folder: &Path) -> io::Result<Vec<FolderEntry>> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder)?.flatten() {
         let name = entry.file_name();
-        if SKIPPED_NAMES.iter().any(|skipped| name == *skipped) {
+        if is_foreign(&name.to_string_lossy()) {
             continue;
         }
         if let Ok(file_type) = entry.file_type() {

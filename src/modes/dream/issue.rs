@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::de::value::{self, StringDeserializer};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
 
 /// The most serious comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -14,18 +17,22 @@ pub enum Severity {
 }
 
 /// The kinds of issue, in the order in which they are worth mending.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     /// A workflow skill has no instruction or prompt of the same name.
-    #[serde(rename = "incomplete-trifecta")]
+    #[serde(rename = "incomplete-trifecta", alias = "trifecta")]
     Trifecta,
     Unreadable,
     FrontMatter,
+    /// A field of the front matter has a type or a length that a loader refuses.
+    RejectedField,
     BrokenReference,
     Brand,
     VersionDrift,
     ReviewQueue,
+    /// A path in backticks names a memory file that no longer exists.
+    DeletedFile,
     /// A link works only on Windows.
     Backslash,
     /// A link leads to a missing file that git ignores.
@@ -39,16 +46,30 @@ pub enum Check {
 }
 
 impl Check {
+    /// The check whose issues have this `type`, in any letter case.
+    pub fn named(name: &str) -> Result<Self> {
+        let name = name.trim().to_lowercase().replace(['_', ' '], "-");
+
+        Self::deserialize(StringDeserializer::new(name)).map_err(|error: value::Error| {
+            let cause = error
+                .to_string()
+                .replace("unknown variant", "unknown check");
+            Error::new(cause).hint("correct the name in .preflight.yml")
+        })
+    }
+
     pub fn severity(self) -> Severity {
         match self {
             Self::Trifecta => Severity::Critical,
             Self::Unreadable
             | Self::FrontMatter
+            | Self::RejectedField
             | Self::BrokenReference
             | Self::Brand
             | Self::VersionDrift
             | Self::ReviewQueue => Severity::Warning,
-            Self::Backslash
+            Self::DeletedFile
+            | Self::Backslash
             | Self::Generated
             | Self::Fragment
             | Self::SameScope

@@ -179,8 +179,7 @@ impl<'a> LinkCollector<'a> {
                 continue;
             };
 
-            let is_link = (tag == "a" && name == "href") || (tag == "img" && name == "src");
-            if is_link {
+            if holds_link(tag, &name, value.as_str()) {
                 self.found.push(FoundTarget {
                     target: value.as_str().to_owned(),
                     place: offset + value.start()..offset + value.end(),
@@ -189,6 +188,16 @@ impl<'a> LinkCollector<'a> {
                 self.html_anchors.push(value.as_str().to_lowercase());
             }
         }
+    }
+}
+
+fn holds_link(tag: &str, attribute: &str, value: &str) -> bool {
+    match (tag, attribute) {
+        ("a", "href") | ("video", "poster") => true,
+        ("img" | "video" | "audio" | "source" | "iframe" | "embed", "src") => true,
+        // A `srcset` may also be a list of files with their sizes, which is not one path.
+        ("img" | "source", "srcset") => !value.contains([' ', ',']),
+        _ => false,
     }
 }
 

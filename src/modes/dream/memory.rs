@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::issue::Issue;
+use super::layout::{Kind, Loader, Role};
 use super::page::Page;
 use super::reading;
 use crate::text::pattern;
@@ -26,39 +27,27 @@ static WORKFLOW_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Skill,
-    Instruction,
-    Prompt,
-    Agent,
-    /// Other markdown in a skill's folder, or instructions for the whole repository. Only its
-    /// links are checked.
-    Companion,
-}
-
 pub struct Memory {
     /// From the workspace's root.
     pub path: String,
-    pub kind: Kind,
+    pub role: Role,
     /// The content, or the issue that says why it cannot be read.
     pub page: Result<Page, Box<Issue>>,
 }
 
 impl Memory {
-    pub fn read(root: &Path, path: String, kind: Kind) -> Self {
+    pub fn read(root: &Path, path: String, role: Role) -> Self {
         let page = reading::read_text(root, &path).map(|text| Page::parse(&text.raw));
-        Self { path, kind, page }
+        Self { path, role, page }
     }
 
     /// The name of a skill's folder, or that of any other file without its endings.
     pub fn name(&self) -> &str {
-        let mut parts = self.path.rsplit('/');
-        let file_name = parts.next().unwrap_or_default();
-        if self.kind == Kind::Skill {
-            return parts.next().unwrap_or_default();
+        if self.role.kind == Kind::Skill {
+            return self.folder_name();
         }
 
+        let file_name = self.path.rsplit('/').next().unwrap_or_default();
         let lower_case = file_name.to_ascii_lowercase();
         for ending in FILE_ENDINGS {
             if let Some(stem) = lower_case.strip_suffix(ending) {
@@ -68,14 +57,24 @@ impl Memory {
         file_name
     }
 
+    /// Empty for a file at the top of the workspace.
+    pub fn folder_name(&self) -> &str {
+        self.path.rsplit('/').nth(1).unwrap_or_default()
+    }
+
     /// The `name` in its front matter.
     pub fn declared_name(&self) -> Option<String> {
         self.page.as_ref().ok()?.text_field("name")
     }
 
+    /// Only `.github/` has the instructions and prompts that complete a trifecta.
+    pub fn needs_trifecta(&self) -> bool {
+        self.role.loader == Loader::Copilot && self.is_workflow_skill()
+    }
+
     /// Whether it is a skill that describes steps to follow.
     pub fn is_workflow_skill(&self) -> bool {
-        if self.kind != Kind::Skill {
+        if self.role.kind != Kind::Skill {
             return false;
         }
         let Ok(page) = &self.page else {

@@ -1,8 +1,8 @@
 //! `preflight dream`: checks the health of the files that coding assistants read.
 //!
-//! A *memory file* is a skill, an instruction, a prompt or an agent. `inventory` finds them,
-//! `examine` runs every check and gathers the issues in a snapshot, and `command` saves and
-//! prints it.
+//! A *memory file* is a skill, an instruction, a prompt or an agent. `layout` knows where
+//! each assistant keeps them and `inventory` finds them. `examine` runs every check and gathers
+//! the issues in a snapshot, and `command` saves and prints it.
 
 mod brand;
 mod command;
@@ -10,13 +10,17 @@ mod config_paths;
 mod due;
 mod examine;
 mod file_checks;
+mod front_matter;
 mod generated;
 mod inventory;
 mod issue;
+mod layout;
 mod links;
 mod memory;
+mod mentions;
 pub mod page;
 mod present;
+mod project_files;
 mod queue;
 mod reading;
 mod references;

@@ -1,26 +1,40 @@
 //! Parses one markdown file into what the checks need: front matter, headings, anchors and links.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
-use pulldown_cmark::Parser;
+use pulldown_cmark::{Event, Parser};
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::links::{Link, LinkCollector};
 use crate::text::outline::{self, Heading, Headings};
-use crate::text::yaml;
+use crate::text::{pattern, yaml};
+
+/// What GitHub leaves out of an anchor. Combining marks stay, and so does the one that follows some
+/// emoji. Of the characters that stand for numbers, `²` and `½` go.
+static NOT_IN_ANCHOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[^\p{Alphabetic}\p{Mark}\p{Nd}\p{Pc} -]"));
 
 pub struct Page {
     pub front_matter: Result<Map<String, Value>, FrontMatterError>,
     /// The text before the body, with the `---` lines.
-    pub front_matter_source: String,
+    front_matter_source: String,
     /// Those of level 1 and 2.
     pub top_headings: Vec<Heading>,
     /// The fragments that a link to this page may have, in lower case.
     pub anchors: Vec<String>,
     /// In the order of the text.
     pub links: Vec<Link>,
+    pub mentions: Vec<Mention>,
     /// In bytes, without the white space around it.
     pub body_size: usize,
+}
+
+/// The path of a markdown file, written in backticks.
+pub struct Mention {
+    pub path: String,
+    pub line: usize,
 }
 
 /// Each message follows the name of the file.
@@ -32,7 +46,7 @@ pub enum FrontMatterError {
     Unclosed,
     #[error("has front matter that is not `key: value` lines")]
     NotAMapping,
-    #[error("has front matter that is {0}")]
+    #[error("has front matter that cannot be used: {0}")]
     Invalid(crate::error::Error),
 }
 
@@ -44,7 +58,7 @@ impl Page {
         let front_matter = match find_front_matter(&text) {
             Ok(found) => {
                 body_start = found.body_start;
-                parse_front_matter(found.yaml)
+                parse_front_matter(&found)
             }
             Err(error) => Err(error),
         };
@@ -52,8 +66,23 @@ impl Page {
 
         let mut headings = Headings::default();
         let mut links = LinkCollector::new(body);
+        let mut mentions = Vec::new();
+        let mut line = 1;
+        let mut counted_to = 0;
+
         let mut events = Parser::new_ext(body, outline::EXTENSIONS).into_offset_iter();
         while let Some((event, range)) = events.next() {
+            if let Event::Code(code) = &event
+                && is_markdown_path(code)
+            {
+                let offset = body_start + range.start;
+                line += text[counted_to..offset].matches('\n').count();
+                counted_to = offset;
+
+                let path = code.to_string();
+                mentions.push(Mention { path, line });
+            }
+
             headings.take_in(body, &event, &range);
             links.visit(event, range, events.reference_definitions());
         }
@@ -71,6 +100,7 @@ impl Page {
             top_headings,
             anchors,
             links: links.finish(front_matter_source),
+            mentions,
             body_size: body.trim().len(),
         }
     }
@@ -94,6 +124,25 @@ impl Page {
         Some(yaml::plain(value).trim().to_owned())
     }
 
+    /// The first line from a key onwards that holds `words`. Parsed YAML has no positions.
+    pub fn line_of_field(&self, key: &str, words: &str) -> usize {
+        let key = key.to_lowercase();
+        let mut has_reached_key = false;
+
+        for (index, line) in self.front_matter_source.lines().enumerate() {
+            if let Some((name, _)) = line.split_once(':')
+                && name.trim_end().to_lowercase() == key
+            {
+                has_reached_key = true;
+            }
+            if has_reached_key && line.contains(words) {
+                return index + 1;
+            }
+        }
+
+        1
+    }
+
     /// A field that is a list, or one text with commas.
     pub fn list_field(&self, key: &str) -> Vec<String> {
         let items = match self.field(key) {
@@ -112,9 +161,19 @@ impl Page {
     }
 }
 
+/// A bare name such as `plan.md` says too little about where the file was, unless its ending marks
+/// it as a memory file.
+fn is_markdown_path(code: &str) -> bool {
+    let Some(stem) = code.strip_suffix(".md") else {
+        return false;
+    };
+    stem.contains(['/', '.']) && !stem.contains(char::is_whitespace)
+}
+
 struct FrontMatter<'a> {
     /// What stands between the opening and the closing line.
     yaml: &'a str,
+    lines_before_yaml: usize,
     body_start: usize,
 }
 
@@ -140,6 +199,7 @@ fn find_front_matter(text: &str) -> Result<FrontMatter<'_>, FrontMatterError> {
         if matches!(line.trim_end(), "---" | "...") {
             return Ok(FrontMatter {
                 yaml: &text[yaml_start..offset],
+                lines_before_yaml: text[..yaml_start].lines().count(),
                 body_start: offset + line.len(),
             });
         }
@@ -149,8 +209,11 @@ fn find_front_matter(text: &str) -> Result<FrontMatter<'_>, FrontMatterError> {
     Err(FrontMatterError::Unclosed)
 }
 
-fn parse_front_matter(source: &str) -> Result<Map<String, Value>, FrontMatterError> {
-    match yaml::parse(source) {
+fn parse_front_matter(found: &FrontMatter<'_>) -> Result<Map<String, Value>, FrontMatterError> {
+    // With these blank lines, the line that an error names is that of the file.
+    let source = "\n".repeat(found.lines_before_yaml) + found.yaml;
+
+    match yaml::parse(&source) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(Value::Null) => Ok(Map::new()),
         Ok(_) => Err(FrontMatterError::NotAMapping),
@@ -189,17 +252,23 @@ fn explicit_anchor(heading: &str) -> Option<&str> {
 
 /// The anchor that GitHub gives a heading.
 fn slug(heading: &str) -> String {
-    // GitHub drops an emoji, but keeps this mark that follows some of them.
-    const VARIATION_SELECTOR: char = '\u{FE0F}';
+    let heading = heading.trim().to_lowercase();
+    NOT_IN_ANCHOR.replace_all(&heading, "").replace(' ', "-")
+}
 
-    let mut slug = String::new();
-    for character in heading.trim().to_lowercase().chars() {
-        if character == ' ' {
-            slug.push('-');
-        } else if character.is_alphanumeric() || matches!(character, '-' | '_' | VARIATION_SELECTOR)
-        {
-            slug.push(character);
+#[cfg(test)]
+mod tests {
+    use super::slug;
+
+    #[test]
+    fn an_anchor_keeps_marks_and_drops_symbols() {
+        for (heading, anchor) in [
+            ("Tea & `milk_jug`!", "tea--milk_jug"),
+            ("Cafe\u{301} नमस्ते", "cafe\u{301}-नमस्ते"),
+            ("2\u{FE0F}\u{20E3} Pour", "2\u{FE0F}\u{20E3}-pour"),
+            ("m² or ½ cup", "m-or--cup"),
+        ] {
+            assert_eq!(slug(heading), anchor);
         }
     }
-    slug
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::issue::{Check, Issue, Severity};
-use super::queue::{HEALTHY_DAYS, HEALTHY_SIZE};
+use super::queue::{HEALTHY_DAYS, HEALTHY_SIZE, QUEUE_FILE};
 use super::report::{Health, Snapshot};
 use crate::render::output::Presentable;
 use crate::render::{
@@ -15,6 +15,7 @@ use crate::text::count;
 
 const SERIOUS_ISSUES_SHOWN: usize = 200;
 const MINOR_ISSUES_SHOWN: usize = 20;
+const TURNED_OFF: &str = "turned off";
 
 /// The result of `--if-due` when there is nothing to do.
 #[derive(Serialize)]
@@ -37,6 +38,7 @@ impl Presentable for NotDue {
 impl Presentable for Snapshot {
     fn document(&self) -> Document {
         let tone = match self.health {
+            Health::Healthy if self.files.is_empty() => Tone::Caution,
             Health::Healthy => Tone::Good,
             Health::Good => Tone::Caution,
             Health::NeedsAttention => Tone::Bad,
@@ -53,11 +55,16 @@ impl Presentable for Snapshot {
 
     /// One case for each file, which fails if the file has a serious issue.
     fn cases(&self) -> Vec<Case> {
+        let overdue_queue = self.overdue_queue().map(|queue| {
+            let message = format!("needs attention. {}", queue.signals.join(" "));
+            Issue::new(Check::ReviewQueue, QUEUE_FILE, message)
+        });
+
         let mut issues_by_file: BTreeMap<&str, Vec<&Issue>> = BTreeMap::new();
         for file in &self.files {
             issues_by_file.insert(file, Vec::new());
         }
-        for issue in &self.issues {
+        for issue in self.issues.iter().chain(&overdue_queue) {
             if issue.is_serious() {
                 issues_by_file.entry(&issue.file).or_default().push(issue);
             }
@@ -81,9 +88,7 @@ impl Snapshot {
         let warnings = count(self.count_of(Severity::Warning), "warning");
         let mut line = format!("{status}: {critical} critical, {warnings}");
 
-        if let Some(queue) = &self.review_queue
-            && queue.needs_attention
-        {
+        if self.overdue_queue().is_some() {
             line.push_str(", and the review queue is behind");
         }
         line
@@ -109,6 +114,7 @@ impl Snapshot {
 
     fn status(&self) -> &'static str {
         match self.health {
+            Health::Healthy if self.files.is_empty() => "NO MEMORY FILES",
             Health::Healthy => "HEALTHY",
             Health::Good | Health::NeedsAttention => "ATTENTION REQUIRED",
         }
@@ -202,7 +208,10 @@ impl Snapshot {
     }
 
     fn summary(&self) -> Block {
-        let status = format!("{} ({})", self.status(), wire_name(&self.health));
+        let mut status = self.status().to_owned();
+        if !self.files.is_empty() {
+            status.push_str(&format!(" ({})", wire_name(&self.health)));
+        }
 
         Block::Fields(vec![
             ("Files scanned", self.files_line()),
@@ -217,24 +226,38 @@ impl Snapshot {
     }
 
     fn files_line(&self) -> Line {
-        let inventory = &self.inventory;
+        let declared = &self.inventory;
+        let discovered = &self.discovered;
         let kinds = [
-            count(inventory.skills, "skill"),
-            count(inventory.instructions, "instruction"),
-            count(inventory.prompts, "prompt"),
-            count(inventory.agents, "agent"),
-            count(self.files.len() - inventory.total, "other"),
+            count(declared.skills + discovered.skills, "skill"),
+            count(
+                declared.instructions + discovered.instructions,
+                "instruction",
+            ),
+            count(declared.prompts + discovered.prompts, "prompt"),
+            count(declared.agents + discovered.agents, "agent"),
+            count(
+                self.files.len() - declared.total - discovered.total,
+                "other",
+            ),
         ];
         text(format!("{} ({})", self.files.len(), kinds.join(", ")))
     }
 
     fn trifecta_line(&self) -> Line {
-        let complete = self.workflow_skills - self.trifecta_issues.len();
-        let all = count(self.workflow_skills, "workflow skill");
+        if self.turned_off.contains(&Check::Trifecta) {
+            return text(TURNED_OFF);
+        }
+
+        let complete = self.trifectas_needed - self.trifecta_issues.len();
+        let all = count(self.trifectas_needed, "workflow skill");
         text(format!("{complete} of {all}"))
     }
 
     fn check_line(&self, check: Check) -> Line {
+        if self.turned_off.contains(&check) {
+            return text(TURNED_OFF);
+        }
         if self.not_configured.contains(&check) {
             return text("not configured");
         }
@@ -244,6 +267,9 @@ impl Snapshot {
     }
 
     fn queue_line(&self) -> Line {
+        if self.turned_off.contains(&Check::ReviewQueue) {
+            return text(TURNED_OFF);
+        }
         let Some(queue) = &self.review_queue else {
             return text("none");
         };
@@ -301,10 +327,12 @@ fn advice(check: Check) -> &'static str {
         Check::Trifecta => "Give each workflow skill an instruction or a prompt of its name",
         Check::Unreadable => "Mend what cannot be read",
         Check::FrontMatter => "Complete the front matter",
+        Check::RejectedField => "Correct the fields that a loader rejects",
         Check::BrokenReference => "Correct or remove the references that lead nowhere",
         Check::Brand => "Replace the forbidden strings",
         Check::VersionDrift => "Bring the versions in line",
         Check::ReviewQueue => "Mend the bad lines of the review queue",
+        Check::DeletedFile => "Update the mentions of memory files that are gone",
         Check::Backslash => "Write links with forward slashes",
         Check::Generated => "Check that something creates the git-ignored files that are linked",
         Check::Fragment => "Point links to headings that exist",

@@ -11,7 +11,7 @@ use super::workspace::{Workspace, ask_git};
 use crate::sys::DAY;
 use crate::text::{count, time, yaml};
 
-const QUEUE_FILE: &str = ".github/quality/review-queue.jsonl";
+pub const QUEUE_FILE: &str = ".github/quality/review-queue.jsonl";
 
 const OPEN_STATUSES: [&str; 2] = ["pending", "in-review"];
 const URGENT_REASONS: [&str; 3] = ["manual-flag", "heir-feedback", "drift-detected"];

@@ -19,6 +19,8 @@ use crate::text::pattern;
 static BUILT_IN_FRAGMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:|top|readme|l\d+(?:[-c]l?\d+)*)$"));
 
+const ZERO_WIDTH_JOINER: char = '\u{200D}';
+
 pub fn check(root: &Path, memories: &[Memory]) -> Vec<Issue> {
     let mut memory_pages = HashMap::new();
     for memory in memories {
@@ -86,7 +88,11 @@ impl LinkChecker<'_> {
 
     fn check_fragment(&self, source: &str, link: &Link, file: &Path) -> Option<Issue> {
         let (_, fragment) = link.target.split_once('#')?;
-        let fragment = targets::percent_decode(fragment).to_lowercase();
+
+        // Renderers disagree on whether an anchor keeps the joiner inside an emoji.
+        let fragment = targets::percent_decode(fragment)
+            .to_lowercase()
+            .replace(ZERO_WIDTH_JOINER, "");
 
         if BUILT_IN_FRAGMENT.is_match(&fragment) || !self.lacks_anchor(file, &fragment) {
             return None;

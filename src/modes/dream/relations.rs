@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::issue::{Check, Issue};
-use super::memory::{Kind, Memory};
+use super::layout::{Kind, Origin};
+use super::memory::Memory;
 use super::page::Page;
 use super::targets::normalize;
 
@@ -14,7 +15,7 @@ const RELATION_KEYS: [&str; 4] = ["extends", "requires", "contradicts", "superse
 pub struct KnownNames(HashSet<String>);
 
 impl KnownNames {
-    pub fn of(memories: &[Memory]) -> Self {
+    pub fn of<'a>(memories: impl Iterator<Item = &'a Memory>) -> Self {
         let mut names = Self(HashSet::new());
 
         for memory in memories {
@@ -27,7 +28,7 @@ impl KnownNames {
             if let Some(without_ending) = memory.path.strip_suffix(".md") {
                 names.add_path(without_ending);
             }
-            if memory.kind == Kind::Skill
+            if memory.role.kind == Kind::Skill
                 && let Some((folder, _)) = memory.path.rsplit_once('/')
             {
                 names.add_path(folder);
@@ -55,13 +56,19 @@ impl KnownNames {
         for key in RELATION_KEYS {
             for target in page.list_field(key) {
                 let is_url = target.contains("://");
-                if is_url || self.resolves(&memory.path, &target) {
+
+                // In other assistants' files, `requires` often lists programs to install.
+                let may_be_program = key == "requires"
+                    && memory.role.origin == Origin::Discovered
+                    && !target.ends_with(".md");
+
+                if is_url || may_be_program || self.resolves(&memory.path, &target) {
                     continue;
                 }
 
                 let message = format!("`{key}` names `{target}`, which is no memory file");
                 let issue = Issue::new(Check::BrokenReference, &memory.path, message)
-                    .at_line(line_of(page, key, &target))
+                    .at_line(page.line_of_field(key, &target))
                     .with_target(target);
                 issues.push(issue);
             }
@@ -79,20 +86,4 @@ impl KnownNames {
         let from_file = normalize(&Path::new(source).with_file_name(target));
         self.0.contains(&from_file.to_string_lossy().to_lowercase())
     }
-}
-
-/// The first line from the key onwards that holds the target. Parsed YAML has no positions.
-fn line_of(page: &Page, key: &str, target: &str) -> usize {
-    let mut has_reached_key = false;
-
-    for (index, line) in page.front_matter_source.lines().enumerate() {
-        if line.to_lowercase().starts_with(key) {
-            has_reached_key = true;
-        }
-        if has_reached_key && line.contains(target) {
-            return index + 1;
-        }
-    }
-
-    1
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::issue::{Check, Issue, Severity};
-use super::memory::{Kind, Memory};
+use super::layout::{Kind, Origin};
+use super::memory::Memory;
 use super::queue::Queue;
 use super::shared_memory::SharedMemory;
 use crate::text::{count, time};
@@ -20,17 +21,22 @@ pub struct Snapshot {
     pub schema_version: u32,
     pub timestamp: String,
     pub workspace: String,
+    /// The files in `.github/` and in `dream.roots`.
     pub inventory: Inventory,
+    /// The files that were found elsewhere. Those like `AGENTS.md` count as instructions here.
+    pub discovered: Inventory,
     /// Repeats one kind of `issues`, in the form that some readers expect.
     pub trifecta_issues: Vec<TrifectaIssue>,
     /// Repeats another kind of `issues`, for the same reason.
     pub broken_refs: Vec<BrokenReference>,
     pub health: Health,
+    /// Among the skills of `inventory`.
     pub workflow_skills: usize,
     /// By severity, then by file and line.
     pub issues: Vec<Issue>,
     /// The checks that did not run, because the policy does not set them up.
     pub not_configured: Vec<Check>,
+    pub turned_off: Vec<Check>,
     pub review_queue: Option<Queue>,
     pub shared_memory: Option<SharedMemory>,
     pub repairs: Vec<Repair>,
@@ -38,6 +44,9 @@ pub struct Snapshot {
     /// The path of every memory file that was found.
     #[serde(skip)]
     pub files: Vec<String>,
+    /// The number of workflow skills that need an instruction or a prompt.
+    #[serde(skip)]
+    pub trifectas_needed: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -95,34 +104,50 @@ impl Snapshot {
     ) -> Self {
         issues.sort_by_cached_key(|issue| (issue.severity, issue.file.clone(), issue.line));
 
-        let inventory = Inventory::of(memories);
-        let notes = notes_on_layout(memories, &inventory);
         let workflow_skills = memories
             .iter()
-            .filter(|memory| memory.is_workflow_skill())
+            .filter(|memory| memory.role.origin == Origin::Declared && memory.is_workflow_skill())
+            .count();
+        let trifectas_needed = memories
+            .iter()
+            .filter(|memory| memory.needs_trifecta())
             .count();
 
         Self {
             schema_version: SCHEMA_VERSION,
             timestamp: time::iso(now),
             workspace: root.to_string_lossy().into_owned(),
-            inventory,
+            inventory: Inventory::of(memories, Origin::Declared),
+            discovered: Inventory::of(memories, Origin::Discovered),
             trifecta_issues: trifecta_issues(&issues),
             broken_refs: broken_references(&issues),
             health: Health::of(&issues, review_queue.as_ref()),
             workflow_skills,
             issues,
             not_configured: Vec::new(),
+            turned_off: Vec::new(),
             review_queue,
             shared_memory: None,
             repairs: Vec::new(),
-            notes,
+            notes: notes_on_layout(memories),
+            trifectas_needed,
             files: memories.iter().map(|memory| memory.path.clone()).collect(),
         }
     }
 
+    /// A review queue that needs attention counts as a warning.
     pub fn has_issue_as_bad_as(&self, severity: Severity) -> bool {
+        if severity >= Severity::Warning && self.overdue_queue().is_some() {
+            return true;
+        }
         self.issues.iter().any(|issue| issue.severity <= severity)
+    }
+
+    /// The review queue, if it needs attention.
+    pub fn overdue_queue(&self) -> Option<&Queue> {
+        self.review_queue
+            .as_ref()
+            .filter(|queue| queue.needs_attention)
     }
 }
 
@@ -142,15 +167,20 @@ impl Health {
 }
 
 impl Inventory {
-    fn of(memories: &[Memory]) -> Self {
+    fn of(memories: &[Memory], origin: Origin) -> Self {
         let mut inventory = Self::default();
         for memory in memories {
-            match memory.kind {
+            if memory.role.origin != origin {
+                continue;
+            }
+
+            match memory.role.kind {
                 Kind::Skill => inventory.skills += 1,
                 Kind::Instruction => inventory.instructions += 1,
-                Kind::Prompt => inventory.prompts += 1,
+                Kind::Prompt | Kind::Command => inventory.prompts += 1,
                 Kind::Agent => inventory.agents += 1,
-                Kind::Companion => continue,
+                Kind::Guide if origin == Origin::Discovered => inventory.instructions += 1,
+                Kind::Guide | Kind::Companion => continue,
             }
             inventory.total += 1;
         }
@@ -188,10 +218,10 @@ fn broken_references(issues: &[Issue]) -> Vec<BrokenReference> {
 }
 
 /// Explains why a user may see fewer files than expected.
-fn notes_on_layout(memories: &[Memory], inventory: &Inventory) -> Vec<String> {
+fn notes_on_layout(memories: &[Memory]) -> Vec<String> {
     let mut notes = Vec::new();
 
-    if inventory.total == 0 {
+    if memories.is_empty() {
         let note = "This workspace has no memory files: no skill, instruction, prompt or agent. \
                     `dream.roots` names further layouts.";
         notes.push(note.to_owned());
@@ -213,5 +243,5 @@ fn notes_on_layout(memories: &[Memory], inventory: &Inventory) -> Vec<String> {
 }
 
 fn is_nested_skill(memory: &Memory) -> bool {
-    memory.kind == Kind::Companion && memory.path.to_lowercase().ends_with("/skill.md")
+    memory.role.kind == Kind::Companion && memory.path.to_lowercase().ends_with("/skill.md")
 }

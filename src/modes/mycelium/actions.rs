@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::bank::{self, BANK_FILE};
+use super::bank::{self, BANK_FILE, Fate};
 use super::report::Report;
 use super::season::{Pass, Session, Tally};
 use super::state::{STATE_FILE, State};
@@ -28,13 +28,17 @@ pub enum Action {
     AddSuspects {
         only: Option<String>,
     },
-    PromoteSuspect(String),
+    RemoveSuspect(String, Fate),
     ListRevivals,
 }
 
 impl Action {
     fn is_read_only(&self) -> bool {
         matches!(self, Self::ShowStatus | Self::ListRevivals)
+    }
+
+    fn counts_session(&self) -> bool {
+        matches!(self, Self::CountSession(_) | Self::InferSession)
     }
 
     fn affects_season(&self) -> bool {
@@ -94,11 +98,24 @@ impl Project {
         }
 
         if *action == Action::Init || action.affects_season() || state != old_state {
-            state.set_last_updated(self.now);
+            self.stamp(action, &mut state);
             self.save_state(&state, &saved_text)?;
         }
 
         Ok(Report::new(state, tally, messages))
+    }
+
+    /// Notes the time of a change, and where the next session starts.
+    fn stamp(&self, action: &Action, state: &mut State) {
+        if action.counts_session() {
+            state.set_session_start(self.now);
+            state.set_last_counted_commit(infer::current_commit(&self.root));
+        } else if *action != Action::Init {
+            // Until now the start may have followed from `last_updated`, which is about to move.
+            state.set_session_start(state.session_start(self.now));
+        }
+
+        state.set_last_updated(self.now);
     }
 
     /// Returns the lines that tell the user what was done.
@@ -108,7 +125,9 @@ impl Project {
             Action::ShowStatus => Ok(Vec::new()),
             Action::CountSession(session) => Ok(vec![count_session(tally, *session)]),
             Action::InferSession => {
-                let inference = infer::from_commits(&self.root, state.last_updated())?;
+                let start = state.session_start(self.now);
+                let inference =
+                    infer::from_commits(&self.root, start, state.last_counted_commit())?;
                 let counted = count_session(tally, inference.session);
                 Ok(vec![counted, inference.explanation])
             }
@@ -119,11 +138,10 @@ impl Project {
             }
             Action::ScheduleFire { at_session } => Ok(vec![schedule_fire(tally, *at_session)]),
             Action::AddSuspects { only } => {
-                let bank = files::read_text(&self.bank_path())?.unwrap_or_default();
-                suspects::add(state, &bank.raw, only.as_deref())
+                suspects::add(state, &self.bank_text()?, only.as_deref())
             }
-            Action::PromoteSuspect(name) => self.promote(state, name),
-            Action::ListRevivals => Ok(revivals::describe(state)),
+            Action::RemoveSuspect(name, fate) => self.remove_suspect(state, name, *fate),
+            Action::ListRevivals => Ok(revivals::describe(state, &self.bank_text()?, self.now)),
         }
     }
 
@@ -142,23 +160,24 @@ impl Project {
 
     /// The root bank is saved before the state. After a crash between the two, the name is still a
     /// suspect, and the command can be repeated.
-    fn promote(&self, state: &mut State, name: &str) -> Result<Vec<String>> {
+    fn remove_suspect(&self, state: &mut State, name: &str, fate: Fate) -> Result<Vec<String>> {
         suspects::remove(state, name)?;
 
         let timestamp = time::iso(self.now);
         let date = timestamp.split('T').next().unwrap_or_default();
         if let Some(bank) = files::read_text(&self.bank_path())?
-            && let Some(struck) = bank::strike(&bank.raw, name, date)
+            && let Some(struck) = bank::strike(&bank.raw, name, fate, date)
         {
             files::save(&self.bank_path(), bank.encode(&struck))?;
         }
 
-        // Bringing a suspect back is the work of a coppice pass.
+        // Deciding on a suspect is the work of a coppice pass.
         state.set_last_run(Pass::Coppice, self.now);
 
         let remaining = count(state.suspects().len(), "item");
         Ok(vec![format!(
-            "{name} promoted. {remaining} remaining in root bank."
+            "{name} {}. {remaining} remaining in root bank.",
+            fate.name()
         )])
     }
 
@@ -168,6 +187,12 @@ impl Project {
 
     fn bank_path(&self) -> PathBuf {
         self.root.join(BANK_FILE)
+    }
+
+    /// Empty if there is no root bank.
+    fn bank_text(&self) -> Result<String> {
+        let bank = files::read_text(&self.bank_path())?;
+        Ok(bank.unwrap_or_default().raw)
     }
 
     fn require_state_text(&self) -> Result<Text> {

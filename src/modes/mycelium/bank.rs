@@ -208,19 +208,37 @@ fn read_details(bullets: &[&str]) -> Option<Details> {
     if has_known_label { Some(details) } else { None }
 }
 
+/// How a thing stops being a suspect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It is in use again.
+    Promoted,
+    /// It is given up for good.
+    Retired,
+}
+
+impl Fate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Promoted => "promoted",
+            Self::Retired => "retired",
+        }
+    }
+}
+
 /// The bank with the headings of that name struck through, or `None` if it has no such heading.
-pub fn strike(bank: &str, name: &str, date: &str) -> Option<String> {
-    let mut promoted = entries(bank);
-    promoted.retain(|entry| entry.has_name(name));
-    if promoted.is_empty() {
+pub fn strike(bank: &str, name: &str, fate: Fate, date: &str) -> Option<String> {
+    let mut closed = entries(bank);
+    closed.retain(|entry| entry.has_name(name));
+    if closed.is_empty() {
         return None;
     }
 
     // Working from the end keeps the spans of the earlier headings valid.
     let mut struck = bank.to_owned();
-    for entry in promoted.into_iter().rev() {
+    for entry in closed.into_iter().rev() {
         let words = &bank[entry.heading_span.clone()];
-        let replacement = format!("~~{words}~~ → PROMOTED {date}");
+        let replacement = format!("~~{words}~~ → {} {date}", fate.name().to_uppercase());
         struck.replace_range(entry.heading_span, &replacement);
     }
     Some(struck)

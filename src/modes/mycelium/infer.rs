@@ -1,4 +1,4 @@
-//! `--update auto`: tells the type of a session from the commits since the last update.
+//! `--update auto`: tells the type of a session from the commits since the last counted one.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,11 +8,8 @@ use regex::Regex;
 use super::season::Session;
 use super::state::STATE_FILE;
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::{CommitId, Git};
 use crate::text::{count, pattern, time};
-
-/// How far back to look if the state has no time of its last update, in git's notation.
-const DEFAULT_SPAN: &str = "24.hours";
 
 /// A fire session cancels any fire that is due, so a small deletion must not count as one.
 const MIN_DELETED_FOR_FIRE: u64 = 50;
@@ -75,8 +72,20 @@ impl CommitSummary {
     }
 }
 
-pub fn from_commits(root: &Path, since: Option<i64>) -> Result<Inference> {
-    let commits = read_commits(root, since).map_err(|error| {
+/// `None` outside a repository, or before its first commit.
+pub fn current_commit(root: &Path) -> Option<CommitId> {
+    match Git::at(root).args(["rev-parse", "--verify", "HEAD"]).text() {
+        Ok(id) => Some(CommitId::new(id)),
+        Err(error) => {
+            log::debug!("the session is counted without a commit: {error}");
+            None
+        }
+    }
+}
+
+/// Times are only exact to the second, so `last_counted` keeps a commit from counting twice.
+pub fn from_commits(root: &Path, since: i64, last_counted: Option<CommitId>) -> Result<Inference> {
+    let commits = read_commits(root, since, last_counted).map_err(|error| {
         error
             .within("--update auto needs the git history")
             .hint("name the type yourself")
@@ -84,17 +93,20 @@ pub fn from_commits(root: &Path, since: Option<i64>) -> Result<Inference> {
     Ok(classify(&commits))
 }
 
-fn read_commits(root: &Path, since: Option<i64>) -> Result<Vec<CommitSummary>> {
-    let since = match since {
-        Some(seconds) => time::iso(seconds),
-        None => DEFAULT_SPAN.to_owned(),
-    };
+fn read_commits(
+    root: &Path,
+    since: i64,
+    last_counted: Option<CommitId>,
+) -> Result<Vec<CommitSummary>> {
+    let since = time::iso(since);
 
-    // `--ignore-missing` allows a branch without commits. Changes to the state are not work.
+    // `--ignore-missing` allows a branch without commits, and a counted commit that this clone
+    // lacks. Changes to the state are not work.
     let entries = Git::at(root)
         .args(["log", "--ignore-missing", "--no-merges"])
         .args(["--no-show-signature", "--numstat", "--format=%x00%s"])
         .args([&format!("--since={since}"), "HEAD"])
+        .args(last_counted.map(|commit| format!("^{}", commit.as_str())))
         .args(["--", ".", &format!(":!{STATE_FILE}")])
         .fields()?;
 
@@ -108,7 +120,7 @@ fn classify(commits: &[CommitSummary]) -> Inference {
     if commits.is_empty() {
         return Inference {
             session: Session::Mixed,
-            explanation: "Inferred: there is no commit since the last update".to_owned(),
+            explanation: "Inferred: there is no commit since the last counted session".to_owned(),
         };
     }
 

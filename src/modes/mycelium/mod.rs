@@ -16,5 +16,6 @@ mod state;
 mod suspects;
 
 pub use actions::Action;
+pub use bank::Fate;
 pub use command::{Outcome, Request, run};
 pub use season::{Pass, Session};

@@ -1,52 +1,115 @@
-//! `--revivals`: tells which suspects may be brought back.
+//! `--revivals`: lists the suspects, and tells which may be brought back.
 //!
 //! A condition such as `{"key": "session_count", "op": "gte", "value": 40}` is checked against the
 //! state. Any other is shown for a person to judge.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::bank::{self, Entry};
 use super::json::Json;
 use super::state::State;
 use super::suspects::name_of;
-use crate::text::time;
+use crate::sys::DAY;
+use crate::text::{count, pattern, time};
 
-/// Lists the suspects whose checkable conditions all hold, and then the conditions in words.
-pub fn describe(state: &State) -> Vec<String> {
-    let mut ready = Vec::new();
-    let mut to_judge = Vec::new();
+/// People write more than the date, as in "2026-01-31 (the spring clean)".
+static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"));
 
-    for suspect in state.suspects() {
+/// What is known about one suspect.
+struct Profile {
+    name: String,
+    archived_at: Option<i64>,
+    conditions: Vec<Json>,
+}
+
+impl Profile {
+    /// The root bank supplies what the state leaves out.
+    fn of(suspect: &Json, entries: &[Entry]) -> Self {
         let name = name_of(suspect);
-        let mut checked = Vec::new();
-        let mut all_hold = true;
+        let in_bank = match entries.iter().find(|entry| entry.has_name(&name)) {
+            Some(entry) => Json::from(entry.to_suspect()),
+            None => Json::Null,
+        };
 
-        for written in conditions_of(suspect) {
-            if let Some(condition) = Condition::parse(written) {
-                all_hold &= condition.holds(state);
-                checked.push(in_words(written));
-            } else {
-                to_judge.push(format!("  {name}: {}", written.to_plain_text()));
+        let mut conditions = conditions_of(suspect);
+        if conditions.is_empty() {
+            conditions = conditions_of(&in_bank);
+        }
+
+        Self {
+            name,
+            archived_at: archived_at(suspect).or_else(|| archived_at(&in_bank)),
+            conditions: conditions.to_vec(),
+        }
+    }
+
+    /// Whether it has conditions that can be checked, and all of those hold.
+    fn is_ready(&self, state: &State) -> bool {
+        let checkable: Vec<Condition<'_>> = self
+            .conditions
+            .iter()
+            .filter_map(Condition::parse)
+            .collect();
+        !checkable.is_empty() && checkable.iter().all(|condition| condition.holds(state))
+    }
+
+    /// A line for the suspect, and one for each condition.
+    fn describe(&self, state: &State, now: i64) -> String {
+        let age = match self.archived_at {
+            Some(time) => {
+                let days = usize::try_from((now - time) / DAY).unwrap_or(0);
+                format!("archived {} ago", count(days, "day"))
             }
+            None => "age unknown".to_owned(),
+        };
+        let mut lines = vec![format!("  {} ({age})", self.name)];
+
+        for written in &self.conditions {
+            lines.push(match Condition::parse(written) {
+                Some(condition) if condition.holds(state) => {
+                    format!("    holds: {}", in_words(written))
+                }
+                Some(_) => format!("    does not hold: {}", in_words(written)),
+                None => format!("    for you to judge: {}", written.to_plain_text()),
+            });
+        }
+        if self.conditions.is_empty() {
+            lines.push("    no revival conditions are written down".to_owned());
         }
 
-        if all_hold && !checked.is_empty() {
-            ready.push(format!("  {name}: {}", checked.join(", ")));
+        lines.join("\n")
+    }
+}
+
+/// Lists every suspect, starting with those that are ready.
+pub fn describe(state: &State, bank_text: &str, now: i64) -> Vec<String> {
+    if state.suspects().is_empty() {
+        return vec!["There are no suspects.".to_owned()];
+    }
+
+    let entries = bank::entries(bank_text);
+    let (ready, waiting): (Vec<Profile>, Vec<Profile>) = state
+        .suspects()
+        .iter()
+        .map(|suspect| Profile::of(suspect, &entries))
+        .partition(|profile| profile.is_ready(state));
+
+    let mut paragraphs = Vec::new();
+    for (title, profiles) in [("Ready for revival:", ready), ("Waiting:", waiting)] {
+        if !profiles.is_empty() {
+            paragraphs.push(title.to_owned());
+            paragraphs.extend(profiles.iter().map(|profile| profile.describe(state, now)));
         }
     }
+    paragraphs
+}
 
-    let mut lines = Vec::new();
-    if ready.is_empty() {
-        lines.push("No suspect's checkable conditions hold.".to_owned());
-    } else {
-        lines.push("Ready for revival:".to_owned());
-        lines.extend(ready);
-    }
-
-    if !to_judge.is_empty() {
-        lines.push("For a person to judge:".to_owned());
-        lines.extend(to_judge);
-    }
-    lines
+fn archived_at(suspect: &Json) -> Option<i64> {
+    let written = suspect.field("archived_date")?.as_str()?;
+    time::parse(DATE.find(written)?.as_str())
 }
 
 /// A single condition need not be in a list.

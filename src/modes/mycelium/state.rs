@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::json::{self, Json, Object};
 use super::season::{Pass, Season, Session, Tally, WINDOW};
 use crate::error::{Error, Result};
+use crate::git::CommitId;
+use crate::sys::DAY;
 use crate::text::time;
 
 pub const STATE_FILE: &str = "forestry-state.json";
@@ -25,6 +27,8 @@ const SUSPECTS: &str = "suspects";
 const NOTES: &str = "notes";
 const RECENT_SESSIONS: &str = "recent_sessions";
 const GROWTH_SINCE_DEADWOOD: &str = "growth_since_deadwood";
+const SESSION_START: &str = "session_start";
+const LAST_COUNTED_COMMIT: &str = "last_counted_commit";
 
 /// Counters are read as floats, which are exact for every whole number below this.
 const COUNTER_LIMIT: f64 = 1e15;
@@ -104,8 +108,28 @@ impl State {
         }
     }
 
-    pub fn last_updated(&self) -> Option<i64> {
-        time::parse(&self.last_updated_text()?)
+    /// When the work began that no session has counted yet. A state that does not say so goes by
+    /// its last update, and one without either time goes back a day.
+    pub fn session_start(&self, now: i64) -> i64 {
+        let times = [SESSION_START, LAST_UPDATED].map(|key| time::parse(&self.text(key)?));
+        times.into_iter().flatten().min().unwrap_or(now - DAY)
+    }
+
+    pub fn set_session_start(&mut self, start: i64) {
+        self.set(SESSION_START, time::iso(start));
+    }
+
+    /// The commit that was checked out when the last session was counted.
+    pub fn last_counted_commit(&self) -> Option<CommitId> {
+        let id = self.text(LAST_COUNTED_COMMIT)?;
+        let is_id = id.chars().all(|digit| digit.is_ascii_hexdigit());
+        is_id.then(|| CommitId::new(id))
+    }
+
+    pub fn set_last_counted_commit(&mut self, commit: Option<CommitId>) {
+        if let Some(commit) = commit {
+            self.set(LAST_COUNTED_COMMIT, commit.as_str());
+        }
     }
 
     pub fn last_updated_text(&self) -> Option<String> {
