@@ -12,6 +12,7 @@ use crate::modes::research::program::Program;
 use crate::modes::research::{command_line, hypothesis};
 use crate::policy::Policy;
 use crate::render::annotations::{self, Annotation};
+use crate::render::output::to_json;
 use crate::render::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
 use crate::runner::discipline;
 use crate::text::decode::Text;
@@ -207,7 +208,7 @@ proptest! {
 
         let read = json::parse(&source).unwrap();
 
-        prop_assert_eq!(json::render(&read).unwrap(), source);
+        prop_assert_eq!(to_json(&read).unwrap(), source);
     }
 
     #[test]

@@ -224,6 +224,13 @@ impl Store {
         }
     }
 
+    /// The same as text, which is empty if there is no such file. Bytes that are not UTF-8 are
+    /// replaced.
+    pub fn text(&self, commit: &Commit, path: &str) -> Result<String> {
+        let bytes = self.file(commit, path)?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     fn file_from_git(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
         let answer = self
             .git()

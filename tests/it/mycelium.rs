@@ -219,6 +219,10 @@ fn revivals_take_from_the_root_bank_what_the_state_leaves_out() {
     act(repo.write(&[(BANK, &bank)]), &["--revivals"])
         .says("a.py (archived 40 days ago)\n    for you to judge: it rains")
         .says("b.py (archived 40 days ago)\n    for you to judge: never");
+
+    // This strikes the heading that the two share.
+    act(&repo, &["--suspect-retire", "b.py"]);
+    act(&repo, &["--revivals"]).says("for you to judge: it rains");
 }
 
 #[test]

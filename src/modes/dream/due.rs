@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use super::git_query::ask_git;
 use super::layout::Kind;
 use super::store;
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 use crate::cache;
 use crate::cache::key::Key;
 use crate::error::Result;
@@ -85,14 +86,13 @@ impl Workspace {
             .args(["log", "-1", "-z", "--name-only", "--no-renames"])
             .args(["--no-show-signature", "--relative"])
             .args(["--diff-merges=first-parent", "--format=%H"]);
-        let fields = ask_git(log).unwrap_or_default();
+        let fields = ask_git(log);
         let Some((id, paths)) = fields.split_first() else {
             return LastCommit::default();
         };
 
         let changed = paths
             .iter()
-            .map(|path| path.trim_start_matches('\n'))
             .filter(|path| !self.ignores(path))
             .filter_map(|path| self.layout.role_of(path))
             .map(|role| role.kind)

@@ -4,9 +4,10 @@
 
 use std::collections::HashSet;
 
+use super::git_query::ask_git;
 use super::issue::{Check, Issue};
 use super::targets::{self, Candidates};
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 
 pub fn downgrade_ignored_targets(workspace: &Workspace, issues: &mut [Issue]) {
     let mut paths: Vec<String> = issues.iter().filter_map(missing_path).collect();
@@ -59,5 +60,5 @@ fn ignored_among(workspace: &Workspace, paths: &[String]) -> HashSet<String> {
         .args(["check-ignore", "-z", "--stdin"])
         .input(paths.join("\0") + "\0");
 
-    ask_git(command).unwrap_or_default().into_iter().collect()
+    ask_git(command).into_iter().collect()
 }

@@ -6,11 +6,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use super::git_query::ask_git;
 use super::issue::{Check, Issue};
 use super::memory::Memory;
 use super::page::Mention;
 use super::targets::{self, Candidates, normalize};
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 
 /// Makes git list the files that were deleted or moved away, among the paths that follow.
 const DELETIONS: [&str; 4] = ["--diff-filter=D", "--no-renames", "--relative", "--"];
@@ -111,11 +112,5 @@ fn deleted_files(workspace: &Workspace, all_dangling: &[Dangling<'_>]) -> HashSe
         .args(DELETIONS)
         .args(&top_folders);
 
-    let mut deleted = HashSet::new();
-    for command in [log, uncommitted] {
-        for field in ask_git(command).unwrap_or_default() {
-            deleted.insert(field.trim_start_matches('\n').to_owned());
-        }
-    }
-    deleted
+    [log, uncommitted].into_iter().flat_map(ask_git).collect()
 }

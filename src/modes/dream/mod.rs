@@ -12,6 +12,7 @@ mod examine;
 mod file_checks;
 mod front_matter;
 mod generated;
+mod git_query;
 mod inventory;
 mod issue;
 mod layout;

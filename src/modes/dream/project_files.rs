@@ -4,7 +4,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::git::Git;
+use super::git_query::{ask_git, git_at};
 
 /// The folders that hold git's own data or other people's code.
 const FOREIGN_FOLDERS: [&str; 4] = [".git", "node_modules", ".venv", "site-packages"];
@@ -15,16 +15,10 @@ pub fn is_foreign(name: &str) -> bool {
 
 /// Every file that git does not ignore, in order. A tracked file is listed even if it was deleted.
 pub fn list(root: &Path) -> Vec<String> {
-    let listed = Git::at(root)
-        .offline()
+    let listing = git_at(root)
         .args(["ls-files", "-z", "--cached", "--others"])
-        .args(["--exclude-standard"])
-        .fields();
-
-    let mut paths = listed.unwrap_or_else(|error| {
-        log::debug!("dream lists the files without git: {error}");
-        Vec::new()
-    });
+        .args(["--exclude-standard"]);
+    let mut paths = ask_git(listing);
 
     // git has nothing to say about a folder that is in no repository, or that one ignores.
     if paths.is_empty() {

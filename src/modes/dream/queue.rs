@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::git_query::ask_git;
 use super::issue::{Check, Issue};
 use super::reading;
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 use crate::sys::DAY;
 use crate::text::{count, time, yaml};
 
@@ -145,9 +146,8 @@ fn count_recent_commits(workspace: &Workspace, now: i64) -> HashMap<String, u32>
         .args(["--no-show-signature", "--relative", "--format=", &since]);
 
     let mut commits_by_file = HashMap::new();
-    for field in ask_git(log).unwrap_or_default() {
-        let file = field.trim_start_matches('\n');
-        *commits_by_file.entry(file.to_owned()).or_default() += 1;
+    for file in ask_git(log) {
+        *commits_by_file.entry(file).or_default() += 1;
     }
     commits_by_file
 }

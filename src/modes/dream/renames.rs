@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::git_query::ask_git;
 use super::issue::{Check, Issue};
 use super::targets::{self, Candidates, normalize};
-use super::workspace::{Workspace, ask_git};
+use super::workspace::Workspace;
 
 /// The most names that one file is followed through. This also ends a circle of renames.
 const MAX_CHAIN_LENGTH: usize = 8;
@@ -100,7 +101,7 @@ impl<'a> Renames<'a> {
             .args(["diff-index", "--cached"])
             .args(LIST_RENAMES)
             .args(["HEAD"]);
-        self.add_from_diff(&ask_git(diff).unwrap_or_default());
+        self.add_from_diff(&ask_git(diff));
     }
 
     /// Detecting renames in every commit is slow, so only those that removed these paths are read.
@@ -111,7 +112,7 @@ impl<'a> Renames<'a> {
             .args(["log", "-z", "--no-renames", "--no-show-signature"])
             .args(["--diff-filter=D", "--format=%H", "--"])
             .args(paths);
-        let commits = ask_git(log).unwrap_or_default();
+        let commits = ask_git(log);
         if commits.is_empty() {
             return;
         }
@@ -122,7 +123,7 @@ impl<'a> Renames<'a> {
             .args(["diff-tree", "--stdin", "--no-commit-id", "-r"])
             .args(LIST_RENAMES)
             .input(commits.join("\n") + "\n");
-        self.add_from_diff(&ask_git(diff).unwrap_or_default());
+        self.add_from_diff(&ask_git(diff));
     }
 
     /// git lists the newest rename first, and the first one of each path is kept.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 
+use super::git_query::git_at;
 use super::issue::Check;
 use super::layout::{Layout, as_prefix};
 use super::project_files;
@@ -81,11 +82,8 @@ impl Workspace {
         !self.turned_off.contains(&check)
     }
 
-    /// A git command that stays off the network, and takes no path for a pattern.
     pub(super) fn git(&self) -> Git {
-        Git::at(&self.root)
-            .offline()
-            .env("GIT_LITERAL_PATHSPECS", "1")
+        git_at(&self.root)
     }
 }
 
@@ -109,17 +107,4 @@ fn folders_matching(root: &Path, pattern: &str, project_files: &[String]) -> Res
 
     folders.retain(|folder| glob.is_match(folder));
     Ok(folders.into_iter().map(str::to_owned).collect())
-}
-
-/// Runs a git command that has `-z`, and returns the fields of its output.
-///
-/// A workspace need not be a repository, so a failure gives `None` and is not an error.
-pub fn ask_git(command: Git) -> Option<Vec<String>> {
-    match command.fields() {
-        Ok(fields) => Some(fields),
-        Err(error) => {
-            log::debug!("dream goes on without an answer from git: {error}");
-            None
-        }
-    }
 }

@@ -8,6 +8,7 @@ use super::season::{Pass, Session, Tally};
 use super::state::{STATE_FILE, State};
 use super::{infer, revivals, suspects};
 use crate::error::{Error, Result};
+use crate::render::output::to_json;
 use crate::sys::files::{self, Lock};
 use crate::text::decode::Text;
 use crate::text::{count, time};
@@ -216,7 +217,7 @@ impl Project {
 
     /// Saves in the encoding and with the line endings that the file had.
     fn save_state(&self, state: &State, previous: &Text) -> Result<()> {
-        let json = previous.with_own_endings(&state.to_json()?);
+        let json = previous.with_own_endings(&to_json(state)?);
         files::save(&self.state_path(), previous.encode(&json))
     }
 }
@@ -248,10 +249,9 @@ fn count_session(tally: &mut Tally, session: Session) -> String {
 
 fn schedule_fire(tally: &mut Tally, at_session: Option<u64>) -> String {
     tally.schedule_fire(at_session);
-    match tally.fire_planned_for {
-        Some(session) => format!("🔥 Fire scheduled for session {session}"),
-        None => "🔥 Fire scheduled".to_owned(),
-    }
+    tally
+        .planned_fire()
+        .unwrap_or_else(|| "🔥 Fire scheduled".to_owned())
 }
 
 fn describe_season(old_name: &str, tally: &Tally) -> Vec<String> {

@@ -9,7 +9,7 @@ use pulldown_cmark::Tag;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::text::outline::{self, Heading};
+use crate::text::outline;
 use crate::text::pattern;
 
 pub const BANK_FILE: &str = "docs/SUSPECT_ARCHIVE.md";
@@ -29,8 +29,9 @@ one, then run `preflight mycelium --suspect-add`.
 ```
 ";
 
-/// The ways in which a heading starts that has been struck through.
-const STRIKE_MARKS: [&str; 3] = ["~~", "<del>", "<s>"];
+/// Captures the words of a heading that has been struck through.
+static STRUCK_WORDS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?s)^(?:~~|<del>|<s>)(.*?)(?:~~|</del>|</s>|$)"));
 
 /// Captures the label and the rest of `- **Label**: rest`.
 static LABELLED_BULLET: LazyLock<Regex> =
@@ -48,6 +49,7 @@ pub struct Entry {
     pub name: String,
     /// Where the heading's words stand in the file.
     heading_span: Range<usize>,
+    is_struck: bool,
     details: Details,
 }
 
@@ -121,12 +123,19 @@ fn parse_condition(text: &str) -> Value {
 
 /// The entries that have not been struck through, in the order of the file.
 pub fn entries(bank: &str) -> Vec<Entry> {
+    let mut entries = all_entries(bank);
+    entries.retain(|entry| !entry.is_struck);
+    entries
+}
+
+/// The entries, with those that have been struck through at the end.
+pub fn all_entries(bank: &str) -> Vec<Entry> {
     let headings = outline::headings(bank);
     let bullets = top_level_bullets(bank);
 
     let mut entries = Vec::new();
     for (index, heading) in headings.iter().enumerate() {
-        if !may_start_entry(heading) {
+        if heading.level != 2 || heading.source.is_empty() {
             continue;
         }
 
@@ -140,21 +149,23 @@ pub fn entries(bank: &str) -> Vec<Entry> {
         };
 
         // The name comes from the source, because rendering would make `__init__.py` bold.
-        let name = MARKUP.replace_all(&heading.source, "$1$2$3");
+        let struck = STRUCK_WORDS.captures(&heading.source);
+        let words = match &struck {
+            Some(found) => &found[1],
+            None => heading.source.as_str(),
+        };
+        let name = MARKUP.replace_all(words, "$1$2$3");
+
         entries.push(Entry {
             name: name.trim().to_owned(),
             heading_span: heading.source_range.clone(),
+            is_struck: struck.is_some(),
             details,
         });
     }
-    entries
-}
 
-fn may_start_entry(heading: &Heading) -> bool {
-    let is_struck = STRIKE_MARKS
-        .iter()
-        .any(|mark| heading.source.starts_with(mark));
-    heading.level == 2 && !heading.source.is_empty() && !is_struck
+    entries.sort_by_key(|entry| entry.is_struck);
+    entries
 }
 
 /// The places of the list items that start in the first column.

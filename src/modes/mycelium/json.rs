@@ -13,7 +13,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
-use crate::render::output::to_json;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -120,11 +119,6 @@ pub fn parse(text: &str) -> Result<Json> {
     read_value(tree.value())
 }
 
-/// Indented by two spaces, with a final line break.
-pub fn render(value: &impl Serialize) -> Result<String> {
-    to_json(value)
-}
-
 fn read_value(node: Option<CstNode>) -> Result<Json> {
     match node {
         Some(CstNode::Leaf(CstLeafNode::NullKeyword(_))) => Ok(Json::Null),
@@ -180,11 +174,12 @@ fn write_verbatim<S: Serializer>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::render::output::to_json;
 
     #[test]
     fn no_string_is_mistaken_for_a_number() {
         let source = "[\n  \"\u{F8FF}number 1.10\",\n  \"1.10\",\n  1.10,\n  -0,\n  1E+400\n]\n";
-        assert_eq!(render(&parse(source).unwrap()).unwrap(), source);
+        assert_eq!(to_json(&parse(source).unwrap()).unwrap(), source);
     }
 
     #[test]

@@ -98,9 +98,7 @@ impl Report {
         if let Some(advice) = self.tally.advice(stated_season) {
             lines.push(advice);
         }
-        if let Some(session) = self.tally.fire_planned_for {
-            lines.push(format!("🔥 Fire scheduled for session {session}"));
-        }
+        lines.extend(self.tally.planned_fire());
 
         lines
     }

@@ -90,7 +90,9 @@ pub fn describe(state: &State, bank_text: &str, now: i64) -> Vec<String> {
         return vec!["There are no suspects.".to_owned()];
     }
 
-    let entries = bank::entries(bank_text);
+    // The heading `a.py + b.py` is struck through when one of the two goes, and the other still
+    // needs its conditions.
+    let entries = bank::all_entries(bank_text);
     let (ready, waiting): (Vec<Profile>, Vec<Profile>) = state
         .suspects()
         .iter()

@@ -212,6 +212,12 @@ impl Tally {
         None
     }
 
+    /// A line about the fire that is planned for a later session, if there is one.
+    pub fn planned_fire(&self) -> Option<String> {
+        let session = self.fire_planned_for?;
+        Some(format!("🔥 Fire scheduled for session {session}"))
+    }
+
     fn recent_mix(&self) -> Mix {
         let window = &self.recent[self.recent.len().saturating_sub(WINDOW)..];
 

@@ -79,10 +79,6 @@ impl State {
         Ok(state)
     }
 
-    pub fn to_json(&self) -> Result<String> {
-        json::render(self)
-    }
-
     /// A field that is null counts as missing.
     pub fn get(&self, key: &str) -> Option<&Json> {
         self.0.get(key).filter(|value| !value.is_null())

@@ -143,7 +143,6 @@ fn main_point(facts: &Facts, now: i64) -> String {
     }
 }
 
-/// Such as "5m", "3h" or "40d". A time in the future counts as now.
 #[cfg(test)]
 mod tests {
     use super::*;

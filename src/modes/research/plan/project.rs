@@ -192,9 +192,8 @@ impl Project {
                 continue;
             }
 
-            let bytes = workspace.gate.store.file(&workspace.head, path)?;
-            let bytes = bytes.unwrap_or_default();
-            let tests = benchmark::tests_in(path, &String::from_utf8_lossy(&bytes));
+            let source = workspace.gate.store.text(&workspace.head, path)?;
+            let tests = benchmark::tests_in(path, &source);
             if tests.is_empty() && is_script {
                 benchmarks.push(Benchmark::Script { path: path.clone() });
             }

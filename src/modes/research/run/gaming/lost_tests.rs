@@ -86,11 +86,7 @@ fn compare_pytest_runs(
 fn test_names(store: &Store, commit: &Commit, paths: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for path in paths {
-        let Some(bytes) = store.file(commit, path)? else {
-            continue;
-        };
-
-        let source = String::from_utf8_lossy(&bytes);
+        let source = store.text(commit, path)?;
         for definition in TEST_DEFINITION.captures_iter(&source) {
             let (_, [name]) = definition.extract();
             names.push(name.to_owned());

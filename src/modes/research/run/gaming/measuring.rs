@@ -99,7 +99,7 @@ pub fn tampering(
     let mut commands = metric.to_owned();
     for script in &scripts {
         commands.push('\n');
-        commands.push_str(&text_of(store, parent, script)?);
+        commands.push_str(&store.text(parent, script)?);
     }
     let tools: Vec<&Tool> = TOOLS.iter().filter(|it| it.is_used_by(&commands)).collect();
 
@@ -107,8 +107,8 @@ pub fn tampering(
     for path in &proposal.paths {
         edited.push(EditedFile {
             path,
-            before: text_of(store, parent, path)?,
-            after: text_of(store, &proposal.commit, path)?,
+            before: store.text(parent, path)?,
+            after: store.text(&proposal.commit, path)?,
         });
     }
 
@@ -126,11 +126,6 @@ pub fn tampering(
 
     let tool_names: Vec<&str> = tools.iter().map(|tool| tool.name).collect();
     Ok(suppressions::added(&edited, &tool_names))
-}
-
-fn text_of(store: &Store, commit: &Commit, path: &str) -> Result<String> {
-    let bytes = store.file(commit, path)?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn is_run_by_metric(path: &str, metric: &str, scripts: &[String]) -> bool {

@@ -47,13 +47,9 @@ fn changes_pytest_settings(
         return Ok(false);
     }
 
-    let before = store.file(start, path)?.unwrap_or_default();
-    let after = store.file(commit, path)?.unwrap_or_default();
-    Ok(settings::pytest_settings_differ(
-        name,
-        &String::from_utf8_lossy(&before),
-        &String::from_utf8_lossy(&after),
-    ))
+    let before = store.text(start, path)?;
+    let after = store.text(commit, path)?;
+    Ok(settings::pytest_settings_differ(name, &before, &after))
 }
 
 /// The tree of `commit`, with these paths as they are in `start`. One that `start` lacks is removed.
