@@ -4,7 +4,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use pulldown_cmark::{Event, Parser};
 
+use crate::git::file_edit;
+use crate::git::lines::{Replacement, Versions};
 use crate::github::address::Address;
+use crate::hooks::assistant::stop::Event as StopEvent;
 use crate::hooks::pushed;
 use crate::modes::dream::page::Page;
 use crate::modes::mycelium::{bank, json};
@@ -13,8 +16,10 @@ use crate::modes::research::{command_line, hypothesis};
 use crate::policy::Policy;
 use crate::render::annotations::{self, Annotation};
 use crate::render::output::to_json;
+use crate::render::terminal::View;
 use crate::render::{self, Block, Case, CaseResult, Document, junit, markdown, terminal};
 use crate::runner::discipline;
+use crate::sys::console::Size;
 use crate::text::decode::Text;
 use crate::text::{escape, outline};
 
@@ -63,6 +68,11 @@ fn config() -> Config {
 fn awkward_bytes() -> impl Strategy<Value = Vec<u8>> {
     const BYTES: &[u8] = b"\0A\n\xEF\xBB\xBF\xFF\xFE\xD8\xC3\xA9";
     prop::collection::vec(prop::sample::select(BYTES), 0..8)
+}
+
+/// Lines so short that two texts share many of them. The last one may lack its ending.
+fn short_lines() -> impl Strategy<Value = String> {
+    "([ab é]?\r?\n){0,12}[ab]?"
 }
 
 /// Numbers that a float would round or spell differently.
@@ -119,14 +129,16 @@ proptest! {
     }
 
     #[test]
-    fn terminal_text_holds_no_command(one in awkward(), other in awkward()) {
+    fn terminal_text_holds_no_command(one in awkward(), other in awkward(), columns in 0..40usize) {
         let blocks = vec![
             Block::Paragraph(render::text(&one).code(&other)),
+            Block::Diff(one.clone()),
             Block::Quote(one),
             Block::Snippet(other),
         ];
 
-        let coloured = terminal::render(&Document { blocks });
+        let view = View { size: Some(Size { rows: 24, columns }), is_verbose: false };
+        let coloured = terminal::render_in(&Document { blocks }, view);
         let shown = anstream::adapter::strip_str(&coloured).to_string();
 
         prop_assert!(!shown.contains("##["), "{}", shown);
@@ -238,6 +250,35 @@ proptest! {
     }
 
     #[test]
+    fn any_hunks_can_be_applied_and_all_give_the_new_file(
+        old in short_lines(),
+        new in short_lines(),
+        choice: u16,
+    ) {
+        let versions = Versions::of(old.as_bytes(), new.as_bytes());
+        let replacements = versions.replacements();
+        let all: Vec<&Replacement> = replacements.iter().collect();
+        prop_assert_eq!(versions.apply(&all), new.as_bytes());
+
+        let is_chosen = |position: &usize| choice >> position & 1 == 1;
+        let some: Vec<&Replacement> = (0..all.len()).filter(is_chosen).map(|at| all[at]).collect();
+        let _ = versions.apply(&some);
+        prop_assert_eq!(versions.hunks(&some).len(), some.len());
+
+        for line in 0..old.lines().count() {
+            prop_assert!(versions.follow(line) <= new.lines().count());
+        }
+    }
+
+    #[test]
+    fn the_folder_of_a_stop_event_is_read_as_written(folder in awkward(), other in awkward()) {
+        let json = serde_json::json!({ "session_id": other, "cwd": folder });
+        let event = StopEvent::read(format!("{json}{other}").as_bytes()).unwrap();
+
+        prop_assert_eq!(event.cwd.to_str(), Some(folder.as_str()));
+    }
+
+    #[test]
     fn no_parser_panics(start in awkward(), end in awkward()) {
         let text = page_with_link_and_entry(&start, &end);
         let program = program_with_config(&start, &end);
@@ -250,5 +291,8 @@ proptest! {
         let _ = discipline::junit::parse(&start);
         let _ = pushed::from_stdin(&start);
         let _ = Address::parse(&start);
+        let _ = StopEvent::read(start.as_bytes());
+        let _ = StopEvent::read(format!("{{\"cwd\": {start}").as_bytes());
+        let _ = file_edit::parse_raw(format!(":100644 100644 a b R{start}\0{end}").as_bytes());
     }
 }

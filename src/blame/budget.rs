@@ -28,6 +28,13 @@ impl Budget {
         }
     }
 
+    pub fn at_most(self, limit: Duration) -> Self {
+        match self {
+            Self::Unlimited => Self::Left(limit),
+            Self::Left(left) => Self::Left(left.min(limit)),
+        }
+    }
+
     /// Counts the time that optional work took.
     pub fn spend(&mut self, time: Duration) {
         if let Self::Left(left) = self {

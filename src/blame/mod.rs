@@ -20,6 +20,7 @@ mod explain;
 pub mod fault;
 pub mod finding;
 mod follow_twins;
+pub mod hunks;
 mod investigation;
 mod known_red;
 mod lab;

@@ -103,6 +103,12 @@ pub enum Key<'a> {
     Strangers,
     /// The conflicts that the post-commit hook has already mentioned for a branch.
     ReportedConflicts { branch: Option<&'a str> },
+    /// The stop hook has held an assistant for this finding, on these files.
+    ToldToAssistant {
+        worktree: &'a Path,
+        tree: &'a str,
+        ground: &'a Fingerprint,
+    },
     /// When the post-commit hook last swept a folder.
     LastSweep { root: &'a Path },
     /// When `dream` last ran in a workspace.

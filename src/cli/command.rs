@@ -38,6 +38,8 @@ pub struct Cli {
 enum Command {
     /// Judge a change, alone and merged with its open siblings
     Check(gate::CheckArgs),
+    /// Judge a change, and find the lines that cause its failures
+    Explain(gate::ExplainArgs),
     /// Find which open changes can land together, and why not the rest
     Wave(gate::WaveArgs),
     /// Land the named changes that pass together
@@ -100,7 +102,7 @@ impl Cli {
         }
 
         let outcome = command.run(verbosity);
-        interrupt::check()?;
+        interrupt::check_signals()?;
 
         // No reader may take the report files of an earlier run for those of this one.
         if let Err(error) = &outcome
@@ -138,6 +140,7 @@ impl Command {
     fn run(&self, verbosity: u8) -> Result<Status> {
         match self {
             Self::Check(args) => gate::check(args),
+            Self::Explain(args) => gate::explain(args),
             Self::Wave(args) => gate::wave(args),
             Self::Land(args) => land::run(args),
             Self::Status(args) => status::run(args),
@@ -164,6 +167,7 @@ impl Command {
     fn output(&mut self) -> Option<(&'static str, &mut OutputArgs)> {
         let named = match self {
             Self::Check(args) => ("check", &mut args.common.output),
+            Self::Explain(args) => ("explain", &mut args.common.output),
             Self::Wave(args) => ("wave", &mut args.common.output),
             Self::Land(args) => ("land", &mut args.output),
             Self::Status(args) => ("status", &mut args.output),

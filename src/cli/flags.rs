@@ -133,6 +133,7 @@ impl OptionsArgs {
             dirty: false,
             in_hook: false,
             judges_every_pull: false,
+            explain: None,
         }
     }
 }

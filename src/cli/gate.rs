@@ -1,4 +1,4 @@
-//! The arguments of `preflight check` and `preflight wave`.
+//! The arguments of `preflight check`, `preflight explain` and `preflight wave`.
 
 use super::exit::Status;
 use super::flags::GateArgs;
@@ -6,16 +6,12 @@ use crate::commands;
 use crate::commands::check::Target;
 use crate::error::Result;
 use crate::gate::candidate::Content;
+use crate::gate::options::Subject;
 use crate::gate::shard::Shard;
 use crate::policy::Source;
 
 #[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  preflight check                        HEAD, with the open pull requests or the other worktrees
-  preflight check --pr 12                a pull request
-  preflight check --dirty --siblings none -- -m 'not slow'")]
-pub struct CheckArgs {
+struct TargetArgs {
     /// The change to judge [default: HEAD]
     #[arg(value_name = "REF")]
     revision: Option<String>,
@@ -25,9 +21,54 @@ pub struct CheckArgs {
     /// Take the files in the worktrees as they stand, untracked ones included
     #[arg(long)]
     dirty: bool,
+}
+
+impl TargetArgs {
+    fn to_target(&self) -> Target {
+        if let Some(number) = self.pr {
+            return Target::Pull(number);
+        }
+
+        let content = if self.dirty {
+            Content::Checkout
+        } else {
+            Content::Committed
+        };
+        Target::Local {
+            revision: self.revision.clone(),
+            content,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  preflight check                        HEAD, with the open pull requests or the other worktrees
+  preflight check --pr 12                a pull request
+  preflight check --dirty --siblings none -- -m 'not slow'")]
+pub struct CheckArgs {
+    #[command(flatten)]
+    target: TargetArgs,
     /// Print the trees that would be run and the expected time, and run no test
     #[arg(long)]
     plan: bool,
+    #[command(flatten)]
+    pub common: GateArgs,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  preflight explain                      HEAD, as `check` judges it
+  preflight explain add-role --sibling '#12'
+  preflight explain --test tests/test_schema.py::test_every_role")]
+pub struct ExplainArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Explain only the failure of this test, or of the tests in this file
+    #[arg(long, value_name = "ID")]
+    test: Option<String>,
     #[command(flatten)]
     pub common: GateArgs,
 }
@@ -56,26 +97,27 @@ pub struct WaveArgs {
 }
 
 pub fn check(args: &CheckArgs) -> Result<Status> {
-    let content = if args.dirty {
-        Content::Checkout
-    } else {
-        Content::Committed
-    };
-    let target = match args.pr {
-        Some(number) => Target::Pull(number),
-        None => Target::Local {
-            revision: args.revision.clone(),
-            content,
-        },
-    };
-
+    let target = args.target.to_target();
     let mut request = args.common.to_request();
-    request.options.dirty = args.dirty;
+    request.options.dirty = args.target.dirty;
 
     if args.plan {
         return commands::plan::check(&request, &target);
     }
     commands::check::run(&request, &target)
+}
+
+pub fn explain(args: &ExplainArgs) -> Result<Status> {
+    let subject = match &args.test {
+        Some(id) => Subject::Test(id.clone()),
+        None => Subject::All,
+    };
+
+    let mut request = args.common.to_request();
+    request.options.dirty = args.target.dirty;
+    request.options.explain = Some(subject);
+
+    commands::check::run(&request, &args.target.to_target())
 }
 
 pub fn wave(args: &WaveArgs) -> Result<Status> {

@@ -1,19 +1,27 @@
-//! The arguments of `preflight hooks`, which people run, and of `preflight hook`, which git runs.
+//! The arguments of `preflight hooks`, which people run, and of `preflight hook`, which git and
+//! coding assistants run.
+
+use std::time::Duration;
 
 use super::exit::Status;
 use super::flags::OutputArgs;
 use crate::error::Result;
+use crate::hooks::assistant::settings::{self, Assistant};
+use crate::hooks::assistant::stop;
 use crate::hooks::install::{self, Request};
 use crate::hooks::pre_push::{self, Decision};
 use crate::hooks::{post_commit, warm};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  preflight hooks install\n  git push --no-verify      skips them once"
+    after_help = "Examples:\n  preflight hooks install\n  preflight hooks install --assistant claude\n  git push --no-verify      skips them once"
 )]
 pub struct HooksArgs {
     #[arg(value_enum, default_value = "status")]
     action: Action,
+    /// Act on this coding assistant's stop hook, and not on the git hooks
+    #[arg(long, value_name = "NAME")]
+    assistant: Option<AssistantArg>,
     #[command(flatten)]
     pub output: OutputArgs,
 }
@@ -28,6 +36,12 @@ enum Action {
     Status,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AssistantArg {
+    Claude,
+    Codex,
+}
+
 #[derive(clap::Subcommand)]
 pub enum Hook {
     /// Judge the commits that git lists on stdin
@@ -39,6 +53,12 @@ pub enum Hook {
     },
     /// Name new conflicts with the base and the siblings
     PostCommit,
+    /// Tell a coding assistant that is about to stop whether its work is blocked
+    Stop {
+        /// Answer within this time, with what is known by then
+        #[arg(long, value_name = "SECONDS", default_value_t = 540)]
+        timeout: u32,
+    },
     #[command(hide = true)]
     Warm { ticket: String },
 }
@@ -50,7 +70,12 @@ pub fn manage(args: &HooksArgs) -> Result<Status> {
         Action::Status => Request::Status,
     };
 
-    install::run(request, &args.output.to_output())?;
+    let output = args.output.to_output();
+    match args.assistant {
+        None => install::run(request, &output)?,
+        Some(AssistantArg::Claude) => settings::run(request, Assistant::Claude, &output)?,
+        Some(AssistantArg::Codex) => settings::run(request, Assistant::Codex, &output)?,
+    }
     Ok(Status::Passed)
 }
 
@@ -62,6 +87,10 @@ pub fn run(hook: &Hook) -> Result<Status> {
         },
         Hook::PostCommit => {
             post_commit::run();
+            Ok(Status::Passed)
+        }
+        Hook::Stop { timeout } => {
+            stop::run(Duration::from_secs((*timeout).into()));
             Ok(Status::Passed)
         }
         Hook::Warm { ticket } => {

@@ -22,14 +22,24 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::sys::interrupt;
+use crate::sys::{console, interrupt};
 use command::Cli;
 
 pub fn run() -> ExitCode {
     let mut words: Vec<_> = std::env::args_os().collect();
     let verbosity = words::take_leading_verbosity(&mut words);
     words::insert_default_command(&mut words);
-    let cli = Cli::parse_from(words);
+
+    let cli = match Cli::try_parse_from(&words) {
+        Ok(cli) => cli,
+        // An assistant takes the exit code of a usage error as an order to go on working.
+        Err(mistake) if mistake.use_stderr() && words::are_of_stop_hook(&words) => {
+            console::say(mistake.to_string());
+            crate::hooks::assistant::stop::answer(None);
+            return exit::conclude(Ok(exit::Status::Passed));
+        }
+        Err(mistake) => mistake.exit(),
+    };
 
     if let Err(error) = interrupt::install_with(exit::code_of) {
         return exit::conclude(Err(error));

@@ -29,6 +29,10 @@ pub fn insert_default_command(words: &mut Vec<OsString>) {
     }
 }
 
+pub fn are_of_stop_hook(words: &[OsString]) -> bool {
+    matches!(words, [_, command, hook, ..] if command == "hook" && hook == "stop")
+}
+
 /// How many times a word such as `-vv` gives the flag. `None` for any other word.
 fn verbosity_of(word: &OsStr) -> Option<usize> {
     if word == "--verbose" {

@@ -7,7 +7,7 @@ use super::status::Status;
 use super::{check, judge};
 use crate::error::{Error, Result};
 use crate::gate::Gate;
-use crate::gate::options::Options;
+use crate::gate::options::{self, Options};
 use crate::gate::report::{Named, Report, TestList};
 use crate::gate::shard::Shard;
 use crate::gate::unjudged::Checked;
@@ -60,6 +60,7 @@ fn judge_event(request: &GateRequest, shard: Shard, subject: &mut Subject) -> Re
 
     let mut options = request.options.clone();
     options.default_budget = Some(DEFAULT_BUDGET);
+    options.explain = Some(options::Subject::Interactions);
     let mut gate = Gate::discover(options)
         .inspect_err(|error| publish_without_repository(request, subject, error))?;
 

@@ -6,6 +6,8 @@ use crate::gate::Gate;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
 use crate::gate::change_set::{ChangeSet, Landing};
+use crate::gate::check::SharedLab;
+use crate::gate::explanation::Scope;
 use crate::gate::report::{Report, TestList};
 use crate::gate::shard::Shard;
 use crate::gate::unjudged::Checked;
@@ -138,7 +140,8 @@ fn check(
         change_set.notes.push(note);
     }
 
-    let mut checked = change_set.check_candidate(tests)?;
+    let mut lab = SharedLab::default();
+    let mut checked = change_set.check_candidate_in(&mut lab, tests)?;
     set_cacheable_output(&change_set)?;
 
     if let Checked::Judged(report) = &mut checked {
@@ -147,6 +150,9 @@ fn check(
 
         if let Some(job) = &candidate.own_job {
             inform_partners(github, &change_set, report, job)?;
+        }
+        if let Some(subject) = &gate.options.explain {
+            change_set.explain(&mut lab, report, &Scope::of(subject.clone()))?;
         }
     }
     Ok(checked)

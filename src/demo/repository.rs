@@ -22,6 +22,15 @@ struct File {
 /// The branch that the demo checks.
 pub const CANDIDATE: &str = "use-cents";
 
+/// They override the user's own, which might lack a name, or ask for a signature or a hook.
+const SETTINGS: [(&str, &str); 5] = [
+    ("user.name", "preflight demo"),
+    ("user.email", "demo@localhost"),
+    ("commit.gpgSign", "false"),
+    ("merge.verifySignatures", "false"),
+    ("core.hooksPath", unix::NOWHERE),
+];
+
 const MAIN: Branch = Branch {
     name: "main",
     summary: "Price a parcel",
@@ -56,11 +65,11 @@ pub const OPEN_BRANCHES: [Branch; 3] = [
     },
     Branch {
         name: "add-receipt",
-        summary: "prints price() on a receipt, in euros",
+        summary: "tests that a receipt shows price() in euros",
         files: &[
             File {
-                path: "receipt.py",
-                text: RECEIPT,
+                path: "CHANGES.md",
+                text: "Receipts are in euros.\n",
             },
             File {
                 path: "tests/test_receipt.py",
@@ -80,12 +89,14 @@ pub const OPEN_BRANCHES: [Branch; 3] = [
 
 const PRICE_IN_EUROS: &str = r#"def price(grams):
     """In euros."""
-    return 2 + grams // 500
+    steps = grams // 500
+    return 2 + steps
 "#;
 
 const PRICE_IN_CENTS: &str = r#"def price(grams):
     """In cents."""
-    return 200 + 100 * (grams // 500)
+    steps = grams // 500
+    return 200 + 100 * steps
 "#;
 
 const PRICE_TEST: &str = r"from postage import price
@@ -95,18 +106,10 @@ def test_heavier_costs_more():
     assert price(2000) > price(100)
 ";
 
-const RECEIPT: &str = r#"from postage import price
-
-
-def line(grams):
-    return f"Postage: EUR {price(grams)}"
-"#;
-
-const RECEIPT_TEST: &str = r#"from receipt import line
-
+const RECEIPT_TEST: &str = r#"from postage import price
 
 def test_letter():
-    assert line(100) == "Postage: EUR 2"
+    assert f"EUR {price(100)}" == "EUR 2"
 "#;
 
 /// Makes the repository in `folder`, in place of whatever an earlier demo left there.
@@ -115,6 +118,9 @@ pub fn create(folder: &Path) -> Result<()> {
     files::create_folder(folder)?;
 
     git(folder, &["init", "-q", "-b", MAIN.name])?;
+    for (key, value) in SETTINGS {
+        git(folder, &["config", key, value])?;
+    }
     commit(folder, &MAIN)?;
 
     for branch in &OPEN_BRANCHES {
@@ -134,12 +140,10 @@ fn commit(folder: &Path, branch: &Branch) -> Result<()> {
     git(folder, &["commit", "-qm", branch.summary])
 }
 
-/// Runs git without the user's settings, which might ask for a signature or lack a name.
+/// Runs git without the user's settings, such as their templates and the files that they ignore.
 fn git(folder: &Path, args: &[&str]) -> Result<()> {
     Git::at(folder)
         .env("GIT_CONFIG_GLOBAL", unix::NOWHERE)
-        .config("user.name", "preflight demo")
-        .config("user.email", "demo@localhost")
         .args(args)
         .bytes()?;
     Ok(())

@@ -18,28 +18,52 @@ use crate::policy::{Blocking, Policy, Silenced};
 use crate::runner::suite::Kept;
 use crate::text;
 
-/// The lab for the base's policy. It is opened when it is first needed, and then serves every
-/// change that is judged under that policy, so that they share their runs.
+/// The labs in which changes are judged. Each is opened when it is first needed.
 #[derive(Default)]
-pub(super) struct SharedLab<'a>(Option<ScratchLab<'a>>);
+pub struct SharedLab<'a> {
+    /// It serves every change that is judged under the base's policy, so that they share their runs.
+    common: Option<ScratchLab<'a>>,
+    /// Set if the change that was judged last needed a lab to itself.
+    private: Option<ScratchLab<'a>>,
+}
 
 impl<'a> SharedLab<'a> {
-    pub fn open(&mut self, set: &ChangeSet<'a>, policy: &Policy) -> Result<&mut ScratchLab<'a>> {
-        match &mut self.0 {
+    pub(super) fn open(
+        &mut self,
+        set: &ChangeSet<'a>,
+        policy: &Policy,
+    ) -> Result<&mut ScratchLab<'a>> {
+        self.private = None;
+
+        match &mut self.common {
             Some(lab) => Ok(lab),
             unopened => Ok(unopened.insert(set.open_lab(policy, None)?)),
         }
     }
 
-    pub fn counts(&self) -> RunCounts {
-        self.0.as_ref().map(ScratchLab::counts).unwrap_or_default()
+    pub(super) fn last_used(&mut self) -> Option<&mut ScratchLab<'a>> {
+        self.private.as_mut().or(self.common.as_mut())
+    }
+
+    pub(super) fn counts(&self) -> RunCounts {
+        let lab = self.common.as_ref();
+        lab.map(ScratchLab::counts).unwrap_or_default()
     }
 }
 
 impl<'a> ChangeSet<'a> {
     /// Judges the candidate that the set was prepared with.
     pub fn check_candidate(&mut self, tests: TestList) -> Result<Checked> {
-        let checked = self.check(CANDIDATE, &mut SharedLab::default(), tests)?;
+        self.check_candidate_in(&mut SharedLab::default(), tests)
+    }
+
+    /// For a caller that needs the lab afterwards, to have the failures explained.
+    pub fn check_candidate_in(
+        &mut self,
+        lab: &mut SharedLab<'a>,
+        tests: TestList,
+    ) -> Result<Checked> {
+        let checked = self.check(CANDIDATE, lab, tests)?;
         self.remember_verdict(CANDIDATE, checked.verdict())?;
 
         Ok(checked)
@@ -95,10 +119,9 @@ impl<'a> ChangeSet<'a> {
         let mut placements = placement::place_siblings(self, candidate, &solo)?;
         let mut question = self.question(candidate, policy, &placements)?;
 
-        let mut unshared;
         let lab = if chosen.is_candidates_own || !self.is_open(candidate) {
-            unshared = self.open_lab(policy, Some(candidate))?;
-            &mut unshared
+            let private = self.open_lab(policy, Some(candidate))?;
+            shared.private.insert(private)
         } else {
             shared.open(self, policy)?
         };
@@ -226,6 +249,9 @@ impl<'a> ChangeSet<'a> {
             in_batch: false,
             kept: None,
             cases: Vec::new(),
+            explanations: None,
+            blocking_findings: Vec::new(),
+            command_to_explain: None,
         }
     }
 
@@ -266,7 +292,14 @@ impl<'a> ChangeSet<'a> {
         for finding in gravest_first(&judgement.findings, rules) {
             let mut failure = failures::describe(self, finding, Some(question.candidate));
             failure.blocks = rules.verdict_of(finding).blocks();
+            if failure.blocks {
+                report.blocking_findings.push(finding.clone());
+            }
             report.failures.push(failure);
+        }
+        if let Some(gravest) = report.blocking_findings.first() {
+            report.command_to_explain =
+                failures::command_to_explain(self, gravest, question.candidate);
         }
 
         for (&sibling, placement) in placements {

@@ -20,14 +20,17 @@ pub fn describe(set: &ChangeSet<'_>, finding: &Finding, candidate: Option<Change
         None => finding.culprits.clone(),
     };
 
+    let fault = &finding.fault;
+    let traceback = fault.traceback.as_ref().unwrap_or(&fault.message);
+
     Failure {
         id: finding.id.to_string(),
         class: finding.class,
         culprits: set.names(&culprits, candidate),
         file: file_of(finding),
-        line: finding.fault.line,
+        line: fault.line,
         message: remarks::message(set, finding),
-        traceback: finding.fault.traceback.clone(),
+        traceback: Some(traceback.clone()),
         blocks: false,
         evidence: evidence.collect(),
         log: finding.log.clone(),
@@ -51,12 +54,42 @@ fn command_to_reproduce(
     culprits: &Combination,
     candidate: Option<ChangeId>,
 ) -> Option<String> {
+    let mut words = words_to_judge(set, "check", culprits, candidate)?;
+    words.push("--keep".to_owned());
+    words.extend(["--seed".to_owned(), set.seed.0.to_string()]);
+    words.extend(set.gate.options.repeatable());
+
+    Some(escape::shell_line(&words))
+}
+
+/// `None` for a failure that no change is blamed for.
+pub fn command_to_explain(
+    set: &ChangeSet<'_>,
+    finding: &Finding,
+    candidate: ChangeId,
+) -> Option<String> {
+    if !finding.is_blamed() {
+        return None;
+    }
+
+    let mut words = words_to_judge(set, "explain", &finding.culprits, Some(candidate))?;
+    words.extend(set.gate.options.repeatable());
+    Some(escape::shell_line(&words))
+}
+
+/// The start of a command line that judges just the culprits.
+fn words_to_judge(
+    set: &ChangeSet<'_>,
+    command: &str,
+    culprits: &Combination,
+    candidate: Option<ChangeId>,
+) -> Option<Vec<String>> {
     let judged = match candidate {
         Some(candidate) if culprits.is_base() || culprits.contains(candidate) => candidate,
         _ => first_to_judge(set, culprits)?,
     };
 
-    let mut words = vec!["preflight".to_owned(), "check".to_owned()];
+    let mut words = vec!["preflight".to_owned(), command.to_owned()];
     words.extend_from_slice(&set.change(judged).as_candidate);
     words.extend(["--base".to_owned(), base_to_reproduce_on(set)?]);
 
@@ -68,10 +101,7 @@ fn command_to_reproduce(
         words.extend(["--sibling".to_owned(), set.change(sibling).as_sibling()]);
     }
 
-    words.push("--keep".to_owned());
-    words.extend(["--seed".to_owned(), set.seed.0.to_string()]);
-    words.extend(set.gate.options.repeatable());
-    Some(escape::shell_line(&words))
+    Some(words)
 }
 
 /// Only a candidate with a worktree can bring `--dirty` into the command, so that one is preferred.

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::change_set::ChangeSet;
 use super::report::{Failure, Report};
+use super::siblings;
 use crate::blame::finding::{Class, Finding};
 use crate::blame::run::Seen;
 use crate::blame::{ChangeId, Combination};
 use crate::environment::{Preparer, Projects, dependencies};
 use crate::error::Result;
-use crate::policy::Policy;
+use crate::policy::{Policy, Source};
 use crate::python::layout;
 use crate::text;
 
@@ -86,6 +87,23 @@ pub fn about_unchecked(names: &[String]) -> Option<String> {
     let names = text::some_of(names, EXAMPLES);
     Some(format!(
         "The budget left no time for an exact check of {names}."
+    ))
+}
+
+/// Says where a wave that found no change has looked.
+pub fn about_no_change(set: &ChangeSet<'_>, policy: &Policy) -> Result<String> {
+    let looked = if set.gate.options.sibling.is_empty() {
+        match siblings::source(set.gate, &policy.siblings)? {
+            Source::Github => "preflight looked at the open pull requests on GitHub",
+            Source::Worktrees => "preflight looked at the worktrees of this repository",
+            Source::Auto | Source::None => "The search for siblings is turned off",
+        }
+    } else {
+        "preflight looked only at what was named"
+    };
+
+    Ok(format!(
+        "{looked}. `--sibling` takes branches or a glob: `--sibling '*'` names every branch."
     ))
 }
 

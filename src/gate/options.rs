@@ -5,6 +5,15 @@ use std::path::PathBuf;
 
 use crate::policy::Source;
 
+/// Which of the blocking failures to explain.
+#[derive(Debug, Clone)]
+pub enum Subject {
+    All,
+    Interactions,
+    /// Those of this test, or of the tests within this file, class or function.
+    Test(String),
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// The branch to merge into.
@@ -43,6 +52,8 @@ pub struct Options {
     pub in_hook: bool,
     /// The open pull requests are candidates, even where they are not each other's siblings.
     pub judges_every_pull: bool,
+    /// Which of the candidate's blocking failures to cut down to their hunks.
+    pub explain: Option<Subject>,
     pub pytest_args: Vec<String>,
 }
 

@@ -1,15 +1,20 @@
 //! Puts the report of a check into words: the verdict, who must act, and the evidence.
 
-use super::report::{Failure, Report, Sibling, SiblingStatus};
+use std::collections::HashSet;
+
+use super::report::{Explanation, Failure, Report, Sibling, SiblingStatus};
 use super::sections::{self, TESTS_LISTED, class_words};
 use super::test_list;
 use crate::blame::finding::{Class, Verdict};
-use crate::blame::run::Seen;
 use crate::render::output::{Outcome, Presentable};
 use crate::render::{
     Block, Case, CaseResult, Document, Line, Tone, capped_list, code, text, toned, wire_name,
 };
-use crate::text::count;
+use crate::text::{count, some_of};
+
+/// A terminal counts the groups of failures that come after these.
+const GROUPS_UNFOLDED: usize = 3;
+const PLACES_NAMED: usize = 4;
 
 pub fn verdict_words(verdict: Verdict) -> &'static str {
     match verdict {
@@ -85,14 +90,10 @@ impl Report {
                 .text(".");
         }
 
-        if self.verdict == Verdict::PytestCollectionError
-            && self.blocking_failures().all(ran_nowhere)
-        {
+        if self.runs_no_test_anywhere() {
             return text("No test runs on ")
                 .code(&self.base.name)
-                .text(" either, so the fault is in the set-up or the base. Start with ")
-                .code("preflight doctor")
-                .text(".");
+                .text(" either, so the fault is in the set-up or the base.");
         }
 
         text("The author of ")
@@ -122,6 +123,11 @@ impl Report {
             .text(ending)
     }
 
+    fn runs_no_test_anywhere(&self) -> bool {
+        self.verdict == Verdict::PytestCollectionError
+            && self.blocking_failures().all(Failure::ran_nowhere)
+    }
+
     fn is_blocked_only_by(&self, class: Class) -> bool {
         self.blocking_failures()
             .all(|failure| failure.class == class)
@@ -136,8 +142,7 @@ impl Report {
     }
 
     fn headline(&self) -> Block {
-        let words =
-            code(wire_name(&self.verdict)).text(format!(" ({})", verdict_words(self.verdict)));
+        let words = sections::with_wire_name(text(verdict_words(self.verdict)), &self.verdict);
 
         if self.blocked {
             Block::Headline(Tone::Bad, text("Blocked: ").then(words))
@@ -146,17 +151,145 @@ impl Report {
         }
     }
 
+    /// The verdict, who must act, and what blocks. It is the start of the whole report.
+    pub fn essentials(&self) -> Document {
+        let mut document = Document::default();
+        document.push(self.headline());
+        document.push(Block::Paragraph(self.call_to_action()));
+
+        document.section(
+            "Conflicting paths",
+            capped_list(self.conflicts.iter().map(code), TESTS_LISTED),
+        );
+
+        let mut explained = HashSet::new();
+        for explanation in self.explanations.iter().flatten() {
+            let is_covered = |failure: &&Failure| covers(explanation, failure);
+            if let Some(first) = self.blocking_failures().find(is_covered) {
+                sections::add_explanation(&mut document, explanation, first, &self.base.name);
+            }
+            explained.extend(explanation.ids.iter().map(|id| (id, &explanation.culprits)));
+        }
+
+        let others = self
+            .blocking_failures()
+            .filter(|failure| !explained.contains(&(&failure.id, &failure.culprits)));
+        sections::add_blocking_failures(&mut document, others, &self.base.name, GROUPS_UNFOLDED);
+
+        document
+    }
+
+    fn recap(&self) -> Block {
+        let mut fields = Vec::new();
+        if !self.conflicts.is_empty() {
+            fields.push(("paths", text(some_of(&self.conflicts, PLACES_NAMED))));
+        }
+        if let Some(first) = self.blocking_failures().next() {
+            fields.push(("first", sections::one_line(first)));
+        }
+        if let Some(explanation) = self.explanations.iter().flatten().next() {
+            let hunks = explanation.hunks.iter();
+            let places: Vec<String> = hunks
+                .map(|hunk| format!("{}:{} ({})", hunk.file, hunk.line, hunk.change))
+                .collect();
+            fields.push(("lines", text(some_of(&places, PLACES_NAMED))));
+        }
+
+        Block::Recap(vec![
+            self.headline(),
+            Block::Paragraph(self.call_to_action()),
+            Block::Fields(fields),
+        ])
+    }
+
+    fn next_step(&self) -> Option<Line> {
+        if self.verdict == Verdict::MergeConflict {
+            return Some(self.step_for_conflict());
+        }
+        if self.runs_no_test_anywhere() {
+            return Some(code("preflight doctor"));
+        }
+
+        if self.explanations.iter().flatten().next().is_some() {
+            return Some(text("fix the lines that are shown, and check again."));
+        }
+
+        let to_reproduce = self.blocking_failures().next()?.reproduce.as_ref();
+        self.command_to_explain.as_ref().or(to_reproduce).map(code)
+    }
+
+    /// It names a commit, since the local branch may lag behind the one that was judged.
+    fn step_for_conflict(&self) -> Line {
+        let sibling_with = |status| {
+            let mut siblings = self.siblings.iter();
+            siblings.find(|it| it.status == status).map(|it| &it.change)
+        };
+        let outdated = sibling_with(SiblingStatus::ConflictsWithBase);
+        let rival = sibling_with(SiblingStatus::ConflictsWithCandidate);
+
+        let (from, into) = match (outdated, rival) {
+            (Some(sibling), _) => (&self.base, sibling),
+            (None, Some(sibling)) => (sibling, &self.candidate),
+            (None, None) => (&self.base, &self.candidate),
+        };
+        code(format!("git merge {}", crate::git::short(&from.commit)))
+            .text(", to merge ")
+            .code(&from.name)
+            .text(" into ")
+            .code(&into.name)
+    }
+
+    /// A terminal lists the siblings that there is something to say about, and counts the others.
+    fn add_siblings(&self, document: &mut Document) {
+        let table = |siblings: &[&Sibling]| Block::Table {
+            header: vec!["sibling", "status", "detail"],
+            rows: siblings.iter().map(|it| self.sibling_row(it)).collect(),
+        };
+
+        let all: Vec<&Sibling> = self.siblings.iter().collect();
+        if all.is_empty() {
+            return;
+        }
+        let (quiet, eventful): (Vec<&Sibling>, Vec<&Sibling>) =
+            all.iter().partition(|sibling| self.is_uneventful(sibling));
+
+        let mut short = Vec::new();
+        if !eventful.is_empty() {
+            short.push(table(&eventful));
+        }
+        if !quiet.is_empty() {
+            short.push(sections::counted(text(count_by_status(&quiet))));
+        }
+
+        let full = vec![table(&all)];
+        document.section("Siblings", Block::Abridged { short, full });
+    }
+
+    fn is_uneventful(&self, sibling: &Sibling) -> bool {
+        match sibling.status {
+            SiblingStatus::Tested => !self.interacts_with(sibling),
+            SiblingStatus::AlreadyMerged => true,
+            SiblingStatus::Skipped => self.verdict == Verdict::MergeConflict,
+            SiblingStatus::Broken
+            | SiblingStatus::ConflictsWithBase
+            | SiblingStatus::ConflictsWithCandidate => false,
+        }
+    }
+
+    fn interacts_with(&self, sibling: &Sibling) -> bool {
+        self.failures.iter().any(|failure| {
+            failure.class == Class::CrossWaveInteraction
+                && failure.culprits.contains(&sibling.change.name)
+        })
+    }
+
     fn sibling_row(&self, sibling: &Sibling) -> Vec<Line> {
         let status = match sibling.status {
             SiblingStatus::Tested => text(wire_name(&sibling.status)),
             _ => toned(Tone::Caution, wire_name(&sibling.status)),
         };
 
-        let interacts = self.failures.iter().any(|failure| {
-            failure.class == Class::CrossWaveInteraction
-                && failure.culprits.contains(&sibling.change.name)
-        });
-        let detail = if interacts && sibling.detail.is_empty() {
+        let detail = if self.interacts_with(sibling) && sibling.detail.is_empty() {
             "interacts with this change"
         } else {
             &sibling.detail
@@ -166,11 +299,26 @@ impl Report {
     }
 }
 
-fn ran_nowhere(failure: &Failure) -> bool {
-    failure
-        .evidence
-        .iter()
-        .all(|observation| observation.result == Seen::NotRun)
+/// One test can fail with several sets of culprits.
+fn covers(explanation: &Explanation, failure: &Failure) -> bool {
+    explanation.ids.first() == Some(&failure.id) && explanation.culprits == failure.culprits
+}
+
+/// For example "30 tested without trouble, 2 already merged".
+fn count_by_status(siblings: &[&Sibling]) -> String {
+    let mut parts = Vec::new();
+
+    for (status, words) in [
+        (SiblingStatus::Tested, "tested without trouble"),
+        (SiblingStatus::AlreadyMerged, "already merged"),
+        (SiblingStatus::Skipped, "not tested"),
+    ] {
+        let number = siblings.iter().filter(|it| it.status == status).count();
+        if number > 0 {
+            parts.push(format!("{number} {words}"));
+        }
+    }
+    parts.join(", ")
 }
 
 impl Presentable for Report {
@@ -182,25 +330,8 @@ impl Presentable for Report {
     }
 
     fn document(&self) -> Document {
-        let mut document = Document::default();
-        document.push(self.headline());
-        document.push(Block::Paragraph(self.call_to_action()));
-
-        document.section(
-            "Conflicting paths",
-            capped_list(self.conflicts.iter().map(code), TESTS_LISTED),
-        );
-        sections::add_blocking_failures(&mut document, &self.failures, &self.base.name);
-
-        let siblings = Block::Table {
-            header: vec!["sibling", "status", "detail"],
-            rows: self
-                .siblings
-                .iter()
-                .map(|sibling| self.sibling_row(sibling))
-                .collect(),
-        };
-        document.section("Siblings", siblings);
+        let mut document = self.essentials();
+        self.add_siblings(&mut document);
 
         let silenced = capped_list(self.silenced.iter().map(code), TESTS_LISTED);
         document.section(
@@ -218,6 +349,10 @@ impl Presentable for Report {
             self.kept.as_ref(),
         );
 
+        document.push(self.recap());
+        document
+            .blocks
+            .extend(self.next_step().map(Block::NextStep));
         document
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::blame::finding::{Class, Verdict};
+use crate::blame::finding::{Class, Finding, Verdict};
 use crate::blame::run::Seen;
 use crate::blame::tally::Tally;
 use crate::git::CommitId;
@@ -55,6 +55,15 @@ pub struct Report {
     /// Filled in only for [`TestList::Include`].
     #[serde(skip)]
     pub cases: Vec<ListedTest>,
+    /// Set where the blocking failures were cut down to their hunks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanations: Option<Vec<Explanation>>,
+    /// What an explanation starts from, gravest first.
+    #[serde(skip)]
+    pub blocking_findings: Vec<Finding>,
+    /// The command that explains the gravest failure.
+    #[serde(skip)]
+    pub command_to_explain: Option<String>,
 }
 
 /// How every stamp of a verdict on this base starts.
@@ -148,6 +157,7 @@ pub struct Failure {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub message: String,
+    /// The calls that led to the failure. Where the runner names none, it is the runner's own words.
     #[serde(default)]
     pub traceback: Option<String>,
     #[serde(default)]
@@ -160,6 +170,12 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Whether the test did not get to run on any tree, with or without the change.
+    pub fn ran_nowhere(&self) -> bool {
+        let mut evidence = self.evidence.iter();
+        evidence.all(|observation| observation.result == Seen::NotRun)
+    }
+
     /// The class, the culprits and the message.
     pub fn summary(&self) -> String {
         let class = wire_name(&self.class);
@@ -169,6 +185,35 @@ impl Failure {
 
         format!("{class} ({}): {}", self.culprits.join(" + "), self.message)
     }
+}
+
+/// The hunks that cause some failures.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Explanation {
+    pub ids: Vec<String>,
+    pub culprits: Vec<String>,
+    /// The search has shown that no hunk can go.
+    pub minimal: bool,
+    pub hunks: Vec<ExplainedHunk>,
+    /// How many hunks the culprits have.
+    #[serde(default)]
+    pub hunks_in_all: usize,
+    /// The traceback of the first test, with only these hunks.
+    #[serde(default)]
+    pub error: String,
+    /// How many test runs the search took.
+    #[serde(default)]
+    pub runs: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExplainedHunk {
+    pub change: String,
+    pub file: String,
+    /// In the change's own version of the file.
+    pub line: usize,
+    /// A hunk of a unified diff against the base, without context lines.
+    pub patch: String,
 }
 
 /// What a test did on the base with these changes.

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::report::{Failure, Named, Observation};
+use super::present_hunks;
+use super::report::{Explanation, Failure, Named, Observation};
 use crate::blame::finding::Class;
 use crate::blame::run::Seen;
 use crate::blame::tally::Tally;
@@ -16,6 +17,8 @@ pub const TESTS_LISTED: usize = 20;
 const GROUPS_SHOWN: usize = 20;
 const TESTS_SHOWN_IN_FULL: usize = 3;
 const MESSAGE_LINES: usize = 8;
+/// A terminal only counts the excused failures of a class if there are more than these.
+const EXCUSED_SHOWN: usize = 3;
 
 pub fn class_words(class: Class) -> &'static str {
     match class {
@@ -36,41 +39,86 @@ pub fn titled(change: &Named) -> Line {
     }
 }
 
-/// Failures with the same culprits and the same evidence are shown as one group.
-pub fn add_blocking_failures(document: &mut Document, failures: &[Failure], base: &str) {
+/// Plain words, and then the name that the JSON has for them.
+pub fn with_wire_name(words: Line, value: &impl serde::Serialize) -> Line {
+    words.text(" (").code(wire_name(value)).text(")")
+}
+
+/// What a terminal shows in place of the things that it only counts.
+pub fn counted(words: Line) -> Block {
+    Block::Paragraph(words.text("; ").code("-v").text(" shows them."))
+}
+
+/// Failures with the same culprits and the same evidence are shown as one group. A terminal shows
+/// the first `most_unfolded` groups, and counts the rest.
+pub fn add_blocking_failures<'f>(
+    document: &mut Document,
+    failures: impl IntoIterator<Item = &'f Failure>,
+    base: &str,
+    most_unfolded: usize,
+) {
     let mut groups: IndexMap<_, Vec<&Failure>> = IndexMap::new();
-    for failure in failures.iter().filter(|failure| failure.blocks) {
+    for failure in failures.into_iter().filter(|failure| failure.blocks) {
         let evidence = evidence_line(&failure.evidence, base).plain();
         groups
             .entry((failure.class, &failure.culprits, evidence))
             .or_default()
             .push(failure);
     }
+    let failures_after = |shown| groups.values().skip(shown).map(Vec::len).sum::<usize>();
 
-    for group in groups.values().take(GROUPS_SHOWN) {
-        add_group(document, group, base);
+    let mut folded = Document::default();
+    for (position, group) in groups.values().take(GROUPS_SHOWN).enumerate() {
+        if position < most_unfolded {
+            add_group(document, group, base);
+        } else {
+            add_group(&mut folded, group, base);
+        }
     }
 
-    let left_out: usize = groups.values().skip(GROUPS_SHOWN).map(Vec::len).sum();
-    if left_out > 0 {
-        let words = format!(
-            "{} left out; the JSON report has them all.",
-            count(left_out, "more failure")
-        );
+    if !folded.blocks.is_empty() {
+        let more = count(failures_after(most_unfolded), "more blocking failure");
+        document.push(Block::Abridged {
+            short: vec![counted(text(more))],
+            full: folded.blocks,
+        });
+    }
+    if groups.len() > GROUPS_SHOWN {
+        let more = count(failures_after(GROUPS_SHOWN), "more failure");
+        let words = format!("{more} left out; the JSON report has them all.");
         document.push(Block::Paragraph(text(words)));
     }
 }
 
+/// `first` is the first of the failures that it explains.
+pub fn add_explanation(
+    document: &mut Document,
+    explanation: &Explanation,
+    first: &Failure,
+    base: &str,
+) {
+    document.push(heading(first, explanation.ids.len()));
+    document.blocks.extend(present_hunks::blocks(explanation));
+    document.push(Block::Fields(evidence_fields(first, base)));
+}
+
+fn heading(first: &Failure, failures: usize) -> Block {
+    let failures = text(count(failures, "failure"));
+    let from_culprits = failures.clone().text(" from ").names(&first.culprits);
+
+    let words = match first.class {
+        _ if first.culprits.is_empty() => failures.text(": ").text(class_words(first.class)),
+        Class::PytestCollectionError => from_culprits.text(" in loading the tests"),
+        Class::CrossWaveInteraction => from_culprits.text(" together"),
+        Class::SiblingBug => from_culprits.text(" without this change"),
+        Class::PureWarriorBug | Class::Flaky | Class::PreExistingDebt => from_culprits,
+    };
+    Block::Heading(with_wire_name(words, &first.class))
+}
+
 fn add_group(document: &mut Document, group: &[&Failure], base: &str) {
     let first = group[0];
-
-    let mut heading = code(wire_name(&first.class));
-    if !first.culprits.is_empty() {
-        heading = heading.text(" of ").names(&first.culprits);
-    }
-    document.push(Block::Heading(
-        heading.text(format!(": {}", count(group.len(), "failure"))),
-    ));
+    document.push(heading(first, group.len()));
 
     let (shown, listed) = group.split_at(group.len().min(TESTS_SHOWN_IN_FULL));
     for failure in shown {
@@ -86,6 +134,10 @@ fn add_group(document: &mut Document, group: &[&Failure], base: &str) {
         ));
     }
 
+    document.push(Block::Fields(evidence_fields(first, base)));
+}
+
+fn evidence_fields(first: &Failure, base: &str) -> Vec<(&'static str, Line)> {
     let mut fields = vec![("evidence", evidence_line(&first.evidence, base))];
     let mut other_failures = first
         .evidence
@@ -103,7 +155,7 @@ fn add_group(document: &mut Document, group: &[&Failure], base: &str) {
     if let Some(command) = &first.reproduce {
         fields.push(("reproduce", code(command)));
     }
-    document.push(Block::Fields(fields));
+    fields
 }
 
 pub fn add_excused_failures(document: &mut Document, failures: &[Failure]) {
@@ -121,17 +173,24 @@ pub fn add_excused_failures(document: &mut Document, failures: &[Failure]) {
             continue;
         }
 
-        let title = format!(
-            "Not blocking: {} ({}), {}",
-            wire_name(&class),
-            class_words(class),
-            count(excused.len(), "failure")
-        );
+        let words = text(format!("Not blocking: {}", class_words(class)));
+        let title = with_wire_name(words, &class);
+        let failures = count(excused.len(), "failure");
+        let is_worth_listing = class != Class::SiblingBug && excused.len() <= EXCUSED_SHOWN;
+
         let lines = excused.into_iter().map(one_line_with_culprits);
-        document.push(Block::Folded(
-            text(title),
+        let listed = Block::Folded(
+            title.clone().text(format!(", {failures}")),
             vec![capped_list(lines, TESTS_LISTED)],
-        ));
+        );
+        if is_worth_listing {
+            document.push(listed);
+        } else {
+            document.push(Block::Abridged {
+                short: vec![Block::Heading(title), counted(text(failures))],
+                full: vec![listed],
+            });
+        }
     }
 }
 
@@ -219,12 +278,12 @@ fn location(failure: &Failure) -> String {
     }
 }
 
-fn one_line(failure: &Failure) -> Line {
+pub fn one_line(failure: &Failure) -> Line {
     let message = shorten(first_line(&failure.message), 100);
     code(shorten(&failure.id, 200)).text(format!(": {message}"))
 }
 
-fn one_line_with_culprits(failure: &Failure) -> Line {
+pub fn one_line_with_culprits(failure: &Failure) -> Line {
     if failure.culprits.is_empty() {
         return one_line(failure);
     }

@@ -31,9 +31,7 @@ fn pin(name: &str, rendered: &str) {
 }
 
 fn pin_text_and_json(name: &str, document: &Document, report: &impl Serialize) {
-    let coloured = terminal::render(document);
-    let plain = anstream::adapter::strip_str(&coloured).to_string();
-    pin(&format!("{name}.txt"), &plain);
+    pin(&format!("{name}.txt"), &terminal::plain(document));
 
     let summary = markdown::render(document, markdown::SUMMARY_LIMIT);
     pin(&format!("{name}.md"), &summary);

@@ -108,7 +108,7 @@ impl Presentable for Unjudged {
         let mut document = failure_document(&self.as_error());
 
         if let Some(found) = &self.found {
-            add_blocking_failures(&mut document, &found.failures, &found.base.name);
+            add_blocking_failures(&mut document, &found.failures, &found.base.name, 1);
             add_excused_failures(&mut document, &found.failures);
             document.notes(&found.notes);
             add_footer(&mut document, &found.base, None, found.runs, None);

@@ -10,7 +10,7 @@ use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
 use super::unjudged::Checked;
 use super::wave_report::{ChangeStatus, WaveReport};
-use super::{doubts, failures, fit, notes, remarks, test_list};
+use super::{doubts, failures, fit, notes, remarks, test_list, way_to_land};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::Finding;
 use crate::blame::{ChangeId, Combination, Lab};
@@ -47,12 +47,10 @@ impl<'a> ChangeSet<'a> {
         };
 
         let mut members = self.enter_changes(&mut report)?;
-        let conflicts = self.conflicting_pairs(&members)?;
-        for pair in &conflicts {
-            report
-                .conflicts
-                .push(pair.map(|change| self.change(change).name.clone()));
+        if report.changes.is_empty() {
+            report.notes.push(notes::about_no_change(self, &policy)?);
         }
+        let conflicts = self.enter_conflicts(&members, &mut report)?;
 
         let mut to_check = each.map(|shard| self.in_shard(shard)).unwrap_or_default();
         to_check.retain(|change| self.change(*change).may_run());
@@ -106,6 +104,7 @@ impl<'a> ChangeSet<'a> {
                 &batch.findings,
                 &lab.suite.preparer,
             ));
+            report.way_to_land = Some(way_to_land::of(self, &batch.landable));
             self.attach_trees(&mut report, lab, &batch, tests)?;
         }
 
@@ -123,8 +122,13 @@ impl<'a> ChangeSet<'a> {
         Ok(report)
     }
 
-    /// Each pair has its earlier change first.
-    fn conflicting_pairs(&mut self, members: &Combination) -> Result<Vec<[ChangeId; 2]>> {
+    /// Lists the pairs that do not merge in the report, and gives them. Each has its earlier change
+    /// first.
+    fn enter_conflicts(
+        &mut self,
+        members: &Combination,
+        report: &mut WaveReport,
+    ) -> Result<Vec<[ChangeId; 2]>> {
         let mut pairs = Vec::new();
         for first in members.iter() {
             pairs.extend(
@@ -137,7 +141,10 @@ impl<'a> ChangeSet<'a> {
 
         let mut conflicting = Vec::new();
         for (pair, merge) in pairs.iter().zip(self.composer.pairs(&pairs)?) {
-            if let Some(Merge::Conflict(_)) = merge {
+            if let Some(Merge::Conflict(files)) = merge {
+                let names = pair.map(|change| self.change(change).name.clone());
+                report.conflicts.push(names);
+                report.conflicting_files.push(files);
                 conflicting.push(*pair);
             }
         }

@@ -19,6 +19,9 @@ pub struct WaveReport {
     pub landable: Vec<String>,
     #[serde(default)]
     pub conflicts: Vec<[String; 2]>,
+    /// The files of each pair in `conflicts`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicting_files: Vec<Vec<String>>,
     #[serde(default)]
     pub failures: Vec<Failure>,
     #[serde(default)]
@@ -48,6 +51,16 @@ pub struct WaveReport {
     pub proven_tree: Option<TreeId>,
     #[serde(skip)]
     pub cases: Vec<ListedTest>,
+    #[serde(skip)]
+    pub way_to_land: Option<WayToLand>,
+}
+
+/// How the batch of a wave gets onto the base.
+#[derive(Debug, Clone)]
+pub struct WayToLand {
+    pub command: String,
+    /// Some of the batch is uncommitted, and `land` takes only commits.
+    pub needs_commits: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

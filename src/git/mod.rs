@@ -1,12 +1,15 @@
 //! Git: gix reads refs and files where it can; the git program merges, fetches and checks out.
 
 mod command;
+pub mod file_edit;
 mod id;
 pub mod landed;
+pub mod lines;
 mod location;
 mod merge_commit;
 mod merge_driver;
 mod objects;
+pub mod patch;
 mod plumbing;
 mod reader;
 pub mod remote;

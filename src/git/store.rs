@@ -148,15 +148,21 @@ impl Store {
         }
         body += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
 
+        let id = self.write_object(gix::objs::Kind::Commit, body.as_bytes())?;
+        Ok(Commit {
+            id: CommitId::new(id),
+            tree: tree.clone(),
+        })
+    }
+
+    /// Gives the object's id.
+    pub(super) fn write_object(&self, kind: gix::objs::Kind, content: &[u8]) -> Result<String> {
         let id = gix::odb::loose::Store::at(self.objects(), self.database.hash())
-            .write_buf(gix::objs::Kind::Commit, body.as_bytes())
+            .write_buf(kind, content)
             .map_err(io::Error::other)
             .at("write to", &self.objects())?;
 
-        Ok(Commit {
-            id: CommitId::new(id.to_string()),
-            tree: tree.clone(),
-        })
+        Ok(id.to_string())
     }
 
     /// The worktree at `folder` as it stands, as a commit on top of its `head`. If nothing is
@@ -213,6 +219,14 @@ impl Store {
             return snapshot.write_tree();
         }
         Ok(tree)
+    }
+
+    /// For a commit of the user's or of preflight's own.
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        let revision = format!("{commit}^{{tree}}");
+        let tree = self.git().args(["rev-parse", &revision]).text()?;
+
+        Ok(TreeId::new(tree))
     }
 
     /// The content of a file in a commit. Symlinks within the commit are followed.

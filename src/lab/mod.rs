@@ -10,6 +10,7 @@ mod names;
 mod pool;
 mod recent;
 mod red_heads;
+mod schedule;
 mod scratch_lab;
 mod stacks;
 mod test_edits;

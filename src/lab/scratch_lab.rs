@@ -10,6 +10,7 @@ use super::names::Names;
 use super::pool;
 use super::recent::Recent;
 use super::red_heads::{self, RedHeads};
+use super::schedule::Schedule;
 use super::test_files::TestFiles;
 use super::time_limits::TimeLimits;
 use super::unsteady::Unsteady;
@@ -33,6 +34,7 @@ pub struct ScratchLab<'a> {
     targeted_runs: HashMap<(RunId, Selection), TargetedRun>,
     /// Leaves out the reused runs that `full_runs` counts.
     counts: RunCounts,
+    schedule: Schedule,
     test_files: TestFiles,
     time_limits: TimeLimits,
     pub(super) unsteady: Unsteady,
@@ -72,6 +74,7 @@ impl<'a> ScratchLab<'a> {
             slots: Vec::new(),
             targeted_runs: HashMap::new(),
             counts: RunCounts::default(),
+            schedule: Schedule::default(),
             test_files: TestFiles::default(),
         }
     }
@@ -118,6 +121,45 @@ impl<'a> ScratchLab<'a> {
         self.suite.preparer.fit(&commit)
     }
 
+    /// Runs some tests on a commit that is no combination, and that people know as `name`. Nothing
+    /// of the run is kept. `None` if the commit cannot be given its dependencies.
+    pub fn try_commit(
+        &mut self,
+        commit: &Commit,
+        selection: &Selection,
+        name: &str,
+    ) -> Result<Option<Run>> {
+        if self.suite.preparer.fit(commit)?.is_err() {
+            return Ok(None);
+        }
+
+        self.reserve_slots(1)?;
+        self.count_run_of(selection);
+
+        let selection = Some(selection);
+        let label = format!("{} on {name}", describe_selection(selection));
+        let timeout = self.time_limits.of(selection);
+        let run = self
+            .suite
+            .run(&self.slots[0], commit, selection, timeout, &label)?;
+
+        log::info!(
+            "{label} (tree {}): {} failed",
+            crate::git::short(&commit.tree),
+            run.failures().count()
+        );
+        Ok(Some(run))
+    }
+
+    /// A runner that cannot select tests makes a targeted run a full one.
+    fn count_run_of(&mut self, selection: &Selection) {
+        if self.suite.can_select(selection) {
+            self.counts.targeted += 1;
+        } else {
+            self.counts.full += 1;
+        }
+    }
+
     /// Before a first push there is no base. It is treated as a tree without tests.
     pub(super) fn is_missing_base(&self, combination: &Combination) -> bool {
         combination.is_base() && self.names.base.is_none()
@@ -149,6 +191,7 @@ impl<'a> ScratchLab<'a> {
         let Some(run) = self.full_runs.find(&task.id) else {
             return Ok(None);
         };
+        self.schedule.skip(&task.combination);
         if self.full_runs.reused_count() == reused_before {
             return Ok(Some(run));
         }
@@ -195,13 +238,16 @@ impl<'a> ScratchLab<'a> {
             return Err(unfit.error(&tree));
         }
 
-        let run = self.suite.run(
-            slot,
-            &task.commit,
-            selection,
-            self.time_limits.of(selection),
-            &self.names.of(&task.combination),
-        )?;
+        let name = self.names.of(&task.combination);
+        let mut label = format!("{} on {name}", describe_selection(selection));
+        if selection.is_none() {
+            label = format!("{}: {label}", self.schedule.start(&task.combination));
+        }
+
+        let timeout = self.time_limits.of(selection);
+        let run = self
+            .suite
+            .run(slot, &task.commit, selection, timeout, &label)?;
         self.log_experiment(task, selection, &run);
 
         Ok(run)
@@ -360,11 +406,7 @@ impl Lab for ScratchLab<'_> {
         }
 
         let run = TargetedRun(Arc::new(self.run(&task, Some(selection))?));
-        if self.suite.can_select(selection) {
-            self.counts.targeted += 1;
-        } else {
-            self.counts.full += 1;
-        }
+        self.count_run_of(selection);
         self.targeted_runs.insert(key, run.clone());
 
         Ok(run)
@@ -376,6 +418,7 @@ impl Lab for ScratchLab<'_> {
     }
 
     fn anticipate(&mut self, combinations: &[Combination]) -> Result<()> {
+        self.schedule.expect(combinations);
         if self.jobs < 2 {
             return Ok(());
         }
@@ -410,6 +453,13 @@ impl Lab for ScratchLab<'_> {
         self.full_runs.add(&first.id, Run::clone(&better))?;
 
         Ok(())
+    }
+}
+
+fn describe_selection(selection: Option<&Selection>) -> String {
+    match selection {
+        Some(selection) => text::count(selection.ids().len(), "test"),
+        None => "all tests".to_owned(),
     }
 }
 

@@ -53,6 +53,17 @@ pub enum Block {
     Quote(String),
     /// Lines to be copied, shown without decoration.
     Snippet(String),
+    /// Lines of a patch, each of which starts with its sign.
+    Diff(String),
+    /// A terminal shows `short`, unless the user has asked for more. Markdown shows `full`.
+    Abridged {
+        short: Vec<Block>,
+        full: Vec<Block>,
+    },
+    /// Says the main points again. Only a terminal shows it, and only if they have scrolled away.
+    Recap(Vec<Block>),
+    /// What to do now. It comes last.
+    NextStep(Line),
     /// Of minor interest: folded away in markdown.
     Folded(Line, Vec<Block>),
     /// How a number changed from step to step.

@@ -20,7 +20,7 @@ pub fn render(document: &Document, limit: usize) -> String {
 
     let mut out = String::new();
     let mut lines_left_out = 0;
-    for block in &document.blocks {
+    for block in unabridged(&document.blocks) {
         let pieces = pieces(block, heading_marks);
         if pieces.is_empty() {
             continue;
@@ -48,6 +48,17 @@ pub fn render(document: &Document, limit: usize) -> String {
     out
 }
 
+fn unabridged(blocks: &[Block]) -> Vec<&Block> {
+    let mut all = Vec::new();
+    for block in blocks {
+        match block {
+            Block::Abridged { full, .. } => all.extend(unabridged(full)),
+            other => all.push(other),
+        }
+    }
+    all
+}
+
 /// The markdown of a block, in pieces between which the document may be cut.
 fn pieces(block: &Block, heading_marks: &str) -> Vec<String> {
     match block {
@@ -65,6 +76,9 @@ fn pieces(block: &Block, heading_marks: &str) -> Vec<String> {
             .collect(),
         Block::Table { header, rows } => table(header, rows),
         Block::Quote(text) | Block::Snippet(text) => vec![escape::markdown_block("text", text)],
+        Block::NextStep(line) => vec![format!("**Next:** {}", inline(line))],
+        Block::Diff(lines) => vec![escape::markdown_block("diff", lines)],
+        Block::Abridged { .. } | Block::Recap(_) => Vec::new(),
         Block::Folded(title, blocks) => vec![folded(title, blocks, heading_marks)],
         Block::Chart { values, .. } if values.len() < 2 => Vec::new(),
         Block::Chart { title, values } => vec![mermaid::chart(title, values)],
@@ -89,7 +103,7 @@ fn folded(title: &Line, blocks: &[Block], heading_marks: &str) -> String {
         .replace('>', "&gt;");
 
     let mut paragraphs = Vec::new();
-    for block in blocks {
+    for block in unabridged(blocks) {
         paragraphs.push(pieces(block, heading_marks).join("\n"));
     }
 

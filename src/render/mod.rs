@@ -9,6 +9,7 @@ mod mermaid;
 pub mod output;
 pub mod terminal;
 pub mod workflow;
+mod wrap;
 
 pub use document::{Block, Document, Edge, capped_list};
 pub use junit::{Case, CaseResult};

@@ -19,7 +19,7 @@ use crate::git::Commit;
 use crate::policy::Policy;
 use crate::sys;
 use crate::sys::console::{Progress, WithoutTerminal};
-use crate::text::{self, escape};
+use crate::text::escape;
 
 const DEFAULT_TIMEOUT: u64 = 1800;
 
@@ -66,17 +66,17 @@ impl<'a> Suite<'a> {
         })
     }
 
-    /// Runs the selected tests, or all of them, on a commit that people know as `name`.
+    /// Runs the selected tests, or all of them, on a commit. People see `label` meanwhile.
     pub fn run(
         &self,
         slot: &Slot,
         commit: &Commit,
         selection: Option<&Selection>,
         timeout: u64,
-        name: &str,
+        label: &str,
     ) -> Result<Run> {
         let started = Instant::now();
-        let progress = self.announce(selection, name);
+        let progress = self.announce(selection, label);
         let log = self.preparer.cache.new_log();
 
         let mut run = Run::default();
@@ -146,18 +146,13 @@ impl<'a> Suite<'a> {
 
     /// Away from a terminal only slow runs are announced. A runner that cannot select tests makes
     /// a targeted run as slow as a full one.
-    fn announce(&self, selection: Option<&Selection>, name: &str) -> Progress {
-        let Some(selection) = selection else {
-            return Progress::start(&format!("full run on {name}"), WithoutTerminal::Announce);
-        };
-
-        let tests = text::count(selection.ids().len(), "test");
-        let without_terminal = if self.can_select(selection) {
+    fn announce(&self, selection: Option<&Selection>, label: &str) -> Progress {
+        let without_terminal = if selection.is_some_and(|selection| self.can_select(selection)) {
             WithoutTerminal::Silent
         } else {
             WithoutTerminal::Announce
         };
-        Progress::start(&format!("{tests} on {name}"), without_terminal)
+        Progress::start(label, without_terminal)
     }
 
     /// Whether every runner can narrow its run to its share of the selection.

@@ -11,6 +11,23 @@ use crate::text::escape;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+/// The room that a terminal has.
+#[derive(Debug, Clone, Copy)]
+pub struct Size {
+    pub rows: usize,
+    pub columns: usize,
+}
+
+/// `None` unless stdout is a terminal.
+pub fn size() -> Option<Size> {
+    let (rows, columns) = term::Term::stdout().size_checked()?;
+
+    Some(Size {
+        rows: rows.into(),
+        columns: columns.into(),
+    })
+}
+
 /// Prints text that is already safe to show. Colour is dropped unless stdout is a terminal.
 pub fn print(rendered: &str) -> Result<()> {
     match write_to_stdout(rendered) {

@@ -1,7 +1,7 @@
 //! Turns SIGINT, SIGTERM and SIGHUP into an error that unwinds the command, and ends the children.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::Duration;
 
 use super::{children, leftovers, unix};
@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 
 /// The signal that was received, or 0 while there is none.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
+
+/// The command has its result, and no longer waits for the threads that are still at work.
+static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 static EXIT_CODE: OnceLock<fn(&Error) -> u8> = OnceLock::new();
 
@@ -41,8 +44,24 @@ fn stop(signal: i32) {
     }
 }
 
-/// Fails once preflight has been told to stop.
+/// Ends the children. To the threads that wait for them this looks like a signal, so that they do
+/// not take a killed run for a result.
+pub fn abandon_work() {
+    IS_ABANDONED.store(true, Ordering::SeqCst);
+    children::stop_all();
+    leftovers::end_now();
+}
+
+/// Fails once the work has to stop, for whatever reason.
 pub fn check() -> Result<()> {
+    if IS_ABANDONED.load(Ordering::SeqCst) {
+        return Err(Error::Interrupted(unix::STOP_SIGNAL));
+    }
+    check_signals()
+}
+
+/// Fails once preflight has been told to stop.
+pub fn check_signals() -> Result<()> {
     match RECEIVED.load(Ordering::SeqCst) {
         0 => Ok(()),
         signal => Err(Error::Interrupted(signal)),

@@ -12,6 +12,10 @@ pub fn install(verbosity: u8) {
     log::set_max_level(level_for(verbosity));
 }
 
+pub fn is_verbose() -> bool {
+    log::max_level() > LevelFilter::Off
+}
+
 fn level_for(verbosity: u8) -> LevelFilter {
     match verbosity {
         0 => LevelFilter::Off,

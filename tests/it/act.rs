@@ -111,7 +111,7 @@ fn a_green_and_a_blocked_pull_request() {
         .says("outputs: green false")
         .says("suites: 1")
         .says("cache saved");
-    assert!(summary(&green).contains("Passed: `green`"));
+    assert!(summary(&green).contains("(`green`)"));
     hub.make_fork(hub.open(&[ADD_NOTICE]), "MEMBER");
     let blocked = act(&hub, "pull_request", &hub.pull_event(1), &workflow)
         .exits(1)

@@ -2,6 +2,7 @@
 
 mod act;
 mod action_binary;
+mod assistants;
 mod bad_input;
 mod cache_trimming;
 mod cost;
@@ -10,6 +11,7 @@ mod disciplines;
 mod dream;
 mod environments;
 mod excuses;
+mod explain;
 mod faults;
 mod first_run;
 mod full_disk;

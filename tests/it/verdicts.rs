@@ -8,12 +8,14 @@ use crate::support::{BINARY, Folder, GONE, is_alive, strings, wait_until};
 const OWN: &str = "pure_warrior_bug";
 
 #[test]
-fn the_demo_shows_an_interaction() {
+fn the_demo_shows_an_interaction_its_lines_and_the_batch() {
     Folder::new()
         .preflight(&["demo"])
         .exits(0)
         .says("cross_wave_interaction")
-        .says("add-receipt alone: pass · together: fail");
+        .says("add-receipt alone: pass · together: fail")
+        .says("+    return 200 + 100 * steps")
+        .says("Landed 2 of 3 changes");
 }
 
 #[test]

@@ -24,7 +24,8 @@ use crate::sys::console;
 use crate::sys::files::Lock;
 use commits::Committer;
 use destination::Destination;
-use report::{LandReport, NothingLanded};
+pub use report::LandReport;
+use report::NothingLanded;
 pub use request::{Place, Request, Selection, Style};
 use update::Update;
 
@@ -36,7 +37,8 @@ const MOST_RETRIES: usize = 3;
 pub fn run(request: &Request) -> Result<Status> {
     let output = &request.gate.output;
 
-    let report = match land(request) {
+    let gate = Gate::discover(request.gate.options.clone());
+    let report = match gate.and_then(|gate| land(gate, request)) {
         Ok(report) => report,
         Err(error) => {
             let error = error.within("cannot land");
@@ -55,8 +57,8 @@ pub fn run(request: &Request) -> Result<Status> {
     Ok(Status::blocked_if(is_blocked))
 }
 
-fn land(request: &Request) -> Result<LandReport> {
-    let mut gate = Gate::discover(request.gate.options.clone())?;
+/// Lands the changes in the gate's repository, and prints no report.
+pub fn land(mut gate: Gate, request: &Request) -> Result<LandReport> {
     let destination = Destination::choose(&gate, &request.place)?;
 
     gate.options.sibling = selection::names(&gate, &request.selection, &destination.base_name)?;

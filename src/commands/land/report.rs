@@ -79,6 +79,11 @@ impl LandReport {
         Block::Headline(tone, prose(&words))
     }
 
+    /// What landed and what did not, without the details of the wave.
+    pub fn outcome_blocks(&self) -> Vec<Block> {
+        vec![self.headline(), self.outcome_fields()]
+    }
+
     fn outcome_fields(&self) -> Block {
         let mut fields = Vec::new();
 
@@ -96,20 +101,19 @@ impl LandReport {
         if self.leaves_any_out() {
             fields.push(("held back", text(some_of(&self.left_out(), CHANGES_NAMED))));
         }
+        fields.extend(self.wave.first_failure().map(|line| ("first", line)));
         Block::Fields(fields)
     }
 }
 
 impl Presentable for LandReport {
-    /// The outcome comes first and last, since the wave's details can fill more than a screen.
+    /// The wave's details can fill more than a screen, and then the outcome comes last too.
     fn document(&self) -> Document {
-        let mut document = self.wave.document();
-        document
-            .blocks
-            .retain(|block| !matches!(block, Block::Headline(..)));
+        let mut document = Document::default();
+        document.blocks.extend(self.outcome_blocks());
+        document.blocks.extend(self.wave.details());
 
-        document.blocks.insert(0, self.headline());
-        document.section("Result", self.outcome_fields());
+        document.push(Block::Recap(self.outcome_blocks()));
         document
     }
 
