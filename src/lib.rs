@@ -15,6 +15,7 @@ mod gate;
 mod git;
 mod github;
 mod hooks;
+mod init;
 mod lab;
 mod modes;
 mod policy;
@@ -24,6 +25,8 @@ mod publish;
 mod python;
 mod render;
 mod runner;
+#[cfg(test)]
+mod schemas;
 mod scratch;
 mod sys;
 mod text;

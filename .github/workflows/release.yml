@@ -27,7 +27,12 @@ jobs:
           persist-credentials: false
       - if: runner.os == 'Linux'
         run: sudo apt-get update -q && sudo apt-get install -qy musl-tools
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
       - run: rustup target add "$TARGET" && ci/package "$TARGET"
+      - name: Try the wheel
+        run: pip install dist/*.whl pytest && cd "$RUNNER_TEMP" && git preflight demo
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
@@ -47,5 +52,23 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum preflight-*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes preflight-*.tar.gz SHA256SUMS
+          sha256sum preflight-*.tar.gz git_preflight-*.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes preflight-*.tar.gz git_preflight-*.whl SHA256SUMS
+
+  # docs/releasing.md says how to turn this on.
+  pypi:
+    if: vars.PUBLISH_TO_PYPI == 'true'
+    needs: publish
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    environment: pypi
+    permissions:
+      id-token: write # proves to the index which workflow is publishing
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          merge-multiple: true
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - run: pip install uv && uv publish --trusted-publishing always git_preflight-*.whl

@@ -30,6 +30,7 @@ impl Outcome {
 
 /// What a run says about one id, including one that it has no result for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Seen {
     Passed,

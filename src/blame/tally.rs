@@ -13,6 +13,7 @@ const LONGEST_REASON: usize = 100;
 
 /// Reports hold this as it is, so fields are only ever added.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tally {
     pub passed: usize,
     /// A file that is skipped as a whole counts once, as it does for pytest.
@@ -22,6 +23,7 @@ pub struct Tally {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SkipReason {
     pub reason: String,
     pub count: usize,

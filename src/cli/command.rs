@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit::Status;
 use super::flags::OutputArgs;
 use super::{
-    cache, ci, doctor, dream, gate, hooks, land, mycelium, publish, research, status, sweep,
+    cache, ci, doctor, dream, gate, hooks, init, land, mycelium, publish, research, status, sweep,
 };
 use crate::error::{Error, Result};
 use crate::sys::{console, interrupt, logging};
@@ -17,7 +17,10 @@ Examples:
   preflight doctor                      see what that would use
   preflight wave --sibling 'agent/*'    find which branches can land together
   preflight land 'agent/*'              land them
-  preflight hooks install               check every push
+  preflight init                        set up the workflow and the git hooks
+
+A change is a branch or a pull request, and the base is the branch that it goes
+into. Its siblings are the other open changes. A wave is all of them together.
 
 Exit codes: 0 passed, 1 blocked, 2 no verdict.";
 
@@ -67,6 +70,8 @@ enum Command {
     Research(research::Step),
     /// Build a small repository and watch the gate catch an interaction
     Demo(OutputArgs),
+    /// Propose a workflow, a policy and the hooks for this repository
+    Init(init::InitArgs),
     /// Show what the gate would use, and what is wrong
     Doctor(doctor::DoctorArgs),
     /// Print a completion script for a shell
@@ -151,6 +156,7 @@ impl Command {
                 Ok(Status::Passed)
             }
             Self::Cache(args) => cache::run(args),
+            Self::Init(args) => init::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Completions { shell } => print_completions(*shell),
             Self::Research(step) => research::run(step),
@@ -180,6 +186,7 @@ impl Command {
             Self::Dream(args) => ("dream", &mut args.output),
             Self::Mycelium(args) => ("mycelium", &mut args.output),
             Self::Research(step) => ("research", step.output()),
+            Self::Init(args) => ("init", &mut args.output),
             Self::Doctor(args) => ("doctor", &mut args.output),
             Self::Hook(_) | Self::Action(_) | Self::Completions { .. } => return None,
         };

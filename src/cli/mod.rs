@@ -8,7 +8,9 @@ mod dream;
 pub mod exit;
 mod flags;
 mod gate;
+mod help;
 mod hooks;
+mod init;
 mod land;
 mod mycelium;
 mod publish;
@@ -20,7 +22,7 @@ mod words;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use crate::sys::{console, interrupt};
 use command::Cli;
@@ -30,7 +32,10 @@ pub fn run() -> ExitCode {
     let verbosity = words::take_leading_verbosity(&mut words);
     words::insert_default_command(&mut words);
 
-    let cli = match Cli::try_parse_from(&words) {
+    let parsed = help::with_grouped_commands(Cli::command())
+        .try_get_matches_from(&words)
+        .and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = match parsed {
         Ok(cli) => cli,
         // An assistant takes the exit code of a usage error as an order to go on working.
         Err(mistake) if mistake.use_stderr() && words::are_of_stop_hook(&words) => {

@@ -8,11 +8,13 @@ use crate::render::{Block, Case, CaseResult, Document, Tone, prose, text, toned}
 use crate::text::count;
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Diagnosis {
     items: Vec<Item>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Item {
     topic: &'static str,
     ok: bool,

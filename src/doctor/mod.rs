@@ -2,7 +2,7 @@
 
 mod checks;
 mod dependencies;
-mod diagnosis;
+pub mod diagnosis;
 mod python;
 
 pub use checks::diagnose;

@@ -92,6 +92,7 @@ fn describe_runners(preparer: &Preparer<'_>, policy: &Policy, commit: &Commit) -
 }
 
 fn describe_pytest(preparer: &Preparer<'_>, policy: &Policy, commit: &Commit) -> Result<String> {
+    preparer.refuse_other_language(commit)?;
     preparer.require_pytest()?;
 
     // pytest's settings can make a test of any Python file, so test names are not looked for.

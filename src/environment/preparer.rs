@@ -23,7 +23,7 @@ use crate::git::{Commit, Ref, Repo, TreeId};
 use crate::policy::Policy;
 use crate::python::environment::{self, Environment};
 use crate::python::interpreter::{self, Interpreter, Source};
-use crate::python::layout::TOP;
+use crate::python::layout::{self, TOP};
 use crate::python::overlay::{self, Overlay};
 use crate::python::probe::Probe;
 use crate::scratch::refs::{Base, Refs};
@@ -237,6 +237,14 @@ impl<'a> Preparer<'a> {
             return Ok(());
         }
 
+        let found = self.find_pytest();
+        if found.is_err() {
+            self.refuse_other_language(&self.base.commit)?;
+        }
+        found
+    }
+
+    fn find_pytest(&self) -> Result<()> {
         for folder in &self.projects.folders {
             let Some(python) = self.python_of(folder) else {
                 return Err(Error::new("found no Python to run pytest with")
@@ -247,6 +255,16 @@ impl<'a> Preparer<'a> {
                 .require_pytest(&python.interpreter.path)?;
         }
         Ok(())
+    }
+
+    /// Fails for a project in another language, where advice on installing pytest would mislead.
+    pub fn refuse_other_language(&self, commit: &Commit) -> Result<()> {
+        let Some(language) = layout::other_language(&self.store.paths(commit)?) else {
+            return Ok(());
+        };
+
+        let cause = format!("this is a {language} project, with no Python tests for pytest to run");
+        Err(Error::new(cause).hint("`preflight init` proposes a policy that runs its tests"))
     }
 
     /// The user's Python for the project in `folder`: its own, or else the common one.

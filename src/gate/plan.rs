@@ -19,6 +19,7 @@ use crate::text::{count, some_of};
 const CHANGES_NAMED: usize = 6;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PlanReport {
     schema_version: u32,
     base: Named,
@@ -26,6 +27,7 @@ pub struct PlanReport {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Plan {
     /// The trees that would be run.
     full: usize,
@@ -37,6 +39,7 @@ struct Plan {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Tree {
     changes: Vec<String>,
     cached: bool,

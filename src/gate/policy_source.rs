@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::git::store::Store;
 use crate::policy::{FILE, Policy};
-use crate::sys::files;
+use crate::python::layout;
 
 #[derive(Clone)]
 pub enum PolicySource {
@@ -17,8 +17,8 @@ pub enum PolicySource {
     Base { policy: Policy, text: Vec<u8> },
     /// The base's policy file has a mistake. A candidate may mend or remove it.
     Invalid(Error),
-    /// The base has no policy file.
-    Missing,
+    /// The base has no policy file, or there is no base.
+    Missing { base: Option<Commit> },
 }
 
 /// The policy for one candidate.
@@ -33,19 +33,27 @@ impl PolicySource {
     /// `config` is the value of `--config`.
     pub fn read(store: &Store, base: Option<&Commit>, config: Option<&Path>) -> Result<Self> {
         if let Some(path) = config {
-            let text = files::require_text(path).map_err(|error| error.within("--config"))?;
-            let policy = Policy::parse(text.raw.as_bytes(), &path.to_string_lossy())?;
+            let Some(policy) = Policy::in_file(path)? else {
+                let cause = format!("--config: {} does not exist", path.display());
+                return Err(Error::new(cause).hint("check the path"));
+            };
             return Ok(Self::Given(policy));
         }
 
         let Some(base) = base else {
-            return Ok(Self::Missing);
+            return Ok(Self::Missing { base: None });
         };
+        let origin = format!("{FILE} on the base");
+        if let Err(error) = Policy::check_size(store.file_size(base, FILE)?, &origin) {
+            return Ok(Self::Invalid(error));
+        }
         let Some(text) = store.file(base, FILE)? else {
-            return Ok(Self::Missing);
+            return Ok(Self::Missing {
+                base: Some(base.clone()),
+            });
         };
 
-        match Policy::parse(&text, &format!("{FILE} on the base")) {
+        match Policy::parse(&text, &origin) {
             Ok(policy) => Ok(Self::Base { policy, text }),
             Err(error) => Ok(Self::Invalid(error)),
         }
@@ -56,7 +64,7 @@ impl PolicySource {
         match self {
             Self::Given(policy) | Self::Base { policy, .. } => Ok(policy.clone()),
             Self::Invalid(error) => Err(error.clone()),
-            Self::Missing => Ok(Policy::default()),
+            Self::Missing { .. } => Ok(Policy::default()),
         }
     }
 
@@ -68,6 +76,7 @@ impl PolicySource {
         }
 
         // The candidate's file is parsed even where it is not used, so that a mistake cannot land.
+        Policy::check_size(store.file_size(merged, FILE)?, FILE)?;
         let own_text = store.file(merged, FILE)?;
         let own_policy = match &own_text {
             Some(text) => Some(Policy::parse(text, FILE)?),
@@ -86,6 +95,9 @@ impl PolicySource {
         }
 
         if let Some(policy) = own_policy {
+            if policy.pytest.is_off && self.is_without_python(store)? {
+                return Ok(ChosenPolicy::candidates_own_without_pytest(policy));
+            }
             return Ok(ChosenPolicy::candidates_own(policy));
         }
 
@@ -94,6 +106,14 @@ impl PolicySource {
             note = Some(format!("This change removes the base's invalid `{FILE}`."));
         }
         Ok(ChosenPolicy::not_candidates(Policy::default(), note))
+    }
+
+    /// Whether the base has nothing for pytest, so that turning it off leaves no test out.
+    fn is_without_python(&self, store: &Store) -> Result<bool> {
+        let Self::Missing { base: Some(base) } = self else {
+            return Ok(false);
+        };
+        Ok(layout::other_language(&store.paths(base)?).is_some())
     }
 }
 
@@ -120,5 +140,15 @@ impl ChosenPolicy {
             is_candidates_own: true,
             note: Some(note),
         }
+    }
+
+    /// The first policy of a project in another language could not land if pytest had to pass.
+    fn candidates_own_without_pytest(policy: Policy) -> Self {
+        let mut chosen = Self::candidates_own(policy);
+        chosen.policy.pytest.is_off = true;
+        chosen.note = Some(format!(
+            "The base has no `{FILE}`, so this change's was used without its `siblings` key."
+        ));
+        chosen
     }
 }

@@ -17,6 +17,7 @@ use crate::runner::suite::Kept;
 pub const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report {
     pub schema_version: u32,
     pub verdict: Verdict,
@@ -120,6 +121,7 @@ impl Report {
 
 /// The base or a change, as a report names it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Named {
     pub name: String,
     pub commit: CommitId,
@@ -130,6 +132,7 @@ pub struct Named {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Sibling {
     #[serde(flatten)]
     pub change: Named,
@@ -139,6 +142,7 @@ pub struct Sibling {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SiblingStatus {
     Tested,
@@ -150,6 +154,7 @@ pub enum SiblingStatus {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Failure {
     pub id: String,
     pub class: Class,
@@ -218,6 +223,7 @@ pub struct ExplainedHunk {
 
 /// What a test did on the base with these changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Observation {
     pub changes: Vec<String>,
     pub result: Seen,

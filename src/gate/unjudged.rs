@@ -36,6 +36,7 @@ impl Checked {
 
 /// A change for which there is no verdict. `preflight publish` reads it like any saved report.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unjudged {
     pub schema_version: u32,
     pub candidate: Named,
@@ -51,6 +52,7 @@ pub struct Unjudged {
 
 /// What a check had found when it had to give up. The fields are those of a [`Report`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Found {
     pub base: Named,
     pub siblings: Vec<Sibling>,

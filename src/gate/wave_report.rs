@@ -11,6 +11,7 @@ use crate::lab::RunCounts;
 use crate::runner::suite::Kept;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct WaveReport {
     pub schema_version: u32,
     pub base: Named,
@@ -64,6 +65,7 @@ pub struct WayToLand {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Entry {
     #[serde(flatten)]
     pub change: Named,
@@ -90,6 +92,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeStatus {
     Landable,

@@ -116,20 +116,41 @@ impl Objects {
 
     /// Whether `tree` has a file or a folder at `path`. `None` if it cannot be read.
     pub fn has_path(&self, tree: &TreeId, path: &str) -> Option<bool> {
+        Some(self.entry_at(tree, path)?.is_some())
+    }
+
+    /// The size of the file at `path` in bytes, which is 0 if there is none. `None` if it cannot be
+    /// read, or is not a plain file.
+    pub fn file_size(&self, tree: &TreeId, path: &str) -> Option<u64> {
+        let Some(entry) = self.entry_at(tree, path)? else {
+            return Some(0);
+        };
+        if !entry.mode.is_blob() {
+            return None;
+        }
+
+        let header = self.handle()?.try_header(&entry.oid).ok()??;
+        Some(header.size)
+    }
+
+    /// The outer `None` means that a tree cannot be read, and the inner one that there is no entry.
+    fn entry_at(&self, tree: &TreeId, path: &str) -> Option<Option<gix::objs::tree::Entry>> {
         let handle = self.handle()?;
 
         let mut folder = Some(parse_id(tree)?);
+        let mut found = None;
         for name in path.split('/') {
             let Some(id) = folder else {
-                return Some(false);
+                return Some(None);
             };
             let entries = entries_of(&handle, id)?;
-            let Some(entry) = entries.iter().find(|entry| entry.filename == name) else {
-                return Some(false);
+            let Some(entry) = entries.into_iter().find(|entry| entry.filename == name) else {
+                return Some(None);
             };
             folder = entry.mode.is_tree().then_some(entry.oid);
+            found = Some(entry);
         }
-        Some(true)
+        Some(found)
     }
 
     pub fn commit(&self, id: &CommitId) -> Option<Commit> {

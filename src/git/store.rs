@@ -254,6 +254,24 @@ impl Store {
         Ok(plumbing::parse_blob(&answer))
     }
 
+    /// The size in bytes of what [`Self::file`] would give, without reading it. 0 if there is none.
+    pub fn file_size(&self, commit: &Commit, path: &str) -> Result<u64> {
+        if let Some(size) = self.database.file_size(&commit.tree, path) {
+            return Ok(size);
+        }
+
+        let answer = self
+            .git()
+            .args([
+                "cat-file",
+                "--batch-check=%(objectsize)",
+                "--follow-symlinks",
+            ])
+            .input(format!("{}:{path}\n", commit.tree))
+            .text()?;
+        Ok(answer.trim().parse().unwrap_or(0))
+    }
+
     /// Whether a commit has a file or a folder at `path`.
     pub fn tracks(&self, commit: &Commit, path: &str) -> Result<bool> {
         if let Some(answer) = self.database.has_path(&commit.tree, path) {

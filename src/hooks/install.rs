@@ -31,7 +31,7 @@ pub fn run(request: Request, output: &Output) -> Result<()> {
     output.deliver("hooks", &status(&repo)?, false)
 }
 
-fn install(repo: &Repo) -> Result<()> {
+pub fn install(repo: &Repo) -> Result<()> {
     let before = status(repo)?;
 
     // In a folder that is somebody else's, the report gives the lines to add.

@@ -15,6 +15,9 @@ use crate::text::{self, outline, yaml};
 
 pub const FILE: &str = ".preflight.yml";
 
+/// In bytes. Text within the YAML limit can take four times as many in UTF-16 with CRLF.
+const LARGEST_FILE: u64 = 4 * yaml::SIZE_LIMIT as u64;
+
 /// A command that starts with an unquoted `!`, on a line of its own or inside braces.
 static NEGATED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|setup|proposer|codex|colab):[ \t]+![^!]")
@@ -23,29 +26,48 @@ static NEGATED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
 impl Policy {
     /// `origin` names the file in messages.
     pub fn parse(bytes: &[u8], origin: &str) -> Result<Self> {
-        parse_whole(bytes).map_err(|error| in_file(error, origin))
+        parse_whole(bytes).map_err(|error| with_origin(error, origin))
+    }
+
+    /// Refuses a file by its size in bytes, so that a huge one need not be read.
+    pub fn check_size(size: u64, origin: &str) -> Result<()> {
+        if size <= LARGEST_FILE {
+            return Ok(());
+        }
+
+        let cause = format!(
+            "the YAML is over the limit of {} KiB",
+            yaml::SIZE_LIMIT >> 10
+        );
+        Err(Error::new(cause)
+            .within(origin)
+            .hint("make the file smaller"))
+    }
+
+    /// `None` if there is no such file.
+    pub fn in_file(path: &Path) -> Result<Option<Self>> {
+        match read(path)? {
+            Some(bytes) => Self::parse(&bytes, &path.to_string_lossy()).map(Some),
+            None => Ok(None),
+        }
     }
 
     /// The policy of a working tree, for the modes that judge no change.
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE);
-
-        match files::read(&path, files::TEXT_LIMIT)? {
-            Some(bytes) => Self::parse(&bytes, &path.to_string_lossy()),
-            None => Ok(Self::default()),
-        }
+        Ok(Self::in_file(&folder.join(FILE))?.unwrap_or_default())
     }
 
     /// The `dream` key of a working tree's policy. A fault under another key is only a warning.
     pub fn dream_in(folder: &Path) -> Result<Dream> {
         let path = folder.join(FILE);
         let origin = path.to_string_lossy();
-        let bytes = files::read(&path, files::TEXT_LIMIT)?.unwrap_or_default();
+        let bytes = read(&path)?.unwrap_or_default();
 
         let dream = match Self::parse(&bytes, &origin) {
             Ok(policy) => policy.dream,
             Err(fault) => {
-                let dream = parse_dream_only(&bytes).map_err(|error| in_file(error, &origin))?;
+                let dream =
+                    parse_dream_only(&bytes).map_err(|error| with_origin(error, &origin))?;
                 console::warn(fault.to_string());
                 dream
             }
@@ -56,10 +78,15 @@ impl Policy {
     }
 }
 
-fn in_file(error: Error, origin: &str) -> Error {
-    error
-        .within(origin)
-        .hint("correct the file; docs/policy.md lists the keys")
+fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    if let Some((size, _modified)) = files::stamp(path) {
+        Policy::check_size(size, &path.to_string_lossy())?;
+    }
+    files::read(path, LARGEST_FILE)
+}
+
+fn with_origin(error: Error, origin: &str) -> Error {
+    error.within(origin).hint("correct the file")
 }
 
 fn parse_whole(bytes: &[u8]) -> Result<Policy> {

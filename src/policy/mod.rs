@@ -3,6 +3,8 @@
 mod load;
 mod prose;
 mod schema;
+#[cfg(test)]
+mod spellings;
 mod validate;
 mod values;
 

@@ -8,26 +8,39 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+#[cfg(test)]
+use super::spellings::{OneOrMore, OrFlag, Scalar};
 use super::values;
 use crate::text;
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Policy {
+    /// The interpreter, or the folder of its environment.
     pub python: Option<String>,
+    /// How pytest is run, or `false` to run only the disciplines.
+    #[cfg_attr(test, schemars(with = "OrFlag<Pytest>"))]
     #[serde(deserialize_with = "pytest_or_flag")]
     pub pytest: Pytest,
+    /// A command that builds each tree's own `.venv`.
+    #[cfg_attr(test, schemars(with = "Option<OrFlag<String>>"))]
     #[serde(deserialize_with = "values::command_or_off")]
     pub setup: Option<String>,
     pub install: Install,
+    /// Patterns of ignored files to copy into each tree.
     #[serde(deserialize_with = "values::list")]
     pub carry: Vec<String>,
+    /// Names of environment variables that change what the tests do.
     #[serde(deserialize_with = "values::list")]
     pub cache_env: Vec<String>,
+    /// How many test runs may go on at once.
     #[serde(deserialize_with = "values::positive")]
     pub jobs: Option<NonZeroUsize>,
+    /// The seconds that optional runs may take in all.
     #[serde(deserialize_with = "values::seconds")]
     pub budget: Option<u64>,
+    /// Block on every failure but the base's own.
     #[serde(deserialize_with = "values::flag")]
     pub strict: bool,
     pub siblings: Siblings,
@@ -39,12 +52,13 @@ pub struct Policy {
     pub dream: Dream,
     pub research: Research,
     /// These two modes have no settings; their keys may be present and empty.
-    sweep: NoSettings,
-    mycelium: NoSettings,
+    sweep: Option<NoSettings>,
+    mycelium: Option<NoSettings>,
 }
 
 /// Whether packages may be installed for a tree that the user's environment does not fit.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Install {
     #[serde(deserialize_with = "values::flag")]
@@ -58,33 +72,43 @@ impl Default for Install {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "keys below it")]
 struct NoSettings {}
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Pytest {
     /// Set by `pytest: false`.
     #[serde(skip)]
     pub is_off: bool,
+    /// Arguments for every run of pytest.
+    #[cfg_attr(test, schemars(with = "Vec<Scalar>"))]
     #[serde(deserialize_with = "values::text_list")]
     pub args: Vec<String>,
+    /// The limit for one run, in seconds.
     #[serde(deserialize_with = "values::positive")]
     pub timeout: Option<NonZeroU64>,
     /// The folders to run pytest in. Without any, they are detected.
+    #[cfg_attr(test, schemars(with = "OneOrMore"))]
     #[serde(deserialize_with = "values::one_or_more_texts")]
     pub directory: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Siblings {
     #[serde(deserialize_with = "values::keyword")]
     pub source: Source,
+    /// Whether draft pull requests count.
     #[serde(deserialize_with = "values::flag")]
     pub drafts: bool,
+    /// Beyond this many pull requests, those that were idle longest are skipped.
     #[serde(deserialize_with = "values::count")]
     pub limit: usize,
+    /// Whether the code of strangers' pull requests is run.
     #[serde(deserialize_with = "values::flag")]
     pub forks: bool,
     #[serde(deserialize_with = "values::keyword")]
@@ -109,6 +133,7 @@ impl Default for Siblings {
 
 /// Where the open changes are looked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Auto,
@@ -119,6 +144,7 @@ pub enum Source {
 
 /// Which of two changes that break each other is blocked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Blocking {
     #[serde(alias = "both")]
@@ -128,6 +154,7 @@ pub enum Blocking {
 
 /// What happens when a change removes or skips a failing test.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Silenced {
     #[default]
@@ -137,13 +164,16 @@ pub enum Silenced {
 
 /// A command that has to pass beside pytest, such as a linter or another test suite.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "keys below it")]
 pub struct Discipline {
     #[serde(deserialize_with = "values::text")]
     pub name: String,
     #[serde(deserialize_with = "values::text")]
     pub run: String,
+    /// The JUnit XML report that the command writes, or a glob of such reports.
     pub junit: Option<String>,
+    /// Accept a failure of the whole command if the base has it too.
     #[serde(default, deserialize_with = "values::flag")]
     pub allow_debt: bool,
     /// A command for only the cases in the file that `PREFLIGHT_CASES` names.
@@ -159,17 +189,22 @@ fn switched_on() -> bool {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Hooks {
+    /// Patterns of branches for which the hooks do nothing.
     #[serde(deserialize_with = "values::list")]
     pub ignore: Vec<String>,
-    /// Patterns of release branches. `None` stands for the usual names.
+    /// Patterns of release branches. Without any, the usual names count.
     #[serde(deserialize_with = "values::optional_text_list")]
     pub bases: Option<Vec<String>>,
+    /// Start the check in the background after each commit.
     #[serde(deserialize_with = "values::flag")]
     pub warm: bool,
+    /// Run `dream` after a commit, when it is due.
     #[serde(deserialize_with = "values::flag")]
     pub dream: bool,
+    /// Mention forgotten work after a commit, once a day.
     #[serde(deserialize_with = "values::flag")]
     pub sweep: bool,
 }
@@ -208,6 +243,7 @@ fn is_version(name: &str) -> bool {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Dream {
     #[serde(deserialize_with = "values::list")]
@@ -225,6 +261,7 @@ pub struct Dream {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Brand {
     #[serde(deserialize_with = "values::text_list")]
@@ -237,6 +274,7 @@ pub struct Brand {
 
 /// A place where the project states its version.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "keys below it")]
 pub struct VersionSource {
     pub file: String,
@@ -245,6 +283,7 @@ pub struct VersionSource {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "keys below it")]
 pub struct Research {
     #[serde(deserialize_with = "values::optional_text")]

@@ -141,6 +141,35 @@ pub fn is_test_module(path: &str) -> bool {
         && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
 
+/// Whether pytest may find something to run among these files.
+pub fn has_python_tests(paths: &[String]) -> bool {
+    // A project's settings can make a test of any Python file.
+    let has_settings = paths
+        .iter()
+        .any(|path| PROJECT_MARKERS.contains(&path.as_str()));
+
+    paths.iter().any(|path| {
+        let is_python = extension(path) == "py";
+        is_test_module(path) || file_name(path) == "conftest.py" || (is_python && has_settings)
+    })
+}
+
+/// The language of a repository that has no Python tests, if it is one that `init` knows.
+pub fn other_language(paths: &[String]) -> Option<&'static str> {
+    let has_at_top = |name: &str| paths.iter().any(|path| path == name);
+    if has_python_tests(paths) {
+        return None;
+    }
+
+    let manifests = [
+        ("package.json", "Node"),
+        ("go.mod", "Go"),
+        ("Cargo.toml", "Rust"),
+    ];
+    let (_, language) = manifests.into_iter().find(|(name, _)| has_at_top(name))?;
+    Some(language)
+}
+
 /// Whether this is a test module, a conftest, or a file in a folder of tests, in any language.
 pub fn is_test_code(path: &str) -> bool {
     let name = file_name(path);

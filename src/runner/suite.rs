@@ -35,6 +35,7 @@ pub struct Suite<'a> {
 
 /// A tree that was left on disk for a person to look at.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Kept {
     pub path: String,
     pub command: String,

@@ -156,6 +156,19 @@ pub fn shell(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
+/// A shell command that runs `command` in a folder, which is empty for the current one.
+pub fn shell_in_folder(folder: &str, command: &str) -> String {
+    if folder.is_empty() {
+        return command.to_owned();
+    }
+    format!("(cd {} && {command})", shell(folder))
+}
+
+/// A quoted YAML scalar. JSON's strings are valid YAML.
+pub fn yaml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
 /// A POSIX shell command made of these words.
 pub fn shell_line(words: &[impl AsRef<str>]) -> String {
     let quoted: Vec<String> = words.iter().map(|word| shell(word.as_ref())).collect();

@@ -10,6 +10,9 @@ use crate::support::{BINARY, Ran};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// As the workflow that `init` writes names it.
+const PINNED_SETUP_PYTHON: &str = "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97";
+
 /// An example workflow, with the binary given and the install step left out.
 fn example(name: &str) -> String {
     let text = std::fs::read_to_string(Path::new(PROJECT).join("ci/examples").join(name)).unwrap();
@@ -41,6 +44,7 @@ fn act(hub: &Hub, event_name: &str, event: &Value, workflow: &str) -> Ran {
     let repositories = [
         ("OWNER/preflight@v0.1.0", action.name().to_owned()),
         ("actions/setup-python@v7", stand_in("nothing")),
+        (PINNED_SETUP_PYTHON, stand_in("nothing")),
         ("actions/cache@v6", stand_in("cache")),
         ("actions/upload-artifact@v7", stand_in("upload")),
         ("actions/download-artifact@v7", stand_in("download")),
@@ -118,6 +122,30 @@ fn a_green_and_a_blocked_pull_request() {
         .says("outputs: cross_wave_interaction true");
     assert!(summary(&blocked).contains(NOTICE) && !blocked.out.contains("cache saved"));
     assert_eq!(hub.states(1), ["pending", "success", "pending", "failure"]);
+}
+
+#[test]
+#[ignore = "run by ci/act-trial"]
+fn the_workflow_that_init_writes() {
+    let mut hub = Hub::new(library(&[("requirements.txt", "")]));
+    let programs = hub.repo.beside("programs");
+    programs.script("pip", "echo \"pip was asked: $*\"");
+    hub.repo = hub.repo.with_on_path(&programs.path);
+
+    let proposal = hub.repo.preflight(&["init", "--json"]).exits(0).json();
+    let mut workflow = String::new();
+    for line in proposal["parts"][0]["content"].as_str().unwrap().lines() {
+        workflow += &format!("{line}\n");
+        if line.contains("OWNER/preflight@") {
+            workflow += &format!("        with:\n          binary: {BINARY}\n");
+        }
+    }
+
+    hub.open(&[LONGER_LOANS]);
+    act(&hub, "pull_request", &hub.pull_event(1), &workflow)
+        .exits(0)
+        .says("pip was asked: install -r requirements.txt pytest");
+    assert_eq!(hub.states(1), ["pending", "success"]);
 }
 
 #[test]

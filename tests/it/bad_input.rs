@@ -140,3 +140,18 @@ fn a_report_to_stdout_does_not_replace_the_file_behind_it() {
     let log = repo.read("../log");
     assert!(log.starts_with("earlier\n") && log.contains("<testsuite"));
 }
+
+#[test]
+fn an_oversized_policy_is_refused_by_its_size() {
+    // These bytes are not text, so another message would show that they were read.
+    let huge = vec![0xC3; 2 << 20];
+    let repo = library(&[]);
+    repo.git(&["switch", "-c", "mine"]);
+    repo.write_bytes(".preflight.yml", &huge);
+    repo.commit(&[]);
+
+    for flags in [&[][..], &["--config", ".preflight.yml"]] {
+        repo.preflight(&[&["check"], flags].concat())
+            .refuses("over the limit of 256 KiB");
+    }
+}

@@ -20,14 +20,16 @@ fn pin(folder: &str, name: &str, text: &str) {
     });
 }
 
-/// The names under "Commands:" in a help text, apart from `help` itself.
+/// The names of the commands that a help text lists, apart from `help` itself.
 fn subcommands(help: &str) -> Vec<&str> {
-    let Some((_, rest)) = help.split_once("\nCommands:\n") else {
+    let lists = ["\nCommands:\n", "\nMerging changes:\n"];
+    let Some((_, rest)) = lists.iter().find_map(|heading| help.split_once(heading)) else {
         return Vec::new();
     };
 
     rest.lines()
-        .take_while(|line| !line.is_empty())
+        .take_while(|line| !matches!(*line, "Options:" | "Arguments:"))
+        .filter(|line| line.starts_with("  "))
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
         .collect()

@@ -8,7 +8,7 @@ mod destination;
 mod local;
 mod message;
 mod push;
-mod report;
+pub mod report;
 mod request;
 mod selection;
 mod update;

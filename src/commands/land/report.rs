@@ -13,6 +13,7 @@ use crate::text::{count, some_of};
 const CHANGES_NAMED: usize = 6;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LandReport {
     #[serde(flatten)]
     wave: WaveReport,
@@ -124,6 +125,7 @@ impl Presentable for LandReport {
 
 /// The JSON of a `land` that ended with an error.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NothingLanded {
     schema_version: u32,
     error: String,

@@ -3,7 +3,7 @@
 mod conflicts;
 mod file_events;
 mod judge;
-mod report;
+pub mod report;
 mod survey;
 mod watch;
 

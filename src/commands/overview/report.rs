@@ -16,6 +16,7 @@ const RIVALS_NAMED: usize = 2;
 const FILES_NAMED: usize = 2;
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Overview {
     pub schema_version: u32,
     pub base: Named,
@@ -24,6 +25,7 @@ pub struct Overview {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     pub name: String,
     pub path: String,
@@ -57,6 +59,7 @@ impl Work {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Conflict {
     /// The name of the base, or of another worktree.
     pub with: String,

@@ -1,7 +1,7 @@
 //! Suggests a `setup` command from the files that a project has.
 
 use super::declarations::Declarations;
-use crate::python::layout::{self, TOP};
+use crate::python::layout;
 use crate::text::escape;
 
 const NEW_VENV: &str = "python3 -m venv .venv";
@@ -35,7 +35,7 @@ pub fn python_setup(declared: &Declarations, project: &str) -> String {
             .iter()
             .find(|path| layout::file_name(path) == name)
         {
-            return in_folder(layout::parent(lock), command);
+            return escape::shell_in_folder(layout::parent(lock), command);
         }
     }
 
@@ -51,7 +51,7 @@ pub fn python_setup(declared: &Declarations, project: &str) -> String {
     if !declared.own_names.is_empty() {
         command += " -e .";
     }
-    in_folder(project, &command)
+    escape::shell_in_folder(project, &command)
 }
 
 /// The command that installs from a lock file. `None` unless it is one for `node_modules`.
@@ -59,12 +59,5 @@ pub fn node_setup(path: &str) -> Option<String> {
     let (_, command) = NODE_LOCKS
         .iter()
         .find(|(name, _)| *name == layout::file_name(path))?;
-    Some(in_folder(layout::parent(path), command))
-}
-
-fn in_folder(folder: &str, command: &str) -> String {
-    if folder == TOP {
-        return command.to_owned();
-    }
-    format!("(cd {} && {command})", escape::shell(folder))
+    Some(escape::shell_in_folder(layout::parent(path), command))
 }

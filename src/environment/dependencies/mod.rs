@@ -4,7 +4,7 @@
 //! invocation differ. For any other tree, what differs is installed into a *layer*, a folder in the
 //! cache that goes above the environment. A tree for which that cannot be done is *unfit*.
 
-mod advice;
+pub mod advice;
 mod catalog;
 mod comparison;
 mod declarations;

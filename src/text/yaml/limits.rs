@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 
-const SIZE_LIMIT: usize = 256 << 10;
+pub const SIZE_LIMIT: usize = 256 << 10;
 const ALIAS_LIMIT: usize = 100;
 /// Just below serde_yaml's own limit, whose error cannot be told from a syntax error.
 const DEPTH_LIMIT: usize = 127;

@@ -5,5 +5,6 @@ mod numbers;
 mod parse;
 mod value;
 
+pub use limits::SIZE_LIMIT;
 pub use parse::parse;
 pub use value::{field, plain};
