@@ -11,6 +11,8 @@ mod demo;
 mod doctor;
 mod environment;
 mod error;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod gate;
 mod git;
 mod github;

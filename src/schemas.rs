@@ -16,6 +16,10 @@ use crate::gate::report::Report;
 use crate::gate::unjudged::Unjudged;
 use crate::gate::wave_report::WaveReport;
 use crate::init::report::InitReport;
+use crate::modes::dream::present::NotDue;
+use crate::modes::dream::report::Snapshot;
+use crate::modes::research;
+use crate::modes::sweep::report::Sweep;
 use crate::policy::Policy;
 use crate::render::output::to_json;
 
@@ -36,6 +40,15 @@ enum GateOutput<T> {
 enum LandOutput {
     Report(Box<LandReport>),
     NothingLanded(NothingLanded),
+}
+
+/// The snapshot, or word that none is due.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum DreamOutput {
+    Snapshot(Box<Snapshot>),
+    NotDue(NotDue),
 }
 
 fn assert_current<T: JsonSchema>(name: &str, title: &str, settings: SchemaSettings) {
@@ -79,4 +92,10 @@ fn the_schemas_of_the_reports_are_current() {
     assert_report_is_current::<Overview>("status");
     assert_report_is_current::<Diagnosis>("doctor");
     assert_report_is_current::<InitReport>("init");
+
+    assert_report_is_current::<Sweep>("sweep");
+    assert_report_is_current::<DreamOutput>("dream");
+    assert_report_is_current::<research::plan::PlanReport>("research plan");
+    assert_report_is_current::<research::judge::Review>("research judge");
+    assert_report_is_current::<research::run::RunReport>("research run");
 }

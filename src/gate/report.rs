@@ -194,6 +194,7 @@ impl Failure {
 
 /// The hunks that cause some failures.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Explanation {
     pub ids: Vec<String>,
     pub culprits: Vec<String>,
@@ -212,6 +213,7 @@ pub struct Explanation {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ExplainedHunk {
     pub change: String,
     pub file: String,

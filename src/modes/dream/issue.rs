@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 
 /// The most serious comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Critical,
@@ -18,6 +19,7 @@ pub enum Severity {
 
 /// The kinds of issue, in the order in which they are worth mending.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     /// A workflow skill has no instruction or prompt of the same name.
@@ -80,6 +82,7 @@ impl Check {
 }
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Issue {
     pub severity: Severity,
     #[serde(rename = "type")]

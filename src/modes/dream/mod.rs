@@ -20,7 +20,7 @@ mod links;
 mod memory;
 mod mentions;
 pub mod page;
-mod present;
+pub mod present;
 mod project_files;
 mod queue;
 mod reading;

@@ -19,6 +19,7 @@ const TURNED_OFF: &str = "turned off";
 
 /// The result of `--if-due` when there is nothing to do.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NotDue {
     pub due: bool,
 }

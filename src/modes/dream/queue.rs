@@ -31,6 +31,7 @@ const MAX_WAIT: i64 = 60 * DAY;
 const RECENT_HISTORY: i64 = 90 * DAY;
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Queue {
     pub open: usize,

@@ -16,6 +16,7 @@ const SCHEMA_VERSION: u32 = 1;
 const MAX_ISSUES_FOR_GOOD: usize = 5;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     pub schema_version: u32,
@@ -50,6 +51,7 @@ pub struct Snapshot {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Health {
     Healthy,
@@ -59,6 +61,7 @@ pub enum Health {
 
 /// The number of memory files of each kind. Companions are not counted.
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Inventory {
     pub skills: usize,
     pub instructions: usize,
@@ -68,6 +71,7 @@ pub struct Inventory {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TrifectaIssue {
     #[serde(rename = "type")]
     check: Check,
@@ -76,6 +80,7 @@ pub struct TrifectaIssue {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct BrokenReference {
     source_file: String,
@@ -87,6 +92,7 @@ pub struct BrokenReference {
 
 /// A link that `--repair` has changed.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Repair {
     pub file: String,
     pub line: Option<usize>,

@@ -10,6 +10,7 @@ use crate::sys::{self, env, files};
 use crate::text::time;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SharedMemory {
     pub path: String,

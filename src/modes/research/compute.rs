@@ -48,6 +48,7 @@ impl Compute {
 
 /// The accelerators that Colab offers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Hardware {
     H100,
     L4,
@@ -76,6 +77,7 @@ impl Hardware {
 
 /// A kind of compute, with all that is needed to start a command on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
     Local,

@@ -48,6 +48,7 @@ impl Observation {
 
 /// The facts about a repository that has a commit. The fields are part of the JSON report.
 #[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Facts {
     /// `None` for a detached `HEAD`, and for a bare repository.
     pub branch: Option<String>,
@@ -79,6 +80,7 @@ pub struct Facts {
 
 /// Commits that are on no branch, and that only tags keep.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TagOnly {
     pub tags: Vec<String>,
     pub commits: usize,
@@ -87,6 +89,7 @@ pub struct TagOnly {
 
 /// A git command that can be left half done.
 #[derive(Debug, Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Operation {
     Rebase,

@@ -14,7 +14,7 @@ mod observe;
 mod received;
 mod reflog;
 mod refs;
-mod report;
+pub mod report;
 mod scan;
 mod search;
 mod state;

@@ -17,6 +17,7 @@ pub enum Order {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Sweep {
     schema_version: u32,
     stalls: Vec<Stall>,
@@ -26,6 +27,7 @@ pub struct Sweep {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Stall {
     pub name: String,
     pub path: String,

@@ -10,6 +10,7 @@ pub const FORGOTTEN_AFTER: i64 = 30 * DAY;
 
 /// The states that most need attention come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// It has had an unpushed commit for over a month.

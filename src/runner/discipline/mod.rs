@@ -6,7 +6,7 @@
 mod command;
 mod findings;
 pub mod junit;
-mod listing;
+pub mod listing;
 mod programs;
 mod report_files;
 mod rerun;

@@ -13,6 +13,7 @@ use crate::modes::research::workspace::Workspace;
 use crate::sys::console;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
 pub enum Verdict {
     Blocked,
@@ -32,6 +33,7 @@ impl Verdict {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Review {
     pub verdict: Verdict,
     /// The most serious comes first.

@@ -13,6 +13,7 @@ use crate::text::{escape, some_of};
 const MOST_BENCHMARKS_NAMED: usize = 30;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PlanReport {
     path: String,
     /// The flags that would complete the program.

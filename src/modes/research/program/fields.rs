@@ -8,9 +8,11 @@ use crate::text::{escape, yaml};
 
 /// The keys are in lower case, and in the order in which they were written.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Fields(IndexMap<String, Field>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(from = "StoredField", into = "StoredField")]
 struct Field {
     value: Value,

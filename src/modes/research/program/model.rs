@@ -20,6 +20,7 @@ static PLACEHOLDER: LazyLock<Regex> =
 
 /// Which way the metric is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Higher,
@@ -49,6 +50,7 @@ impl Direction {
 pub type SyntaxError = (usize, String);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Program {
     pub title: String,
     pub goal: String,

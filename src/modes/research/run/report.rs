@@ -15,6 +15,7 @@ use crate::text::{count, first_line, shorten, some_of};
 const MOST_FILES_NAMED: usize = 10;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunReport {
     run_id: String,
     branch: String,

@@ -15,6 +15,7 @@ pub const FORMAT: u32 = 1;
 
 /// What became of an iteration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Baseline,
@@ -28,6 +29,7 @@ pub enum Status {
 
 /// Where the change of an iteration came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Baseline,
@@ -38,6 +40,7 @@ pub enum Source {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Iteration {
     /// The baseline is number 0.
     #[serde(rename = "iteration")]
