@@ -12,7 +12,7 @@ use crate::gate::Gate;
 use crate::gate::base::Base;
 use crate::gate::options::Options;
 use crate::git::Repo;
-use crate::hooks::shim::{self, State};
+use crate::hooks::shim::State;
 use crate::hooks::{install, status};
 use crate::policy::{self, Policy};
 use crate::sys::files;
@@ -113,7 +113,7 @@ fn existing_workflow(root: &Path) -> Option<String> {
 }
 
 fn file_part(name: &'static str, root: &Path, path: &str, content: Option<String>) -> Part {
-    let state = if shim::is_present(&root.join(path)) {
+    let state = if files::is_present(&root.join(path)) {
         PartState::Exists
     } else if content.is_some() {
         PartState::Proposed

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::Folder;
+use crate::support::is_alive;
 use crate::support::library::*;
-use crate::support::process::is_alive;
 
 fn claude_event(cwd: &Folder) -> Value {
     json!({

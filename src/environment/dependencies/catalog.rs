@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::declarations::{self, Declarations};
-use super::products::{self, Listing};
+use super::products;
 use crate::cache::JsonCache;
 use crate::cache::key::{Fingerprint, Key};
 use crate::error::Result;

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::declarations::{self, IndexOption};
 use super::index_settings;
 use super::needs::Needs;
-use super::products::Listing;
 use crate::error::{Error, Result};
 use crate::git::store::Listing;
 use crate::python::environment::Environment;

@@ -13,7 +13,6 @@ use walkdir::WalkDir;
 use super::catalog::Catalog;
 use super::installer::{self, Install};
 use super::needs::Needs;
-use super::products::Listing;
 use crate::cache::key::Key;
 use crate::cache::{Cache, JsonCache, LAST_USE, LAYERS};
 use crate::error::{Error, IoContext, Result};

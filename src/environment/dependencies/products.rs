@@ -10,9 +10,6 @@ use crate::git::Repo;
 use crate::git::store::Listing;
 use crate::python::layout;
 
-/// The id of each file's content, by path.
-pub type Listing = BTreeMap<String, String>;
-
 /// A source that some tree edits, and whose product is taken from a checkout.
 struct Source {
     /// The path of the product.
