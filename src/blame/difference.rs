@@ -26,7 +26,12 @@ pub fn between(
     control: &Combination,
 ) -> Step<Difference> {
     let fault = &suspect.fault;
-    let has_a_text_of_its_own = matches!(fault.kind, FaultKind::Test | FaultKind::Collection);
+    let has_a_text_of_its_own = match fault.kind {
+        FaultKind::Test | FaultKind::Collection => true,
+        // Without a list of errors, its text is only the end of what the command printed.
+        FaultKind::Tolerated => fault.signature.form == TextForm::Lines,
+        FaultKind::Timeout | FaultKind::Unexplained | FaultKind::NothingRan => false,
+    };
     if !has_a_text_of_its_own || suspect.is_a_family() || control == investigation.red.combination {
         return Ok(Difference::None);
     }

@@ -136,3 +136,22 @@ fn a_change_that_adds_no_reason_to_fail_is_never_blocked() {
         worlds.filter(|(_, world)| is_innocent(world)),
     );
 }
+
+#[test]
+fn a_tolerated_failure_excuses_no_new_error() {
+    let answer_with = |causes: Vec<Combination>| {
+        let test = Test {
+            causes,
+            kind: FaultKind::Tolerated,
+            wording: Wording::LineForEach,
+            ..Test::default()
+        };
+        answer(&World::with_test(1, test), 0)
+    };
+
+    assert_eq!(answer_with(vec![Combination::BASE]), Answer::Passed);
+    assert_eq!(
+        answer_with(vec![Combination::BASE, Combination::only(CANDIDATE)]),
+        Answer::Blocked
+    );
+}
