@@ -182,14 +182,7 @@ impl<'a> Experiments<'a> {
             .max()
             .unwrap_or(0);
 
-        original
-            .results()
-            .take(last + 1)
-            .filter(|(id, result)| {
-                Process(id.runner(), result.process) == process && !id.needs_full_run()
-            })
-            .map(|(id, _)| id.clone())
-            .collect()
+        original.sequence_up_to(last, process.0, process.1).into()
     }
 
     /// How often the suspect has failed alone so far, on any combination.

@@ -228,6 +228,17 @@ impl Run {
         self.results().filter(move |(id, _)| id.runner() == runner)
     }
 
+    /// The tests that one process of a runner ran, up to and including the result at `last`.
+    pub fn sequence_up_to(&self, last: usize, runner: RunnerId, process: ProcessId) -> Vec<TestId> {
+        self.results()
+            .take(last + 1)
+            .filter(|(id, result)| {
+                id.runner() == runner && result.process == process && !id.needs_full_run()
+            })
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
     pub fn size(&self) -> usize {
         self.results.len()
     }

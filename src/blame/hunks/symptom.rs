@@ -50,13 +50,8 @@ pub fn tests_leading_to(id: &TestId, full: &Run) -> Option<Selection> {
     let process = full.result(&id.parent())?.process;
     let position = full.position(&id.parent())?;
 
-    let ids = full
-        .results()
-        .take(position + 1)
-        .filter(|(other, result)| other.runner() == id.runner() && result.process == process)
-        .map(|(other, _)| other.clone())
-        .filter(|other| !other.needs_full_run());
-    Some(Selection::InContext(ids.collect()))
+    let ids = full.sequence_up_to(position, id.runner(), process);
+    Some(Selection::InContext(ids.into()))
 }
 
 /// Failures that share their culprits and their cause.
