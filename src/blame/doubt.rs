@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
-use super::finding::{Class, Finding};
+use super::finding::Finding;
 use super::report_gaps::{self, ReportGap};
 use super::run::Run;
 use super::test_id::{RunnerId, TestId};
@@ -94,9 +94,9 @@ impl Doubt {
     }
 
     pub(super) fn about_debt(findings: &[Finding]) -> Option<Self> {
-        let finding = findings.iter().find(|finding| {
-            finding.class == Class::PreExistingDebt && finding.fault.kind.is_coarse()
-        })?;
+        let finding = findings
+            .iter()
+            .find(|finding| finding.is_debt() && finding.fault.kind.is_coarse())?;
 
         Some(Self {
             reason: Reason::CoarseDebt {

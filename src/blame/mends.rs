@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::change::{ChangeId, Combination};
-use super::finding::{Class, Evidence, Finding, Remark};
+use super::finding::{Evidence, Finding, Remark};
 use super::investigation::RedRun;
 use super::lab::{Attempt, Lab, Selection};
 use super::restart::Step;
@@ -68,9 +68,7 @@ fn is_plain_debt(finding: &Finding) -> bool {
         )
     };
 
-    finding.class == Class::PreExistingDebt
-        && !finding.id.is_family()
-        && !finding.remarks.iter().any(is_indirect)
+    finding.is_debt() && !finding.id.is_family() && !finding.remarks.iter().any(is_indirect)
 }
 
 fn find_mend(lab: &mut dyn Lab, red: RedRun<'_>, suspect: &Suspect) -> Step<Option<ChangeId>> {

@@ -15,7 +15,7 @@ use super::change::Combination;
 use super::context::{self, Trial};
 use super::difference::{self, Difference};
 use super::doubt::Doubt;
-use super::finding::{Class, Finding, Remark};
+use super::finding::{Finding, Remark};
 use super::investigation::{Investigation, RedRun, ids_of};
 use super::lab::{Attempt, Lab, Purpose};
 use super::recurrence::{self, Recurrence};
@@ -186,13 +186,13 @@ impl Group<'_> {
             }
             Difference::NewLines(rest) => {
                 self.waiting.push(*rest);
-                if finding.class == Class::PreExistingDebt {
+                if finding.is_debt() {
                     return Ok(());
                 }
             }
         }
 
-        if finding.class == Class::PreExistingDebt
+        if finding.is_debt()
             && let Some(base) = self
                 .investigation
                 .experiments

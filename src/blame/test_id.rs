@@ -184,6 +184,11 @@ impl TestId {
         self.level == Level::Test
     }
 
+    /// Whether it is a test of a suite, and not a case of a discipline.
+    pub fn is_test_of_suite(&self) -> bool {
+        self.is_test() && matches!(self.runner, RunnerId::Suite(_))
+    }
+
     pub fn is_whole_runner(&self) -> bool {
         self.level == Level::Runner
     }

@@ -39,7 +39,7 @@ impl Recent {
             return Ok(());
         }
 
-        let is_of_suite = |id: &&TestId| id.is_test() && matches!(id.runner(), RunnerId::Suite(_));
+        let is_of_suite = |id: &&TestId| id.is_test_of_suite();
         let mut recent = Self::load(cache);
         recent.suite_time = Some(run.duration);
 

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::git::Commit;
 use crate::git::store::{Edit, Store};
-use crate::python::layout;
+use crate::python::{layout, settings};
 
 /// Files that hold pytest's settings among those of other tools.
 const SHARED_SETTINGS_FILES: [&str; 3] = ["pyproject.toml", "tox.ini", "setup.cfg"];
@@ -29,7 +29,7 @@ pub fn could_silence(
         if SHARED_SETTINGS_FILES.contains(&name) {
             let old = store.file(before, &edit.path)?.unwrap_or_default();
             let new = store.file(after, &edit.path)?.unwrap_or_default();
-            if layout::pytest_settings_differ(
+            if settings::pytest_settings_differ(
                 name,
                 &String::from_utf8_lossy(&old),
                 &String::from_utf8_lossy(&new),

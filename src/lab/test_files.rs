@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::blame::TestId;
 use crate::blame::run::Run;
-use crate::blame::{RunnerId, TestId};
 use crate::error::Result;
 use crate::git::Commit;
 use crate::git::store::Store;
@@ -21,8 +21,7 @@ pub struct TestFiles(HashMap<TestId, TestFile>);
 impl TestFiles {
     pub fn learn(&mut self, run: &Run, commit: &Commit) {
         for (id, fault) in run.failures() {
-            let is_test_of_suite = id.is_test() && matches!(id.runner(), RunnerId::Suite(_));
-            if !is_test_of_suite || self.0.contains_key(id) {
+            if !id.is_test_of_suite() || self.0.contains_key(id) {
                 continue;
             }
 

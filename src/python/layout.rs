@@ -1,7 +1,5 @@
 //! What a path's name says about its part in a Python project.
 
-pub use super::settings::pytest_settings_differ;
-
 /// The top of the repository, as a folder.
 pub const TOP: &str = "";
 

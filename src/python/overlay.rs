@@ -198,8 +198,7 @@ impl Overlay {
         let redirect = format!("{REDIRECT_SOURCE}\n\nLAYOUT.update({layout})\n");
         let start_up = "import preflight_redirect; preflight_redirect.install()\n";
 
-        let library = self.prefix.join("lib").join(&real.library);
-        let site = library.join("site-packages");
+        let site = real.site_in(&self.prefix);
         files::write(&site.join("preflight_redirect.py"), redirect)?;
         for (name, source) in PLUGIN_MODULES {
             files::write(&site.join(format!("{name}.py")), source)?;
