@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::probe::answer_in;
 use crate::error::{Error, IoContext, Result};
 use crate::sys::process::Process;
 use crate::sys::{env, files};
@@ -162,13 +163,7 @@ impl Packages<'_> {
             .input(question)
             .output()?;
 
-        // Code that Python runs at start-up or exit may print lines of its own.
-        let stdout = String::from_utf8_lossy(&output.stdout);
-        let answer = stdout
-            .lines()
-            .rev()
-            .find_map(|line| serde_json::from_str(line).ok());
-        answer.ok_or_else(|| {
+        answer_in(&output.stdout).ok_or_else(|| {
             let said = text::last_lines(&String::from_utf8_lossy(&output.stderr), 3);
             Error::new(format!("{} failed: {said}", self.python.display()))
         })

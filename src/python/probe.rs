@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -127,12 +128,7 @@ impl Probe<'_> {
             .input(PROBE_SOURCE)
             .output()?;
 
-        // Code that Python runs at start-up or exit may print lines of its own.
-        let answer = String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .rev()
-            .find_map(|line| serde_json::from_str::<Environment>(line).ok());
-        let Some(environment) = answer else {
+        let Some(environment) = answer_in::<Environment>(&output.stdout) else {
             let stderr = text::last_lines(&String::from_utf8_lossy(&output.stderr), 3);
             return Err(self.unusable(&format!("is not a usable Python\n{stderr}")));
         };
@@ -147,6 +143,15 @@ impl Probe<'_> {
         Error::new(format!("{} {reason}", self.python.display()))
             .hint("pass --python with Python 3.9 or later")
     }
+}
+
+/// The JSON answer of a script. Code that Python runs at start-up or exit may print lines of its own.
+pub(super) fn answer_in<T: DeserializeOwned>(stdout: &[u8]) -> Option<T> {
+    let stdout = String::from_utf8_lossy(stdout);
+    stdout
+        .lines()
+        .rev()
+        .find_map(|line| serde_json::from_str(line).ok())
 }
 
 /// Changes when a package is installed or removed, because that changes the time of a site folder.
