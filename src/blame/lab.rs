@@ -161,6 +161,7 @@ impl Selection {
 }
 
 /// A run of every test. It has its own type so that a signature can say when nothing less will do.
+/// `early.rs` and `known_red.rs` wrap a targeted run in it, which is safe because they excuse nothing.
 #[derive(Debug, Clone, Default)]
 pub struct FullRun(pub Arc<Run>);
 

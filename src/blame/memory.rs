@@ -1,4 +1,5 @@
-//! What earlier invocations found out. It saves runs or asks for more, and never excuses a failure.
+//! What earlier invocations found out. It changes which runs are made, but a test still has to pass
+//! in this invocation before its failure is called flaky.
 
 use std::time::Duration;
 

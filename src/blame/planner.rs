@@ -91,8 +91,8 @@ impl Planner {
         Ok(Some(combination))
     }
 
-    /// The sibling for whose sake the next run is made, if it is only that it conflicts with the
-    /// siblings of the first run. Such a run is optional.
+    /// The next sibling, if it needs a run of its own only because it conflicts with the siblings
+    /// of the first run. Such a run is optional.
     pub fn next_rival(&self, lab: &mut dyn Lab) -> Result<Option<ChangeId>> {
         let (Some(first), Some(&next)) = (&self.first, self.unproven.first()) else {
             return Ok(None);

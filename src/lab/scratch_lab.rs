@@ -95,7 +95,9 @@ impl<'a> ScratchLab<'a> {
         self.full_runs.reuse()
     }
 
-    /// Whether an earlier invocation has made the combination's full run. This runs nothing.
+    /// Whether an earlier invocation has made the combination's full run. This runs nothing. It
+    /// counts the run as reused, so a lab that is asked this must not go on to judge: it would not
+    /// run the uncacheable runners again.
     pub fn is_cached(&mut self, combination: &Combination) -> Result<bool> {
         let task = self.task(combination, Attempt::FIRST)?;
         Ok(self.full_runs.find(&task.id).is_some())
@@ -111,7 +113,7 @@ impl<'a> ScratchLab<'a> {
         }
     }
 
-    /// Gives a combination that merges the dependencies that it declares.
+    /// Provides the dependencies that the combination declares. The combination must merge.
     pub fn fit(&mut self, combination: &Combination) -> Result<std::result::Result<Fit, Unfit>> {
         if self.suite.preparer.dependencies.is_none() {
             return Ok(Ok(Fit::default()));

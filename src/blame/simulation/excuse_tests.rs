@@ -1,4 +1,4 @@
-//! Holds the two promises in worlds that tempt a wrong excuse or a wrong accusation.
+//! Checks that no break passes and no innocent change is blocked, in worlds that tempt a mistake.
 //!
 //! `PREFLIGHT_WORLDS=10000 cargo test --lib excuse_tests` tries more worlds.
 
