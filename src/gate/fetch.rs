@@ -1,6 +1,6 @@
 //! Gets pull requests and their heads over the network, or from the cache when there is none.
 
-use super::change::{Change, Eligibility};
+use super::change::{Change, Eligibility, Uncommitted};
 use super::context::Gate;
 use super::pulls::head_ref;
 use crate::blame::ChangeId;
@@ -146,8 +146,7 @@ impl Gate {
         let mut missing = Vec::new();
 
         for (position, change) in changes.iter().enumerate() {
-            if let Some(number) = change.pull
-                && change.may_run()
+            if let Some(number) = pull_to_fetch(change)
                 && !self.repo().has_commit(&change.commit)?
             {
                 missing.push(MissingHead {
@@ -190,6 +189,17 @@ impl Gate {
     }
 }
 
+/// The pull request from which the change's commit can be fetched.
+///
+/// The commit that holds uncommitted work is only in the cache. If it were taken for a missing
+/// head, the one that was last pushed would be judged in its place.
+fn pull_to_fetch(change: &Change) -> Option<u64> {
+    if !change.may_run() || change.uncommitted == Uncommitted::Included {
+        return None;
+    }
+    change.pull
+}
+
 fn siblings_unknown(error: Error) -> Error {
     let first_choice = error.next_step().unwrap_or("try again");
     let step = format!("{first_choice}, or pass `--siblings none` to judge the change alone");
@@ -205,4 +215,21 @@ fn head_unavailable(change: &Change, head_ref: &str) -> Error {
         "cannot get the head of {name} from the remote's {head_ref}"
     ))
     .hint("check that the remote is the repository of the pull request, and is in reach")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uncommitted_work_is_not_replaced_by_the_head_of_its_pull_request() {
+        let mut change = Change {
+            pull: Some(12),
+            ..Change::default()
+        };
+        assert_eq!(pull_to_fetch(&change), Some(12));
+
+        change.uncommitted = Uncommitted::Included;
+        assert_eq!(pull_to_fetch(&change), None);
+    }
 }
