@@ -94,16 +94,23 @@ fn checked_out_branches(gate: &Gate, base: &str) -> Result<Vec<String>> {
                 "preflight: --all leaves out `{name}`, which is for another release than `{base}`; \
                  name it to land it"
             ));
-        } else if repo.find(&format!("refs/tags/{name}"))?.is_some() {
-            // Git would take the short name for the tag.
-            names.push(format!("refs/heads/{name}"));
         } else {
-            names.push(name);
+            let is_also_tag = repo.find(&format!("refs/tags/{name}"))?.is_some();
+            names.push(unambiguous_name(&name, is_also_tag));
         }
     }
 
     names.sort();
     Ok(names)
+}
+
+/// Git would take the short name for a tag of that name, and `--sibling` takes `#12` for a pull
+/// request.
+fn unambiguous_name(branch: &str, is_also_tag: bool) -> String {
+    if is_also_tag || siblings::pull_number(branch).is_some() {
+        return format!("refs/heads/{branch}");
+    }
+    branch.to_owned()
 }
 
 /// A backport would bring its whole release branch into the default branch, and the other way round.
@@ -115,4 +122,16 @@ fn without_other_releases(gate: &Gate, base: &str, changes: Vec<Change>) -> Resu
 
     let hooks = release::settings(gate, &default)?;
     release::headed_for(gate.repo(), base, &hooks, changes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_is_not_taken_for_a_tag_or_a_pull_request() {
+        assert_eq!(unambiguous_name("topic", false), "topic");
+        assert_eq!(unambiguous_name("v1", true), "refs/heads/v1");
+        assert_eq!(unambiguous_name("#12", false), "refs/heads/#12");
+    }
 }
