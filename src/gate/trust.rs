@@ -8,6 +8,7 @@ use super::Gate;
 use crate::cache::key::Key;
 use crate::error::{Error, Result};
 use crate::github::collaborators;
+use crate::github::error::ApiResult;
 use crate::github::pulls::Pull;
 use crate::github::site::Site;
 use crate::sys::{self, DAY};
@@ -38,7 +39,12 @@ pub fn mark_writers(gate: &Gate, site: &Site, pulls: &mut [Pull]) -> Result<()> 
             continue;
         }
 
-        if !can_write(gate, &author)? {
+        let reply = collaborators::can_write(gate.github()?, &author);
+        let Some(can_write) = read_reply(reply, &author, gate.options.in_hook)? else {
+            // Somebody is waiting, and the other requests would fail too.
+            break;
+        };
+        if !can_write {
             strangers.insert(author, sys::now());
             continue;
         }
@@ -50,15 +56,35 @@ pub fn mark_writers(gate: &Gate, site: &Site, pulls: &mut [Pull]) -> Result<()> 
     facts.put(&Key::Strangers, &strangers)
 }
 
-fn can_write(gate: &Gate, author: &str) -> Result<bool> {
-    match collaborators::can_write(gate.github()?, author) {
-        Ok(can_write) => Ok(can_write),
-        Err(error) if error.is_denial() || gate.options.in_hook => {
+/// Whether the author can write. `None` if GitHub did not say, which a hook can do without.
+fn read_reply(reply: ApiResult<bool>, author: &str, in_hook: bool) -> Result<Option<bool>> {
+    match reply {
+        Ok(can_write) => Ok(Some(can_write)),
+        Err(error) if error.is_denial() => {
             log::debug!("taking {author} for a stranger: {error}");
-            Ok(false)
+            Ok(Some(false))
+        }
+        Err(error) if in_hook => {
+            log::debug!("taking {author} for a stranger this time: {error}");
+            Ok(None)
         }
         Err(error) => {
             Err(Error::from(error).within(format!("cannot tell whether to trust {author}")))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::github::error::ApiError;
+
+    #[test]
+    fn an_outage_is_no_refusal_to_remember() {
+        let outage = || Err(ApiError::BadReply("down".to_owned()));
+
+        assert_eq!(read_reply(Ok(false), "ann", true).unwrap(), Some(false));
+        assert_eq!(read_reply(outage(), "ann", true).unwrap(), None);
+        assert!(read_reply(outage(), "ann", false).is_err());
     }
 }
