@@ -137,6 +137,18 @@ impl<'a> ChangeSet<'a> {
         self.change(id).reason_to_skip().is_none()
     }
 
+    /// A candidate without a pull request is the newest change of all.
+    pub(super) fn is_newer(&self, sibling: ChangeId, candidate: ChangeId) -> bool {
+        match (self.change(sibling).pull, self.change(candidate).pull) {
+            (Some(siblings_number), Some(own_number)) => siblings_number > own_number,
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_strict(&self, policy: &Policy) -> bool {
+        self.gate.options.strict || policy.strict
+    }
+
     pub fn has_limited_budget(&self) -> bool {
         self.budget != Budget::Unlimited
     }

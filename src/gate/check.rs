@@ -208,7 +208,7 @@ impl<'a> ChangeSet<'a> {
             candidate,
             siblings,
             rules: Rules {
-                strict: self.gate.options.strict || policy.strict,
+                strict: self.is_strict(policy),
                 newer_siblings,
                 silencing_blocks: policy.silenced == Silenced::Block,
             },
@@ -220,14 +220,6 @@ impl<'a> ChangeSet<'a> {
             stop_when_blocked: self.gate.options.fail_fast,
             budget: self.budget,
         })
-    }
-
-    /// A candidate without a pull request is the newest change of all.
-    fn is_newer(&self, sibling: ChangeId, candidate: ChangeId) -> bool {
-        match (self.change(sibling).pull, self.change(candidate).pull) {
-            (Some(siblings_number), Some(own_number)) => siblings_number > own_number,
-            _ => false,
-        }
     }
 
     pub(super) fn blank_report(&self, candidate: ChangeId, verdict: Verdict) -> Report {

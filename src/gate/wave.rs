@@ -80,7 +80,7 @@ impl<'a> ChangeSet<'a> {
             self.enter_batch(&mut report, &batch, &conflicts);
             report.proven_tree = Some(lab.commit(&batch.landable)?.tree);
             fit::explain_exclusions(lab, &batch.landable, &mut report)?;
-            if self.gate.options.strict || policy.strict {
+            if self.is_strict(&policy) {
                 report.hold_back_for_flaky_tests();
                 if let Some(finding) = batch
                     .findings

@@ -24,8 +24,7 @@ impl ChangeSet<'_> {
 
         culprits.without(change).iter().all(|partner| {
             let is_sibling = self.is_open(partner) && !self.change(change).is_queue_entry;
-            let is_newer = self.change(partner).pull > self.change(change).pull;
-            is_sibling && !(spares_older && is_newer)
+            is_sibling && !(spares_older && self.is_newer(partner, change))
         })
     }
 
@@ -81,10 +80,6 @@ impl ChangeSet<'_> {
         report.tests = trees.tallies.get(tree).cloned();
         report.notes.push(WHAT_A_PASS_MEANS.to_owned());
         Some(report)
-    }
-
-    fn is_strict(&self, policy: &Policy) -> bool {
-        self.gate.options.strict || policy.strict
     }
 
     /// Under `strict`, a flaky test blocks, and so does a sibling that is red or does not merge.
