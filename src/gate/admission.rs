@@ -37,16 +37,7 @@ impl ChangeSet<'_> {
 
         let mut members = Vec::new();
         for id in self.ids() {
-            let mut entry = Entry {
-                change: self.change(id).named(),
-                status: ChangeStatus::Landable,
-                verdict: None,
-                is_untrusted: !self.change(id).may_run(),
-                is_unfit: false,
-                stamp: self.stamp(id),
-                detail: String::new(),
-                silenced: Vec::new(),
-            };
+            let mut entry = self.blank_entry(id, ChangeStatus::Landable, "");
 
             match self.admit(id)? {
                 Admission::Refused { status, detail } => entry.set_status(status, detail),
@@ -65,6 +56,19 @@ impl ChangeSet<'_> {
         }
 
         Ok(members.into_iter().collect())
+    }
+
+    pub(super) fn blank_entry(&self, id: ChangeId, status: ChangeStatus, detail: &str) -> Entry {
+        Entry {
+            change: self.change(id).named(),
+            status,
+            verdict: None,
+            is_untrusted: !self.change(id).may_run(),
+            is_unfit: false,
+            stamp: self.stamp(id),
+            detail: detail.to_owned(),
+            silenced: Vec::new(),
+        }
     }
 
     fn admit(&mut self, id: ChangeId) -> Result<Admission> {

@@ -15,18 +15,13 @@ pub fn describe(set: &ChangeSet<'_>, finding: &Finding, candidate: Option<Change
         result: evidence.seen,
         message: evidence.other_failure.clone(),
     });
-    let culprits = match finding.lower_culprit() {
-        Some(lower) => Combination::only(lower),
-        None => finding.culprits.clone(),
-    };
-
     let fault = &finding.fault;
     let traceback = fault.traceback.as_ref().unwrap_or(&fault.message);
 
     Failure {
         id: finding.id.to_string(),
         class: finding.class,
-        culprits: set.names(&culprits, candidate),
+        culprits: set.names(&culprits_of(finding), candidate),
         file: file_of(finding),
         line: fault.line,
         message: remarks::message(set, finding),
@@ -35,6 +30,14 @@ pub fn describe(set: &ChangeSet<'_>, finding: &Finding, candidate: Option<Change
         evidence: evidence.collect(),
         log: finding.log.clone(),
         reproduce: command_to_reproduce(set, &finding.culprits, candidate),
+    }
+}
+
+/// A failure that comes from lower down in a stack belongs to that lower change.
+pub fn culprits_of(finding: &Finding) -> Combination {
+    match finding.lower_culprit() {
+        Some(lower) => Combination::only(lower),
+        None => finding.culprits.clone(),
     }
 }
 

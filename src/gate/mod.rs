@@ -19,7 +19,7 @@ pub mod merges;
 mod notes;
 pub mod options;
 pub mod partners;
-mod placement;
+pub mod placement;
 pub mod plan;
 pub mod policy_source;
 pub mod present;

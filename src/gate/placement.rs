@@ -50,6 +50,15 @@ pub fn describe_conflicts(paths: &[String]) -> String {
     format!("in {}", text::some_of(paths, CONFLICTS_NAMED))
 }
 
+/// Every pair of the changes, each in the order of `ids`.
+pub fn pairs_of(ids: &[ChangeId]) -> Vec<[ChangeId; 2]> {
+    let mut pairs = Vec::new();
+    for (position, &first) in ids.iter().enumerate() {
+        pairs.extend(ids[position + 1..].iter().map(|&second| [first, second]));
+    }
+    pairs
+}
+
 /// `solo` is the candidate merged onto the base.
 pub fn place_siblings(
     set: &mut ChangeSet<'_>,

@@ -59,7 +59,7 @@ impl<'a> ReleaseBranches<'a> {
         for (name, tip) in self.names.iter().zip(&self.tips) {
             if let Some(other) = self.repo.merge_base(commit, tip)?
                 && other != fork
-                && self.repo.merge_base(&other, &fork)?.as_ref() == Some(&fork)
+                && self.repo.contains(&other, &fork)?
             {
                 base = name;
                 fork = other;

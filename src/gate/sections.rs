@@ -144,10 +144,7 @@ fn evidence_fields(first: &Failure, base: &str) -> Vec<(&'static str, Line)> {
         .iter()
         .filter_map(|seen| seen.message.as_ref());
     if let Some(message) = other_failures.next() {
-        fields.push((
-            "before",
-            text(shorten(crate::text::first_line(message), 300)),
-        ));
+        fields.push(("before", text(shorten(first_line(message), 300))));
     }
     if let Some(log) = &first.log {
         fields.push(("log", code(log)));

@@ -60,7 +60,7 @@ fn joined(gate: &Gate, base: &Base, tip: &CommitId, lower: &CommitId) -> Result<
     if !store.repo.has_commit(lower)? {
         return Ok(None);
     }
-    if store.repo.merge_base(tip, lower)?.as_ref() == Some(lower) {
+    if store.repo.contains(tip, lower)? {
         return Ok(Some(tip.clone()));
     }
 

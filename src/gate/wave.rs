@@ -10,7 +10,7 @@ use super::report::{SCHEMA_VERSION, TestList};
 use super::shard::Shard;
 use super::unjudged::Checked;
 use super::wave_report::{ChangeStatus, WaveReport};
-use super::{doubts, failures, fit, notes, remarks, test_list, way_to_land};
+use super::{doubts, failures, fit, notes, placement, remarks, test_list, way_to_land};
 use crate::blame::batch::{self, Batch, Exclusion, Question};
 use crate::blame::finding::Finding;
 use crate::blame::{ChangeId, Combination, Lab};
@@ -129,15 +129,7 @@ impl<'a> ChangeSet<'a> {
         members: &Combination,
         report: &mut WaveReport,
     ) -> Result<Vec<[ChangeId; 2]>> {
-        let mut pairs = Vec::new();
-        for first in members.iter() {
-            pairs.extend(
-                members
-                    .iter()
-                    .filter(|second| first < *second)
-                    .map(|second| [first, second]),
-            );
-        }
+        let pairs = placement::pairs_of(members.changes());
 
         let mut conflicting = Vec::new();
         for (pair, merge) in pairs.iter().zip(self.composer.pairs(&pairs)?) {

@@ -5,6 +5,7 @@ use crate::blame::ChangeId;
 use crate::error::Result;
 use crate::gate::base::Base;
 use crate::gate::change::Change;
+use crate::gate::placement::pairs_of;
 use crate::git::store::{Merge, Store};
 use crate::lab::compose::Composer;
 
@@ -60,14 +61,6 @@ pub fn find(
         add(&mut conflicts[other], &changes[one].name, &files);
     }
     Ok(conflicts)
-}
-
-fn pairs_of(ids: &[ChangeId]) -> Vec<[ChangeId; 2]> {
-    let mut pairs = Vec::new();
-    for (position, &first) in ids.iter().enumerate() {
-        pairs.extend(ids[position + 1..].iter().map(|&second| [first, second]));
-    }
-    pairs
 }
 
 fn add(conflicts: &mut Vec<Conflict>, with: &str, files: &[String]) {

@@ -6,14 +6,14 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::workbench::Workbench;
+use crate::blame::ChangeId;
 use crate::blame::budget::Budget;
 use crate::blame::finding::{Class, Finding};
 use crate::blame::hunks::can_be_cut;
-use crate::blame::{ChangeId, Combination};
 use crate::error::{Error, Result};
 use crate::gate::change_set::{CANDIDATE, ChangeSet};
 use crate::gate::check::SharedLab;
-use crate::gate::failures;
+use crate::gate::failures::{self, culprits_of};
 use crate::gate::options::Subject;
 use crate::gate::report::{ExplainedHunk, Explanation, Report};
 use crate::lab::ScratchLab;
@@ -163,14 +163,6 @@ impl<'a> ChangeSet<'a> {
             error,
             runs,
         })
-    }
-}
-
-/// A failure that comes from lower down in a stack is looked for there.
-fn culprits_of(finding: &Finding) -> Combination {
-    match finding.lower_culprit() {
-        Some(lower) => Combination::only(lower),
-        None => finding.culprits.clone(),
     }
 }
 

@@ -21,7 +21,7 @@ use super::check::SharedLab;
 use super::report::{Report, SCHEMA_VERSION, SiblingStatus, TestList};
 use super::shard::Shard;
 use super::unjudged::Checked;
-use super::wave_report::{ChangeStatus, Entry, WaveReport};
+use super::wave_report::{ChangeStatus, WaveReport};
 use super::{doubts, fit, notes, test_list};
 use crate::blame::memory::Memory;
 use crate::blame::{ChangeId, Combination};
@@ -278,20 +278,8 @@ struct Admitted {
 
 fn blank_report(set: &ChangeSet<'_>) -> WaveReport {
     let entry = |id: ChangeId| {
-        let change = set.change(id);
-        Entry {
-            silenced: Vec::new(),
-            change: change.named(),
-            status: ChangeStatus::Skipped,
-            verdict: None,
-            is_untrusted: !change.may_run(),
-            is_unfit: false,
-            stamp: set.stamp(id),
-            detail: change
-                .reason_to_skip()
-                .unwrap_or("needed no batch")
-                .to_owned(),
-        }
+        let detail = set.change(id).reason_to_skip().unwrap_or("needed no batch");
+        set.blank_entry(id, ChangeStatus::Skipped, detail)
     };
 
     WaveReport {
