@@ -47,8 +47,7 @@ pub fn one(
     let checked = check(gate, github, candidate, tests);
 
     github.attempt(|publisher| match &checked {
-        Ok(Checked::Judged(report)) => publisher.verdict(report),
-        Ok(Checked::Unjudged(unjudged)) => publisher.no_verdict(&named, &unjudged.as_error()),
+        Ok(checked) => publisher.checked(checked),
         Err(error) => publisher.no_verdict(&named, error),
     });
     checked

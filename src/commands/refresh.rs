@@ -54,12 +54,7 @@ fn publish(github: &mut BestEffort<'_>, verdicts: &[Checked]) {
         Ok(())
     });
     for verdict in verdicts {
-        github.attempt(|publisher| match verdict {
-            Checked::Judged(report) => publisher.verdict(report),
-            Checked::Unjudged(unjudged) => {
-                publisher.no_verdict(&unjudged.candidate, &unjudged.as_error())
-            }
-        });
+        github.attempt(|publisher| publisher.checked(verdict));
     }
 }
 

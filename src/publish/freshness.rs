@@ -152,8 +152,7 @@ impl Upstream<'_> {
         }
 
         if let Some(repo) = self.repo
-            && let Ok(Some(merge_base)) = repo.merge_base(ancestor, head)
-            && merge_base == *ancestor
+            && let Ok(true) = repo.contains(head, ancestor)
         {
             return true;
         }

@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::gate::change::Change;
 use crate::gate::refresh::{Alone, Standing};
 use crate::gate::report::{Named, Report, stamp_of_base};
+use crate::gate::unjudged::Checked;
 use crate::git::{self, CommitId, Repo};
 use crate::github::check_runs::{self, Conclusion};
 use crate::github::client::Client;
@@ -115,6 +116,16 @@ impl<'a> Publisher<'a> {
         }
 
         self.post_everywhere(&report.candidate, &statement)
+    }
+
+    /// Posts how a check ended, with a verdict or without.
+    pub fn checked(&mut self, checked: &Checked) -> PublishResult<()> {
+        match checked {
+            Checked::Judged(report) => self.verdict(report),
+            Checked::Unjudged(unjudged) => {
+                self.no_verdict(&unjudged.candidate, &unjudged.as_error())
+            }
+        }
     }
 
     pub fn no_verdict(&mut self, candidate: &Named, error: &Error) -> PublishResult<()> {
