@@ -29,7 +29,7 @@ pub fn verdict_words(verdict: Verdict) -> &'static str {
 
 impl Report {
     /// Who must do what, in a sentence or two.
-    pub fn call_to_action(&self) -> Line {
+    fn call_to_action(&self) -> Line {
         match self.verdict {
             Verdict::MergeConflict => self.action_for_conflict(),
             Verdict::CrossWaveInteraction => self.action_for_interaction(),

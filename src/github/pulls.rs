@@ -18,7 +18,7 @@ pub struct Pull {
     state: Option<String>,
     pub draft: Option<bool>,
     labels: Option<Vec<Label>>,
-    pub author_association: Option<String>,
+    author_association: Option<String>,
     pub updated_at: Option<String>,
     pub head: Side,
     pub base: Side,

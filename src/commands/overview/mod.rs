@@ -13,9 +13,8 @@ use crate::error::Result;
 use crate::gate::options::Options;
 use crate::git::Repo;
 use crate::render::output::Output;
+use report::MODE;
 pub use watch::watch;
-
-const MODE: &str = "status";
 
 pub fn show(options: &Options, output: &Output) -> Result<Status> {
     let surveyed = Repo::discover()

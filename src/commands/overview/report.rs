@@ -12,6 +12,8 @@ use crate::render::output::Presentable;
 use crate::render::{Block, Case, CaseResult, Document, Line, Tone, code, text, toned, wire_name};
 use crate::text::{count, some_of};
 
+pub(super) const MODE: &str = "status";
+
 const RIVALS_NAMED: usize = 2;
 const FILES_NAMED: usize = 2;
 

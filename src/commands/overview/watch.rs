@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::file_events::FileEvents;
 use super::judge::Judge;
-use super::report::Overview;
-use super::{MODE, survey};
+use super::report::{MODE, Overview};
+use super::survey;
 use crate::commands::status::Status;
 use crate::error::{Error, Result};
 use crate::gate::options::Options;
