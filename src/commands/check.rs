@@ -1,4 +1,4 @@
-//! `preflight check`: judges one change, alone and with its siblings.
+//! `preflight check` and `explain`: judge one change, alone and with its siblings.
 
 use super::judge::{self, Candidate};
 use super::no_verdict::Subject;
@@ -111,7 +111,8 @@ pub(super) fn from_checkout(
     })
 }
 
-/// It is about the candidate's worktree if that is another one, and else about this checkout.
+/// The note that uncommitted work was left out. It is about the candidate's worktree if that is
+/// another one, and else about this checkout.
 fn note_on_uncommitted(repo: &Repo, candidate: &mut Change) -> Result<Option<String>> {
     if let Some(folder) = &candidate.worktree
         && *folder != repo.root

@@ -135,7 +135,7 @@ fn adjust_options(options: &mut Options, assignment: &Assignment) {
     }
 }
 
-/// No status may go on saying what the job was started to renew.
+/// The job has failed, so the statuses that it was started to renew must not stand.
 fn publish_failure(github: &mut BestEffort<'_>, subject: &Subject, error: &Error) {
     if !subject.candidate.commit.is_empty() {
         github.attempt(|publisher| publisher.no_verdict(&subject.candidate, error));

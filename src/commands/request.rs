@@ -1,4 +1,4 @@
-//! The part of a request that `check`, `wave` and `ci` share.
+//! The part of a request that `check`, `explain`, `wave`, `land` and `ci` share.
 
 use crate::gate::options::Options;
 use crate::gate::report::TestList;

@@ -13,7 +13,7 @@ pub struct Change {
     pub commit: CommitId,
     /// Its branch, where that is known. It keeps a branch from being its own sibling.
     pub branch: Option<String>,
-    /// The number of its pull request.
+    /// The number of its pull request. A local candidate has one too if its branch has.
     pub pull: Option<u64>,
     pub title: Option<String>,
     pub is_fork: bool,

@@ -71,7 +71,7 @@ impl Gate {
 
         match self.all_open_pulls(&mut Vec::new()) {
             Ok(open) => pull.position = stacks::position_of(pull, &open),
-            // This flag is the way out that is offered when the listing fails.
+            // The error of a failed listing offers `--siblings none`, so that has to work.
             Err(error @ Error::Failed { .. }) if self.options.siblings == Some(Source::None) => {
                 log::debug!("taking #{} to be in no stack: {error}", pull.number);
             }

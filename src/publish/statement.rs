@@ -21,7 +21,7 @@ use crate::text::{digest, escape, first_line, shorten};
 /// Stands before the names of the siblings in the description of an interaction.
 const FAILS_WITH: &str = "fails together with ";
 
-/// How the description starts of a pass that was not posted as one, because the base had moved.
+/// The start of the description of a pass that was left `pending` because the base had moved.
 pub const BASE_MOVED: &str = "the base moved during the check";
 
 const PASSED_IN_BATCH: &str = "passed in a batch";

@@ -47,7 +47,7 @@ pub struct Stale {
     /// The stamp that a current verdict would have.
     pub stamp: String,
     pub alone: Alone,
-    /// This job cannot give it the dependencies that it declares.
+    /// This job cannot get its dependencies or its LFS files.
     pub is_unfit: bool,
 }
 

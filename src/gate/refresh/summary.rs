@@ -9,7 +9,8 @@ use crate::gate::wave_report::{ChangeStatus, WaveReport};
 use crate::gate::{failures, notes, remarks};
 use crate::lab::compose::Composer;
 
-/// The first green tree that git itself can merge. The others hold changes that conflict in prose.
+/// The first green tree that git itself can merge. A tree that was tested may hold changes that
+/// conflict in prose.
 pub fn landable(composer: &mut Composer<'_>, trees: &Trees) -> Result<Combination> {
     for tree in &trees.green {
         if composer.compose(tree)?.clean().is_some() {
