@@ -13,6 +13,8 @@ pub const RESULTS: &str = "results";
 pub const LOGS: &str = "logs";
 /// One folder for each repository.
 pub const REPOSITORIES: &str = "repos";
+/// The name of a repository's folder is this many hexadecimal digits.
+pub const REPOSITORY_NAME_LENGTH: usize = 16;
 /// One lock file for each repository. It is outside that folder, so that it outlives its removal.
 pub const LOCKS: &str = "locks";
 /// What `preflight demo` builds.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::annex;
 use super::json::JsonCache;
-use super::layout::{self, FACTS, LAST_USE, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE};
+use super::layout::{
+    self, FACTS, LAST_USE, LOCKS, LOGS, REPOSITORIES, REPOSITORY_NAME_LENGTH, RESULTS, STORE,
+};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::files::{self, Lock};
 use crate::text;
@@ -37,7 +39,7 @@ impl Cache {
 
     fn open_in(root: &Path, checkout: &Path, common_dir: &Path) -> Result<Self> {
         let identity = common_dir.as_os_str().as_encoded_bytes();
-        let name = &text::digest_bytes(identity)[..16];
+        let name = &text::digest_bytes(identity)[..REPOSITORY_NAME_LENGTH];
 
         // Taking the lock also creates the root, which must exist before it can be resolved.
         let in_use = Lock::shared(&root.join(LOCKS).join(name))?;

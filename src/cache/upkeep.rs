@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::annex;
 use super::layout::{
-    self, DEMO, KEPT, LAST_USE, LAYERS, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES,
+    self, DEMO, KEPT, LAST_USE, LAYERS, LOCKS, LOGS, REPOSITORIES, REPOSITORY_NAME_LENGTH, RESULTS,
+    STORE, TREES,
 };
 use crate::error::Result;
 use crate::sys::files::{self, Lock};
@@ -82,6 +83,9 @@ fn size(path: &Path) -> u64 {
 pub fn clean(root: &Path) -> Result<usize> {
     let mut in_use = 0;
     for repository in files::children(&root.join(REPOSITORIES)) {
+        if !is_repository_folder(&repository) {
+            continue;
+        }
         match lock_if_idle(root, &repository)? {
             Some(_lock) => files::remove(&repository)?,
             None => in_use += 1,
@@ -121,6 +125,13 @@ fn remove_abandoned_trees(root: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The user may have put the cache in a folder that already had a `repos` with their own work.
+fn is_repository_folder(path: &Path) -> bool {
+    let name = files::name_of(path);
+
+    name.len() == REPOSITORY_NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn lock_if_idle(root: &Path, repository: &Path) -> Result<Option<Lock>> {
@@ -178,6 +189,9 @@ fn trim_repositories(root: &Path) -> Result<()> {
     let mut total = 0;
     for repository in newest_first(&root.join(REPOSITORIES)) {
         let folder = &repository.path;
+        if !is_repository_folder(folder) {
+            continue;
+        }
         let Some(_lock) = lock_if_idle(root, folder)? else {
             continue;
         };
@@ -251,4 +265,32 @@ fn newest_first(folder: &Path) -> Vec<Entry> {
 
     entries.sort_by_key(|entry| entry.idle);
     entries
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::time::SystemTime;
+
+    use super::{LONGEST_IDLE, clean, trim_repositories};
+    use crate::sys::files;
+
+    #[test]
+    fn a_folder_of_the_user_among_the_repositories_stays() {
+        let root = tempfile::tempdir().unwrap();
+        let users = root.path().join("repos/shop");
+        let own = root.path().join("repos/0123456789abcdef");
+        for folder in [&users, &own] {
+            files::create_folder(folder).unwrap();
+            let long_ago = SystemTime::now() - LONGEST_IDLE * 2;
+            File::open(folder).unwrap().set_modified(long_ago).unwrap();
+        }
+
+        trim_repositories(root.path()).unwrap();
+        assert!(users.exists() && !own.exists());
+
+        files::create_folder(&own).unwrap();
+        clean(root.path()).unwrap();
+        assert!(users.exists() && !own.exists());
+    }
 }
