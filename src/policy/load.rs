@@ -20,7 +20,9 @@ const LARGEST_FILE: u64 = 4 * yaml::SIZE_LIMIT as u64;
 
 /// A command that starts with an unquoted `!`, on a line of its own or inside braces.
 static NEGATED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|setup|proposer|codex|colab):[ \t]+![^!]")
+    text::pattern(
+        r"(?im)^(?:[^#\n]*[{,])?[ \t-]*(?:run|rerun|setup|proposer|codex|colab):[ \t]+![^!]",
+    )
 });
 
 impl Policy {
@@ -203,6 +205,14 @@ mod tests {
         assert!(policy.disciplines[0].allow_debt);
         assert_eq!(policy.dream.renames["Old"], "New");
         assert_eq!(policy.dream.brand.forbidden, ["42"]);
+    }
+
+    #[test]
+    fn a_rerun_that_would_lose_its_negation_is_refused() {
+        let source = "disciplines:\n- name: a\n  run: a\n  junit: a.xml\n  rerun: ! grep x\n";
+        let error = Policy::parse(source.as_bytes(), "policy").unwrap_err();
+
+        assert!(error.to_string().contains("line 5: YAML drops a leading"));
     }
 
     #[test]
