@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::project::Projects;
 use crate::cache::JsonCache;
@@ -185,10 +185,11 @@ impl<'a> SetupStorage<'a> {
         Ok(())
     }
 
-    /// Removes the builds that were used longest ago, until there is room for one more.
+    /// Makes room for one more build. Incomplete ones go first, then those used longest ago.
     fn make_room(&self) -> Result<()> {
         let mut newest_first = files::children(&self.builds);
-        newest_first.sort_by_key(|folder| files::age(&folder.join(MANIFEST)));
+        newest_first
+            .sort_by_key(|folder| files::age(&folder.join(MANIFEST)).unwrap_or(Duration::MAX));
 
         for folder in newest_first.iter().skip(MAX_BUILDS - 1) {
             files::remove(folder)?;
@@ -206,4 +207,32 @@ fn copy_file_or_link(from: &Path, to: &Path) -> Result<()> {
         files::create_folder(folder)?;
     }
     unix::symlink(target, to).at("create", to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MANIFEST, MAX_BUILDS, Projects, SetupStorage};
+    use crate::sys::files;
+
+    #[test]
+    fn incomplete_builds_do_not_push_out_a_whole_one() {
+        let slot = tempfile::tempdir().unwrap();
+        let projects = Projects::default();
+        let storage = SetupStorage {
+            tree: slot.path(),
+            projects: &projects,
+            builds: slot.path().join("setups"),
+            marker: slot.path().join("marker"),
+        };
+        let manifest = storage.builds.join("whole").join(MANIFEST);
+        files::write(&manifest, "").unwrap();
+        for number in 0..MAX_BUILDS {
+            files::create_folder(&storage.builds.join(number.to_string())).unwrap();
+        }
+
+        storage.make_room().unwrap();
+
+        assert!(manifest.exists());
+        assert_eq!(files::children(&storage.builds).len(), MAX_BUILDS - 1);
+    }
 }
