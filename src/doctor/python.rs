@@ -186,8 +186,7 @@ fn extends_import_path(
             continue;
         }
 
-        let bytes = preparer.store.file(commit, path)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = preparer.store.text(commit, path)?;
         let extends_path = if name.ends_with(".py") {
             text.contains("sys.path") || text.contains("pythonpath")
         } else {

@@ -329,8 +329,8 @@ fn with_tree<T>(store: &Store, commit: &Commit, action: impl FnOnce(&Tree<'_>) -
 
     // A survey that missed a file could miss a project, so the first error ends it all.
     let first_error = OnceCell::new();
-    let read = |path: &str| match store.file(commit, path) {
-        Ok(content) => String::from_utf8_lossy(&content.unwrap_or_default()).into_owned(),
+    let read = |path: &str| match store.text(commit, path) {
+        Ok(text) => text,
         Err(error) => {
             first_error.get_or_init(|| error);
             String::new()

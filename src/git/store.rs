@@ -102,7 +102,7 @@ impl Store {
 
     /// Does `work`, and does it once more if it may have failed on files that a power cut emptied.
     /// Looking for those beforehand would slow down every command.
-    pub fn mending<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+    fn mending<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
         match work() {
             Err(Error::Failed { .. }) if self.database.remove_emptied()? => work(),
             outcome => outcome,

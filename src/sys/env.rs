@@ -1,4 +1,4 @@
-//! Every environment variable that preflight itself reads.
+//! The environment variables that preflight itself reads, apart from the settings of pip and uv.
 //!
 //! Libraries and child processes read more: git its own `GIT_*`, the HTTP client `HTTPS_PROXY`,
 //! and the console `NO_COLOR`. The standard library finds the home and temporary folders through

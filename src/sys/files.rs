@@ -210,7 +210,7 @@ fn is_abandoned(entry: &fs::DirEntry) -> bool {
 }
 
 /// The file behind a chain of symlinks, whether or not it exists yet.
-pub fn follow_links(path: &Path) -> PathBuf {
+fn follow_links(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MOST_SYMLINKS {
         let Ok(target) = fs::read_link(&path) else {

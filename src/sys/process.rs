@@ -1,4 +1,4 @@
-//! The one place that starts child processes, and makes sure that they end.
+//! Starts child processes for the rest of preflight, and makes sure that they end.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;

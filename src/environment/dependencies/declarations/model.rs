@@ -126,7 +126,7 @@ impl Requirement {
         }
     }
 
-    pub fn without_marker(&self) -> &str {
+    fn without_marker(&self) -> &str {
         let end = self.text.find("; ").unwrap_or(self.text.len());
         self.text[..end].trim_end()
     }
