@@ -40,9 +40,15 @@ static SUPPRESSIONS: LazyLock<Vec<Suppression>> = LazyLock::new(|| {
             &[],
         ),
         suppression("a `no cover`", r"pragma[:\s]?\s*no\s*(?:cover|branch)", &[]),
+        suppression("a `noqa`", r"noqa:[ \w,]*", &["ruff", "flake8"]),
         suppression(
-            "a `noqa`",
-            r"noqa:[ \w,]*|ruff:\s*(?:disable|ignore)",
+            "a `ruff: ignore`",
+            r"ruff:\s*(?:disable|ignore|file-ignore).*",
+            &["ruff"],
+        ),
+        suppression(
+            "an `isort: skip`",
+            r"(?:ruff:\s*)?isort:\s*(?:skip|off)",
             &["ruff", "flake8"],
         ),
         suppression(
@@ -133,5 +139,22 @@ mod tests {
 
         assert!(!is_refused("", "# noqa: F401", &["mypy"]));
         assert!(!is_refused("", "# type: ignore[misc]", &["ruff"]));
+    }
+
+    #[test]
+    fn ruff_has_more_comments_than_noqa() {
+        for comment in [
+            "# ruff: file-ignore[F401]",
+            "# ruff: disable[F401]",
+            "# isort: skip_file",
+            "# ruff: isort: off",
+        ] {
+            assert!(is_refused("", comment, &["ruff"]), "{comment}");
+            assert!(!is_refused("", comment, &["mypy"]), "{comment}");
+        }
+
+        let one_rule = "# ruff: ignore[F401]";
+        let two_rules = "# ruff: ignore[F401, E402]";
+        assert!(is_refused(one_rule, two_rules, &["ruff"]));
     }
 }
