@@ -89,6 +89,16 @@ fn auto_infers_the_type_and_says_why() {
 }
 
 #[test]
+fn committing_the_files_of_init_is_not_growth() {
+    let repo = Folder::new().init();
+    act(&repo, &["--init"]);
+    repo.git(&["add", STATE, BANK]);
+    repo.git(&["commit", "-qm", "Add the record"]);
+
+    act(&repo, &["--update", "auto"]).says("no commit");
+}
+
+#[test]
 fn revivals_need_every_checkable_condition() {
     let suspect =
         |name: &str, conditions: Value| json!({"name": name, "revival_conditions": conditions});

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::bank::BANK_FILE;
 use super::season::Session;
 use super::state::STATE_FILE;
 use crate::error::Result;
@@ -101,13 +102,14 @@ fn read_commits(
     let since = time::iso(since);
 
     // `--ignore-missing` allows a branch without commits, and a counted commit that this clone
-    // lacks. Changes to the state are not work.
+    // lacks. Changes to the state and to the root bank are not work.
     let entries = Git::at(root)
         .args(["log", "--ignore-missing", "--no-merges"])
         .args(["--no-show-signature", "--numstat", "--format=%x00%s"])
         .args([&format!("--since={since}"), "HEAD"])
         .args(last_counted.map(|commit| format!("^{}", commit.as_str())))
-        .args(["--", ".", &format!(":!{STATE_FILE}")])
+        .args(["--", "."])
+        .args([STATE_FILE, BANK_FILE].map(|file| format!(":!{file}")))
         .fields()?;
 
     Ok(entries
