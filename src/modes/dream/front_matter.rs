@@ -250,6 +250,16 @@ mod tests {
     }
 
     #[test]
+    fn front_matter_that_is_no_mapping_is_reported_in_a_sentence() {
+        for fields in ["- tea", "just words", "42"] {
+            assert_eq!(
+                faults_of_fields(SKILL, fields),
+                ["has front matter that is not `key: value` lines"]
+            );
+        }
+    }
+
+    #[test]
     fn bad_yaml_is_reported_in_a_sentence_with_the_line_of_the_file() {
         assert_eq!(
             faults_of_fields(SKILL, &format!("name: {}", "[".repeat(200))),

@@ -327,7 +327,7 @@ fn advice(check: Check) -> &'static str {
     match check {
         Check::Trifecta => "Give each workflow skill an instruction or a prompt of its name",
         Check::Unreadable => "Mend what cannot be read",
-        Check::FrontMatter => "Complete the front matter",
+        Check::FrontMatter => "Correct or complete the front matter",
         Check::RejectedField => "Correct the fields that a loader rejects",
         Check::BrokenReference => "Correct or remove the references that lead nowhere",
         Check::Brand => "Replace the forbidden strings",
