@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::project_files::is_foreign;
+use crate::python::layout::{file_name, normalize};
 
 const COPILOT_ROOT: &str = ".github/";
 const CLAUDE_FOLDER: &str = ".claude";
@@ -218,8 +219,7 @@ pub fn is_guide(path: &str) -> bool {
         return true;
     }
 
-    let name = path.rsplit('/').next().unwrap_or_default();
-    GUIDE_NAMES.contains(&name) && !path.split('/').any(is_foreign)
+    GUIDE_NAMES.contains(&file_name(path)) && !path.split('/').any(is_foreign)
 }
 
 /// `.claude/` comes last, because it often holds only symlinks into one of the others.
@@ -274,12 +274,9 @@ fn is_top_level_skill(path: &str) -> bool {
 
 /// A folder as the start of the paths in it: `./a//b` gives `a/b/`, and `.` gives nothing.
 pub fn as_prefix(folder: &str) -> String {
-    let mut prefix = String::new();
-    for part in folder.split('/') {
-        if !part.is_empty() && part != "." {
-            prefix.push_str(part);
-            prefix.push('/');
-        }
+    let mut prefix = normalize(folder);
+    if !prefix.is_empty() {
+        prefix.push('/');
     }
     prefix
 }

@@ -50,7 +50,8 @@ const CURRENT_FOLDER: &[&str] = &["${PWD}/", "$PWD/", "$(pwd)/", "\"$PWD\"/"];
 /// The characters that end one simple command and start the next.
 const SEPARATORS: [char; 7] = [';', '|', '&', '\n', '(', ')', '`'];
 
-/// The paths are relative to the folder that the command starts in. They need not exist.
+/// The paths are relative to the folder that the command starts in, and lie inside it. They need
+/// not exist.
 pub fn scripts_of(command_line: &str) -> Vec<String> {
     let mut command_line = command_line.to_owned();
     for spelling in CURRENT_FOLDER {
@@ -65,10 +66,10 @@ pub fn scripts_of(command_line: &str) -> Vec<String> {
         if let [first, target] = &words[..]
             && first == "cd"
         {
-            folder = join_path(&folder, target);
+            folder = layout::resolve(&folder, target);
         } else {
             for script in scripts_of_simple_command(&words) {
-                scripts.push(join_path(&folder, &script));
+                scripts.push(layout::resolve(&folder, &script));
             }
         }
 
@@ -81,6 +82,8 @@ pub fn scripts_of(command_line: &str) -> Vec<String> {
             folder = outer;
         }
     }
+
+    scripts.retain(|script| !script.starts_with("../"));
     scripts
 }
 
@@ -163,21 +166,6 @@ fn files_of_module(module: &str) -> Vec<String> {
     ]
 }
 
-/// Joins two paths, and resolves `.` and `..` without looking at the disk.
-fn join_path(folder: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => {
-                parts.pop();
-            }
-            name => parts.push(name),
-        }
-    }
-    parts.join("/")
-}
-
 #[cfg(test)]
 mod tests {
     use super::scripts_of;
@@ -207,5 +195,6 @@ mod tests {
         assert!(scripts_of("cd ml && python -m tools.eval").contains(&"ml/tools/eval.py".into()));
         assert_eq!(scripts_of("make x | ./run"), ["Makefile", "run"]);
         assert_eq!(scripts_of("grep -c python big.py"), ["grep"]);
+        assert!(scripts_of("python ../bench.py").is_empty());
     }
 }
