@@ -1,9 +1,13 @@
 //! Where the cache is, and the names of its parts.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::error::{Error, IoContext, Result};
-use crate::sys::env;
+use crate::sys::{env, files};
+use crate::text;
 
 // At the top of the cache.
 
@@ -19,6 +23,8 @@ pub const REPOSITORY_NAME_LENGTH: usize = 16;
 pub const LOCKS: &str = "locks";
 /// What `preflight demo` builds.
 pub const DEMO: &str = "demo";
+/// The file in that folder which a running demo locks.
+pub const DEMO_LOCK: &str = "lock";
 
 /// A file for each annex that holds scratch trees of this cache.
 pub const ANNEXES: &str = "annexes";
@@ -37,6 +43,21 @@ pub const LAYERS: &str = "layers";
 pub const FACTS: &str = "notes";
 /// A file that is rewritten whenever the folder is opened.
 pub const LAST_USE: &str = "last-use";
+
+/// The names of a repository's folder, of a result, of a log, and of a half-written file.
+static OWN_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"^([0-9a-f]{16}|[0-9a-f]{32}|[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.log|\.preflight-.*)$",
+    )
+});
+
+/// The entries that preflight made in one of the folders at the top of the cache. The user may have
+/// put the cache in a place that already had a `logs` or a `repos` with their own work.
+pub fn own_entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries = files::children(folder);
+    entries.retain(|path| OWN_NAME.is_match(&files::name_of(path)));
+    entries
+}
 
 /// The absolute path of the cache folder, which may not exist yet.
 pub fn root() -> Result<PathBuf> {

@@ -8,5 +8,5 @@ mod repository;
 pub mod upkeep;
 
 pub use json::{JsonCache, machine_facts};
-pub use layout::{DEMO, KEPT, LAST_USE, LAYERS, TREES, root};
+pub use layout::{DEMO, DEMO_LOCK, KEPT, LAST_USE, LAYERS, TREES, root};
 pub use repository::Cache;

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::annex;
 use super::layout::{
-    self, DEMO, KEPT, LAST_USE, LAYERS, LOCKS, LOGS, REPOSITORIES, REPOSITORY_NAME_LENGTH, RESULTS,
-    STORE, TREES,
+    self, DEMO, DEMO_LOCK, KEPT, LAST_USE, LAYERS, LOCKS, LOGS, REPOSITORIES, RESULTS, STORE, TREES,
 };
 use crate::error::Result;
 use crate::sys::files::{self, Lock};
@@ -82,10 +81,7 @@ fn size(path: &Path) -> u64 {
 /// Empties the cache, and gives the number of repositories that were in use and so were spared.
 pub fn clean(root: &Path) -> Result<usize> {
     let mut in_use = 0;
-    for repository in files::children(&root.join(REPOSITORIES)) {
-        if !is_repository_folder(&repository) {
-            continue;
-        }
+    for repository in layout::own_entries(&root.join(REPOSITORIES)) {
         match lock_if_idle(root, &repository)? {
             Some(_lock) => files::remove(&repository)?,
             None => in_use += 1,
@@ -94,7 +90,7 @@ pub fn clean(root: &Path) -> Result<usize> {
     remove_abandoned_trees(root)?;
 
     for folder in [RESULTS, LOGS] {
-        for path in files::children(&root.join(folder)) {
+        for path in layout::own_entries(&root.join(folder)) {
             // A running check may still be writing the recent files.
             let is_old = files::age(&path).is_some_and(|age| age > HOUR);
             if in_use == 0 || is_old {
@@ -103,9 +99,10 @@ pub fn clean(root: &Path) -> Result<usize> {
         }
     }
 
+    // A folder without the lock file is not the demo's.
     let demo = root.join(DEMO);
-    let demo_is_idle = Lock::try_exclusive(&demo.join("lock"))?.is_some();
-    if demo_is_idle {
+    let lock = demo.join(DEMO_LOCK);
+    if lock.exists() && Lock::try_exclusive(&lock)?.is_some() {
         files::remove(&demo)?;
     }
 
@@ -125,13 +122,6 @@ fn remove_abandoned_trees(root: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The user may have put the cache in a folder that already had a `repos` with their own work.
-fn is_repository_folder(path: &Path) -> bool {
-    let name = files::name_of(path);
-
-    name.len() == REPOSITORY_NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn lock_if_idle(root: &Path, repository: &Path) -> Result<Option<Lock>> {
@@ -174,7 +164,7 @@ fn tidy_if_due(root: &Path) -> Result<()> {
 
 fn trim_folder(folder: &Path) -> Result<()> {
     let mut total = 0;
-    for entry in newest_first(folder) {
+    for entry in newest_first(layout::own_entries(folder)) {
         total += size(&entry.path);
         if entry.idle > LONGEST_IDLE || total > FOLDER_BUDGET {
             files::remove(&entry.path)?;
@@ -187,11 +177,8 @@ fn trim_repositories(root: &Path) -> Result<()> {
     let annexes = annex::all(root);
 
     let mut total = 0;
-    for repository in newest_first(&root.join(REPOSITORIES)) {
+    for repository in newest_first(layout::own_entries(&root.join(REPOSITORIES))) {
         let folder = &repository.path;
-        if !is_repository_folder(folder) {
-            continue;
-        }
         let Some(_lock) = lock_if_idle(root, folder)? else {
             continue;
         };
@@ -228,7 +215,7 @@ fn trim_repositories(root: &Path) -> Result<()> {
 /// A folder that was never used is what a killed install left.
 fn trim_layers(folder: &Path, is_budget_spent: bool) -> Result<()> {
     let mut total = 0;
-    for layer in newest_first(folder) {
+    for layer in newest_first(files::children(folder)) {
         let is_unfinished = !layer.path.join(LAST_USE).exists();
         if is_unfinished || is_budget_spent || layer.idle > LONGEST_IDLE || total > LAYERS_BUDGET {
             files::remove(&layer.path)?;
@@ -240,7 +227,7 @@ fn trim_layers(folder: &Path, is_budget_spent: bool) -> Result<()> {
 }
 
 fn trim_kept_trees(folder: &Path) -> Result<()> {
-    for (rank, tree) in newest_first(folder).iter().enumerate() {
+    for (rank, tree) in newest_first(files::children(folder)).iter().enumerate() {
         if tree.idle > KEPT_TREE_LIFE || rank >= MOST_KEPT_TREES {
             files::remove(&tree.path)?;
         }
@@ -254,9 +241,9 @@ struct Entry {
     idle: Duration,
 }
 
-fn newest_first(folder: &Path) -> Vec<Entry> {
+fn newest_first(paths: Vec<PathBuf>) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for path in files::children(folder) {
+    for path in paths {
         let idle = files::age(&path.join(LAST_USE))
             .or_else(|| files::age(&path))
             .unwrap_or_default();
@@ -265,32 +252,4 @@ fn newest_first(folder: &Path) -> Vec<Entry> {
 
     entries.sort_by_key(|entry| entry.idle);
     entries
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs::File;
-    use std::time::SystemTime;
-
-    use super::{LONGEST_IDLE, clean, trim_repositories};
-    use crate::sys::files;
-
-    #[test]
-    fn a_folder_of_the_user_among_the_repositories_stays() {
-        let root = tempfile::tempdir().unwrap();
-        let users = root.path().join("repos/shop");
-        let own = root.path().join("repos/0123456789abcdef");
-        for folder in [&users, &own] {
-            files::create_folder(folder).unwrap();
-            let long_ago = SystemTime::now() - LONGEST_IDLE * 2;
-            File::open(folder).unwrap().set_modified(long_ago).unwrap();
-        }
-
-        trim_repositories(root.path()).unwrap();
-        assert!(users.exists() && !own.exists());
-
-        files::create_folder(&own).unwrap();
-        clean(root.path()).unwrap();
-        assert!(users.exists() && !own.exists());
-    }
 }

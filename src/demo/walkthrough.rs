@@ -60,7 +60,7 @@ impl Presentable for Story {
 
 pub fn run(output: &Output) -> Result<()> {
     let demo_folder = cache::root()?.join(cache::DEMO);
-    let Some(_lock) = Lock::try_exclusive(&demo_folder.join("lock"))? else {
+    let Some(_lock) = Lock::try_exclusive(&demo_folder.join(cache::DEMO_LOCK))? else {
         return Err(Error::new("another demo is running").hint("wait for it to end"));
     };
 

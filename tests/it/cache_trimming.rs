@@ -44,6 +44,14 @@ fn children(folder: &Path) -> BTreeSet<PathBuf> {
     entries.map(|entry| entry.unwrap().path()).collect()
 }
 
+/// The path of an entry that is named as preflight names its own.
+fn own(part: &str, number: u32) -> String {
+    match part {
+        "logs" => format!("logs/20200101-120000-{number:08x}.log"),
+        _ => format!("{part}/{number:032x}"),
+    }
+}
+
 fn set_age(path: &Path, age: Duration) {
     let file = File::open(path).unwrap();
 
@@ -120,56 +128,76 @@ fn what_is_unused_for_thirty_days_goes() {
     let revisited = cache.add_project("revisited");
     let old_logs = children(&cache.root.path.join("logs"));
     assert!(!old_logs.is_empty());
-    cache.add_file("results/old", 1, Duration::ZERO);
+    cache.add_file(&own("results", 1), 1, Duration::ZERO);
 
     cache.let_time_pass(2 * DAY);
     revisited.repo.check(&[]).exits(0);
-    cache.add_file("results/recent", 1, Duration::ZERO);
-    cache.add_file("logs/recent", 1, Duration::ZERO);
+    cache.add_file(&own("results", 2), 1, Duration::ZERO);
+    cache.add_file(&own("logs", 2), 1, Duration::ZERO);
 
     cache.let_time_pass(29 * DAY);
     cache.trim();
 
     assert!(!forgotten.share.exists());
-    assert!(!cache.root.has("results/old"));
+    assert!(!cache.root.has(&own("results", 1)));
     assert!(old_logs.iter().all(|log| !log.exists()));
 
     assert!(revisited.share.exists());
-    assert!(cache.root.has("results/recent"));
-    assert!(cache.root.has("logs/recent"));
+    assert!(cache.root.has(&own("results", 2)));
+    assert!(cache.root.has(&own("logs", 2)));
 
     forgotten.repo.check(&[]).exits(0);
 }
 
 #[test]
+fn the_users_own_files_in_the_cache_folder_stay() {
+    let cache = Cache::new();
+    let users = [
+        "repos/shop/app.py",
+        "logs/app.log",
+        "results/a.csv",
+        "demo/talk.md",
+    ];
+    for name in users {
+        cache.add_file(name, 1, Duration::ZERO);
+    }
+
+    cache.let_time_pass(60 * DAY);
+    cache.trim();
+    cache.bystander.preflight(&["cache", "clean"]).exits(0);
+
+    assert_eq!(users.map(|name| cache.root.has(name)), [true; 4]);
+}
+
+#[test]
 fn trimming_happens_once_an_hour() {
     let cache = Cache::new();
-    cache.add_file("logs/old", 1, 31 * DAY);
+    cache.add_file(&own("logs", 1), 1, 31 * DAY);
 
     cache.let_time_pass(40 * MINUTE);
     cache.bystander.check(&[]).exits(0);
-    assert!(cache.root.has("logs/old"));
+    assert!(cache.root.has(&own("logs", 1)));
 
     cache.let_time_pass(21 * MINUTE);
     cache.bystander.check(&[]).exits(0);
-    assert!(!cache.root.has("logs/old"));
+    assert!(!cache.root.has(&own("logs", 1)));
 }
 
 #[test]
 fn the_oldest_results_and_logs_over_the_budget_go() {
     let cache = Cache::new();
     for part in ["results", "logs"] {
-        cache.add_file(&format!("{part}/a-newer"), 250 * MIB, 2 * DAY);
-        cache.add_file(&format!("{part}/b-oldest"), 20 * MIB, 3 * DAY);
-        cache.add_file(&format!("{part}/c-newest"), 250 * MIB, DAY);
+        cache.add_file(&own(part, 1), 250 * MIB, 2 * DAY);
+        cache.add_file(&own(part, 2), 20 * MIB, 3 * DAY);
+        cache.add_file(&own(part, 3), 250 * MIB, DAY);
     }
 
     cache.trim();
 
     for part in ["results", "logs"] {
-        assert!(cache.root.has(&format!("{part}/c-newest")), "{part}");
-        assert!(cache.root.has(&format!("{part}/a-newer")), "{part}");
-        assert!(!cache.root.has(&format!("{part}/b-oldest")), "{part}");
+        assert!(cache.root.has(&own(part, 3)), "{part}");
+        assert!(cache.root.has(&own(part, 1)), "{part}");
+        assert!(!cache.root.has(&own(part, 2)), "{part}");
     }
 }
 
