@@ -219,7 +219,7 @@ impl<'a> Preparer<'a> {
         // The checkout cleans the tree, which would delete the venv that an earlier `setup` built.
         SetupStorage::new(slot, &self.projects).move_venvs_out_of_tree()?;
 
-        checkout::check_out(self.store, commit, &self.refs, slot)
+        checkout::check_out(self.store, &self.base.commit, commit, &self.refs, slot)
     }
 
     /// Has `setup` run again, whatever earlier invocations built.
@@ -264,7 +264,10 @@ impl<'a> Preparer<'a> {
         };
 
         let cause = format!("this is a {language} project, with no Python tests for pytest to run");
-        Err(Error::new(cause).hint("`preflight init` proposes a policy that runs its tests"))
+        Err(Error::new(cause).hint(
+            "`preflight init` proposes a policy that runs its tests, and \
+             `--config .preflight.yml` uses one that has not landed",
+        ))
     }
 
     /// The user's Python for the project in `folder`: its own, or else the common one.
@@ -381,6 +384,7 @@ impl<'a> Preparer<'a> {
                         .as_deref()
                         .map(|path| (path.to_string_lossy(), files::stamp(path))),
                     self.named_variables(),
+                    self.carried.fingerprint(),
                 )),
                 rebuild_since: self.rebuild_since,
                 timeout,

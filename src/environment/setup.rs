@@ -4,7 +4,7 @@
 //! that only installed things serves every tree with the same dependency files. Other products
 //! could have been generated from any source file, so a build with those serves only its own tree.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -32,7 +32,7 @@ pub struct SetupFailure(pub String);
 /// The `setup` command, and what it takes to run it in one slot.
 pub struct Setup<'a> {
     pub command: &'a str,
-    /// Stands for the interpreter, and for the variables that the policy names.
+    /// Stands for the interpreter, the carried files, and the variables that the policy names.
     pub machine: Fingerprint,
     /// Builds from before this moment are not reused.
     pub rebuild_since: Option<Instant>,
@@ -70,6 +70,13 @@ impl Setup<'_> {
             &format!("setup: {}", self.command),
             WithoutTerminal::Announce,
         );
+        let stamp_of = |path: &str| files::stamp(&prepared.tree.join(path));
+        let carried: HashMap<&str, _> = self
+            .carried
+            .paths()
+            .map(|path| (path, stamp_of(path)))
+            .collect();
+
         let ended = prepared
             .shell(self.command)
             .without(env::VIRTUAL_ENV)
@@ -82,7 +89,10 @@ impl Setup<'_> {
             return Ok(Err(SetupFailure(message)));
         }
 
-        let products = self.products_in(&prepared.tree)?;
+        // A carried file is a product only if the command has written it anew.
+        let mut products = self.untracked_and_changed_in(&prepared.tree)?;
+        products.retain(|path| carried.get(path.as_str()) != Some(&stamp_of(path)));
+
         let only_installed = products.iter().all(|path| {
             layout::is_install_product(path) && !is_compiled_python(&prepared.tree.join(path))
         });
@@ -129,8 +139,8 @@ impl Setup<'_> {
         BuildId(text::digest(&(self.command, &self.machine, folders, files)))
     }
 
-    /// The files outside the venv that the command made or changed, such as `_version.py`.
-    fn products_in(&self, tree: &Path) -> Result<Vec<String>> {
+    /// The files outside the venv that are not as in the commit, such as `_version.py`.
+    fn untracked_and_changed_in(&self, tree: &Path) -> Result<Vec<String>> {
         let mut paths = self
             .store
             .repo
@@ -140,12 +150,7 @@ impl Setup<'_> {
             .fields()?;
 
         // Git also lists nested repositories, with a slash at the end, and deleted files.
-        let carried: HashSet<&str> = self.carried.paths().collect();
-        paths.retain(|path| {
-            !path.ends_with('/')
-                && !carried.contains(path.as_str())
-                && files::is_present(&tree.join(path))
-        });
+        paths.retain(|path| !path.ends_with('/') && files::is_present(&tree.join(path)));
         Ok(paths)
     }
 }

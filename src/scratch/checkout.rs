@@ -13,6 +13,7 @@ use crate::sys::files;
 /// Makes the slot's tree hold exactly the files of `commit` and its submodules.
 pub fn check_out(
     store: &Store,
+    base: &Commit,
     commit: &Commit,
     refs: &Refs,
     slot: &Slot,
@@ -26,7 +27,7 @@ pub fn check_out(
 
     let metadata = metadata_of(store, refs)?;
     repository::create(&slot.tree, &commit.id, &slot.index(), &metadata)?;
-    links::retarget_tracked(store, slot)?;
+    links::retarget_tracked(store, base, slot)?;
 
     submodules::check_out_all(store, &slot.tree)
 }

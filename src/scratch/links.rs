@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::slot::Slot;
 use crate::error::{Error, IoContext, Result};
+use crate::git::Commit;
 use crate::git::store::Store;
 use crate::sys::{files, unix};
 
@@ -12,7 +13,7 @@ use crate::sys::{files, unix};
 const REWRITTEN: &str = "rewritten-links";
 
 /// Rewrites the tracked links that leave the repository, or that name it by its absolute path.
-pub fn retarget_tracked(store: &Store, slot: &Slot) -> Result<()> {
+pub fn retarget_tracked(store: &Store, base: &Commit, slot: &Slot) -> Result<()> {
     let checkouts = store.repo.checkouts()?;
 
     let mut rewritten = Vec::new();
@@ -24,7 +25,17 @@ pub fn retarget_tracked(store: &Store, slot: &Slot) -> Result<()> {
             continue;
         };
 
-        let new_target = target_in_tree(&path, &target, &checkouts, &slot.tree);
+        let mut new_target = target_in_tree(&path, &target, &checkouts, &slot.tree);
+
+        // What the base tracks and the tree lacks was deleted by a change, and has to be missed.
+        for checkout in &checkouts {
+            if let Ok(inner) = new_target.strip_prefix(checkout)
+                && store.tracks(base, &inner.to_string_lossy())?
+            {
+                new_target = slot.tree.join(inner);
+            }
+        }
+
         if new_target != target {
             files::remove(&link)?;
             unix::symlink(new_target, &link).at("create", &link)?;

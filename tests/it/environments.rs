@@ -244,6 +244,20 @@ fn what_setup_generates_from_other_sources_serves_one_tree() {
 }
 
 #[test]
+fn a_carried_file_that_setup_writes_anew_is_part_of_the_build() {
+    let policy = "setup: cp schema made\ncarry: [made]\npytest: false\ndisciplines: [{name: fresh, run: 'grep good made'}]\n";
+    let base = [
+        (".preflight.yml", policy),
+        (".gitignore", "made\n"),
+        ("schema", "good"),
+    ];
+    let repo = with_change(&base, &[("schema", "bad")]);
+    repo.write(&[("made", "good")]);
+
+    assert_eq!(repo.check(&[]).failures(), ["pure_warrior_bug fresh mine"]);
+}
+
+#[test]
 fn a_module_that_setup_compiles_serves_one_tree() {
     let policy = "setup: cp rate.p? rate.abi3.so\npytest: false\ndisciplines: [{name: fresh, run: 'grep good rate.abi3.so'}]\n";
     let base = [(".preflight.yml", policy), ("rate.py", "good")];

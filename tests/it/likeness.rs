@@ -99,6 +99,16 @@ fn a_link_that_leaves_the_repository_works_and_looks_unchanged() {
 }
 
 #[test]
+fn a_link_back_into_the_repository_misses_what_a_change_deletes() {
+    let repo = with_script("cat link", &[("rates", "")]);
+    symlink(repo.path.join("rates"), repo.path.join("link")).unwrap();
+    repo.commit(&[]);
+    repo.branch("mine", &[("rates", GONE)]);
+
+    assert_eq!(repo.check(&[]).verdict(), "pure_warrior_bug");
+}
+
+#[test]
 fn a_pythonpath_that_leaves_the_repository_finds_the_neighbour() {
     let repo = with_change(
         &[("pytest.ini", "[pytest]\npythonpath = . .. ../common\n")],
