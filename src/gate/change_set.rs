@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Gate;
 use super::base::Base;
-use super::change::Change;
+use super::change::{Change, Uncommitted};
 use super::options::Options;
 use super::policy_source::PolicySource;
 use super::report::{Named, stamp_of_base};
@@ -281,10 +281,18 @@ fn fetch_history(
 ) -> Result<()> {
     let mut merged = Vec::new();
     for (position, change) in changes.iter().enumerate() {
-        if change.may_run() && replacement != Some(ChangeId::at(position)) {
-            merged.push(change.commit.as_str());
+        if !change.may_run() || replacement == Some(ChangeId::at(position)) {
+            continue;
+        }
+
+        // The user's repository lacks the commit that holds uncommitted work.
+        if change.uncommitted == Uncommitted::Included {
+            merged.push(gate.store.parent_of(&change.commit)?);
+        } else {
+            merged.push(change.commit.clone());
         }
     }
 
+    let merged: Vec<&str> = merged.iter().map(|commit| commit.as_str()).collect();
     base.ensure_history(gate.repo(), &merged, gate.is_offline())
 }

@@ -229,6 +229,14 @@ impl Store {
         Ok(TreeId::new(tree))
     }
 
+    /// The first parent of a commit of the user's or of preflight's own.
+    pub fn parent_of(&self, commit: &CommitId) -> Result<CommitId> {
+        let revision = format!("{commit}^");
+        let parent = self.git().args(["rev-parse", &revision]).text()?;
+
+        Ok(CommitId::new(parent))
+    }
+
     /// The content of a file in a commit. Symlinks within the commit are followed.
     pub fn file(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
         match self.repo.look_up_file(commit, path) {

@@ -43,6 +43,31 @@ fn uncommitted_work_meets_and_the_failure_can_be_reproduced() {
 }
 
 #[test]
+fn uncommitted_work_is_judged_in_a_shallow_clone_without_the_network() {
+    let repo = library(&[]);
+    repo.commit(&[HARMLESS]);
+    let clone = repo.beside("clone");
+    repo.git(&["clone", "-q", "--depth=1", &repo.add_origin(), clone.name()]);
+    clone.write(&[BREAK_FINE]);
+
+    let ran = clone.preflight(&["check", "--dirty", "--offline", "--json"]);
+
+    assert_eq!(ran.exits(1).rows("failures", &["id"]), [FINE]);
+}
+
+#[test]
+fn uncommitted_work_is_judged_in_place_of_the_head_of_its_pull_request() {
+    let hub = Hub::new(library(&[]));
+    hub.open(&[HARMLESS]);
+    hub.repo.git(&["switch", "-q", "topic-1"]);
+    hub.repo.write(&[BREAK_FINE]);
+
+    let ran = hub.repo.preflight(&["check", "--dirty", "--json"]);
+
+    assert_eq!(ran.exits(1).rows("failures", &["id"]), [FINE]);
+}
+
+#[test]
 fn an_edit_outside_a_sparse_checkout_is_uncommitted_work_too() {
     let repo = library(&[]);
     repo.git(&["sparse-checkout", "set", "tests"]);

@@ -28,7 +28,9 @@ pub fn watch(options: &Options, output: &Output) -> Result<Status> {
 
     let mut overview = look(options, &mut events)?;
     loop {
+        // A file that is touched all the time leaves no quiet tick, although the work is the same.
         judge.observe(&overview);
+        judge.start_next_if_due(&overview)?;
         screen.show(&judge.annotate(&overview))?;
 
         while !judge.has_just_finished() && !events.any_within(TICK) {
