@@ -75,8 +75,14 @@ fn authors_of_test(
         None => investigation.red.combination.clone(),
     };
     let mut has_test = |part: &Combination| -> Step<bool> {
-        let run = investigation.experiments.alone(part, Attempt::FIRST)?;
-        Ok(run.seen(&suspect.id) != Seen::Absent)
+        let experiments = &mut investigation.experiments;
+        let mut seen = experiments.alone(part, Attempt::FIRST)?.seen(&suspect.id);
+
+        // A discipline's `rerun` does not show whether a case that it left out exists.
+        if seen == Seen::NotRun {
+            seen = experiments.full(part, Attempt::FIRST)?.seen(&suspect.id);
+        }
+        Ok(seen != Seen::Absent)
     };
     if has_test(&Combination::BASE)? || !has_test(&judged)? {
         return Ok(None);

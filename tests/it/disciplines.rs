@@ -108,26 +108,17 @@ fn a_junit_report_reads_the_same_however_it_was_saved() {
 #[test]
 fn an_old_failure_does_not_hide_a_runner_that_stops_early() {
     let debt = "<testcase name='old'><failure/></testcase>";
-    let runner = |cases: &str, end: &str| {
-        format!("echo \"<testsuite>{debt}{cases}</testsuite>\" > out.xml; {end}")
+    let runner = |rest: &str, end: &str| {
+        format!("echo \"<testsuite><testcase name='a'/>{debt}{rest}</testsuite>\" > out.xml; {end}")
     };
     let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner, junit: out.xml}]\n";
     let repo = library(&[
         (".preflight.yml", policy),
-        (
-            "runner",
-            &runner("<testcase name='a'/><testcase name='b'/>", "exit 1"),
-        ),
+        ("runner", &runner("<testcase name='b'/>", "exit 1")),
     ]);
-    repo.branch(
-        "crashes",
-        &[("runner", &runner("<testcase name='a'/>", "kill $$"))],
-    );
+    repo.branch("crashes", &[("runner", &runner("", "kill $$"))]);
     repo.preflight(&["check", "crashes"]).exits(1);
-    repo.branch(
-        "mine",
-        &[("runner", &runner("<testcase name='a'/>", "exit 1"))],
-    );
+    repo.branch("mine", &[("runner", &runner("", "exit 1"))]);
     repo.check(&[]).refuses("may have stopped early");
 }
 
@@ -171,6 +162,33 @@ fn rerun_is_asked_for_the_failing_cases_only() {
     assert_eq!(ran.failures(), ["pure_warrior_bug unit::box::shuts mine"]);
     assert!(asked.starts_with("box\tshuts\n") && !asked.contains("opens"));
     assert_eq!(ran.json()["runs"]["targeted"], asked.lines().count());
+}
+
+#[test]
+fn a_new_case_that_fails_once_is_not_excused_as_flaky() {
+    let runner = r#"
+status=0
+echo '<testsuite>' > out.xml
+for name in $(cut -f2 "$1" | grep -Fx -f names); do
+  failure=
+  if test "$name" = new && mkdir "$ONCE"; then failure='<failure/>' status=1; fi
+  echo "<testcase classname='box' name='$name'>$failure</testcase>" >> out.xml
+done
+echo '</testsuite>' >> out.xml
+exit $status
+"#;
+    let policy = "pytest: false\ndisciplines: [{name: unit, run: sh runner names, \
+                  rerun: 'sh runner \"$PREFLIGHT_CASES\"', junit: out.xml}]\n";
+    let base = [
+        (".preflight.yml", policy),
+        ("runner", runner),
+        ("names", "old\n"),
+    ];
+    let repo = with_change(&base, &[("names", "old\nnew\n")]);
+
+    let ran = repo.with("ONCE", repo.outside("once")).check(&[]);
+
+    assert_eq!(ran.failures(), ["pure_warrior_bug unit::box::new mine"]);
 }
 
 #[test]
