@@ -38,6 +38,14 @@ pub fn describe(doubt: &Doubt, policy: &Policy) -> Error {
             ),
             "check that its cases are switched on, and have what they need",
         ),
+        Reason::NothingPassed {
+            example: Some(example),
+            ..
+        } if example.1.kind == FaultKind::NothingRan => (
+            nothing_passed(Some(example)),
+            "check that pytest finds the tests. For another runner, `preflight init` proposes a \
+             policy, and `--config .preflight.yml` uses one that has not landed",
+        ),
         Reason::NothingPassed { example, .. } => (
             nothing_passed(example.as_ref()),
             "check that the services and packages that the tests need are there",

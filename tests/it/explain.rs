@@ -133,7 +133,9 @@ fn a_job_explains_an_interaction_while_its_budget_lasts() {
     job.preflight(&["ci", "--publish", "comment", "--budget", "0"])
         .exits(1)
         .says("1 failure got no explanation");
-    assert!(comment().contains(NOTICE) && !comment().contains("+DAYS = 21"));
+
+    // The verdict is the same, so the comment keeps the explanation that it has.
+    assert!(comment().contains(NOTICE) && comment().contains("+DAYS = 21"));
 }
 
 #[test]

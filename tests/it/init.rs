@@ -84,7 +84,11 @@ fn a_rust_project_gets_a_policy_that_can_land_and_then_blocks_a_break() {
     repo.git(&["config", "core.hooksPath", "none"]);
     repo.commit(&[]);
     repo.preflight(&["doctor"]).exits(0);
-    repo.preflight(&["land", "adopt"]).exits(0);
+    repo.preflight(&["check"]).exits(0);
+    repo.preflight(&["land", "adopt"])
+        .refuses("--config .preflight.yml");
+    repo.preflight(&["land", "adopt", "--config", ".preflight.yml"])
+        .exits(0);
 
     repo.commit(&[("src/lib.rs", &test("3"))]);
     let ran = repo.preflight(&["check", "--json"]).exits(1);

@@ -214,6 +214,8 @@ fn a_change_whose_file_was_never_pushed_costs_the_others_nothing() {
         ["mine skipped", "fine landable"]
     );
 
+    // Git LFS has made an empty store in its place.
+    fs::remove_dir_all(&stored).unwrap();
     fs::rename(repo.outside("hidden"), &stored).unwrap();
     let check = clone.preflight(&["check", "fine", "--sibling", "mine", "--json"]);
     assert_eq!(check.rows("siblings", &["status"]), ["broken"]);

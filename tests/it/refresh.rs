@@ -56,7 +56,10 @@ fn a_merge_costs_one_run_and_a_quiet_hour_none() {
 #[test]
 fn an_exact_check_posts_only_if_it_differs_from_the_batch() {
     // The second one hides what the base has come to do to the first.
-    let tolerant = ("tests/conftest.py", "collect_ignore = ['test_notice.py']\n");
+    let tolerant = (
+        "lending/__init__.py",
+        "from . import loans\nloans.DAYS = 14\n",
+    );
     let hub = judged_alone(&[], &[LONGER_LOANS, tolerant]);
     hub.land(&[ADD_NOTICE]);
 
@@ -250,8 +253,8 @@ fn one_pass_that_cannot_be_withdrawn_does_not_save_the_others() {
 
     hub.push_job().preflight(&["ci"]).refuses("no_such_key");
 
-    assert_status(&hub, 1, "success");
-    assert_status(&hub, 2, "pending");
+    assert_eq!(hub.states(1)[2..], ["error"]);
+    assert_eq!(hub.states(2)[2..], ["pending", "error"]);
 }
 
 #[test]

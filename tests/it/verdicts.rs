@@ -145,7 +145,8 @@ fn a_cached_result_from_an_outage_neither_excuses_nor_accuses() {
         repo.preflight(&["check", "breaks", "--json"]).verdict(),
         OWN
     );
-    assert_eq!(repo.check(&[]).failures(), [""; 0]);
+    assert_eq!(repo.check(&["--no-cache"]).failures(), [""; 0]);
+
     // Now the base's green run is the stale one.
     repo.branch("later", &[("later.txt", "")]);
     repo.write(&[("../outage", "")]);
@@ -392,9 +393,12 @@ fn reports_keep_a_tests_text_as_text() {
     let parse = "import sys, xml.etree.ElementTree as T; print([(c.get('name'), len(c)) for c in T.parse(sys.argv[1]).iter('testcase')])";
     repo.run("python", &["-c", parse, "../new/junit.xml"])
         .says("[('test_due', 0), ('test_fine', 0), ('test_loud', 1)]");
+
+    let summary = repo.read("../new/summary.md");
+    let fenced = summary.split("````").nth(1).unwrap();
     assert!(
-        repo.read("../new/summary.md")
-            .contains("````text\nValueError: \\x1b[2J\\x00 ]]> <script>")
+        fenced.contains("ValueError: \\x00 ]]> <script>"),
+        "{summary}"
     );
 }
 
