@@ -45,7 +45,7 @@ fn tests(ids: &[String]) -> Line {
     let line = Line::default().names(&shown);
     match ids.len() - shown.len() {
         0 => line,
-        more => line.text(format!(", and {more} more")),
+        more => line.text(format!(" (and {more} more)")),
     }
 }
 
