@@ -138,6 +138,11 @@ fn a_fetched_pull_request_is_unpushed_only_once_it_has_moved() {
             "moved",
             "git fetch origin pull/7/head:pr; git checkout pr; touch a; git add a; git commit -m a",
         ),
+        (
+            "own",
+            "git checkout --detach; touch a; git add a; git commit -m a; git push origin HEAD:refs/pull/8/head
+             git checkout main; git fetch origin pull/8/head:pr; git fetch",
+        ),
     ] {
         root.git(&["clone", "-q", &url, name]);
         root.at(name).run("sh", &["-ec", commands]).exits(0);
@@ -146,7 +151,7 @@ fn a_fetched_pull_request_is_unpushed_only_once_it_has_moved() {
     let ran = root.preflight(&["sweep", "--root", ".", "--json"]);
     assert_eq!(
         ran.rows("stalls", &["state", "unpushed"]),
-        ["crystallized 0", "crystallized 0", "warm 1"]
+        ["crystallized 0", "crystallized 0", "warm 1", "hot 0"]
     );
 }
 

@@ -15,7 +15,7 @@ const PULL_REQUEST_FOLDERS: [&str; 2] = ["pull/", "merge-requests/"];
 
 pub fn commits(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Vec<CommitId>> {
     let mut log = reflog::read(repo, "HEAD")?;
-    let mut received = pull_request_heads(repo)?;
+    let mut received = Vec::new();
 
     for branch in &refs.local {
         let branch_log = reflog::read(repo, &format!("refs/heads/{}", branch.name))?;
@@ -32,22 +32,28 @@ pub fn commits(repo: &Repo, history: &History<'_>, refs: &Refs) -> Result<Vec<Co
     if refs.is_of_bare_clone {
         received.extend(branches_as_cloned(repo, history)?);
     }
+
+    let mut of_pull_requests = pull_request_heads(repo)?;
     for entry in &log {
-        if was_fetched(&entry.message) {
+        if fetched_a_pull_request(&entry.message) {
+            of_pull_requests.push(entry.commit.clone());
+        } else if was_fetched(&entry.message) {
             received.push(entry.commit.clone());
         }
     }
 
-    // The user's own commit stays theirs, even after it was copied to another branch.
+    // The user's own commit stays theirs, even after it was copied to another branch. But the head
+    // of a pull request is on the remote, whoever made it.
     let made_here: HashSet<CommitId> = log
         .into_iter()
         .filter(Entry::made_a_commit)
         .map(|entry| entry.commit)
         .collect();
+    received.retain(|commit| !made_here.contains(commit));
 
     let mut present = Vec::new();
-    for commit in received {
-        if !made_here.contains(&commit) && repo.has_commit(&commit)? {
+    for commit in received.into_iter().chain(of_pull_requests) {
+        if repo.has_commit(&commit)? {
             present.push(commit);
         }
     }
@@ -96,13 +102,16 @@ fn was_fetched(message: &str) -> bool {
     match words[..] {
         ["branch:", "Created", "from", "FETCH_HEAD"] => true,
         ["checkout:", .., "to", "FETCH_HEAD"] => true,
-        ["fetch", ref arguments @ ..] => {
-            // A fetch from a folder on this machine is no proof that the work is safe.
-            let is_from_folder = arguments.iter().any(|word| word.starts_with(['.', '/']));
-            !is_from_folder || arguments.iter().copied().any(is_pull_request)
-        }
+        // A fetch from a folder on this machine is no proof that the work is safe.
+        ["fetch", ref arguments @ ..] => !arguments.iter().any(|word| word.starts_with(['.', '/'])),
         _ => false,
     }
+}
+
+fn fetched_a_pull_request(message: &str) -> bool {
+    let mut words = message.split(' ');
+
+    words.next() == Some("fetch") && words.any(is_pull_request)
 }
 
 /// Whether a ref or a refspec names the head of a pull request.
@@ -115,12 +124,12 @@ fn is_pull_request(name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::was_fetched;
+    use super::{fetched_a_pull_request, was_fetched};
 
     #[test]
     fn only_a_fetch_from_elsewhere_counts() {
         assert!(was_fetched("fetch -q origin pull/7/head:pr-7: storing ref"));
-        assert!(was_fetched(
+        assert!(fetched_a_pull_request(
             "fetch /srv/shop +refs/pull/7/head:a: forced-update"
         ));
         assert!(was_fetched("fetch git@host:fork fix:fix: storing head"));
@@ -129,5 +138,6 @@ mod tests {
         assert!(!was_fetched("fetch . topic:copy: storing head"));
         assert!(!was_fetched("fetch ../old topic:topic: storing head"));
         assert!(!was_fetched("commit: fetch pull/7/head to FETCH_HEAD"));
+        assert!(!fetched_a_pull_request("commit: fetch pull/7/head"));
     }
 }
