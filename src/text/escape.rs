@@ -113,7 +113,9 @@ fn is_markup(before: &[char], c: char, next: Option<char>) -> bool {
 }
 
 fn is_list_number(chars: &[char]) -> bool {
-    chars.len() <= LONGEST_LIST_NUMBER && chars.iter().all(|c| c.is_ascii_digit() || *c == ' ')
+    chars.len() <= LONGEST_LIST_NUMBER
+        && chars.last().is_some_and(char::is_ascii_digit)
+        && chars.iter().all(|c| c.is_ascii_digit() || *c == ' ')
 }
 
 /// A run of backticks that is longer than any in the text.
