@@ -44,16 +44,7 @@ pub fn test(
         groups = tree.quiet_trouble()?;
     }
 
-    let mut unhidden = Vec::new();
-    for group in &groups {
-        if let [sibling] = *group.changes()
-            && !unhidden.contains(&sibling)
-            && tree.siblings.size() > 1
-            && tree.hides_nothing_of(sibling)?
-        {
-            unhidden.push(sibling);
-        }
-    }
+    let unhidden = tree.unhidden_among(&groups)?;
 
     Ok(Trouble { groups, unhidden })
 }
@@ -129,14 +120,43 @@ impl WaveTree<'_> {
     }
 
     /// A sibling that is set aside has been run with the candidate, but not in the tests that other
-    /// siblings broke or silenced. If those are few, running just them spares it a tree of its own.
-    fn hides_nothing_of(&mut self, sibling: ChangeId) -> Step<bool> {
-        let pair = self.alone.with(sibling);
+    /// siblings broke or silenced. Running just those spares it a tree of its own.
+    fn unhidden_among(&mut self, groups: &[Combination]) -> Step<Vec<ChangeId>> {
+        let mut unhidden = Vec::new();
+        if self.siblings.size() == 1 {
+            return Ok(unhidden);
+        }
+
+        let is_untroubled = |sibling: &ChangeId| !groups.iter().any(|it| it.contains(*sibling));
+        let untroubled: Vec<ChangeId> = self.siblings.iter().filter(is_untroubled).collect();
+
+        for group in groups {
+            // The first of a pair has a place in the next tree anyway. The second could still land
+            // without it, and so has to pass with the other siblings too.
+            let (sibling, company) = match *group.changes() {
+                [sibling] => (sibling, self.alone.clone()),
+                [_, second] => (second, self.alone.with_all(&untroubled)),
+                _ => continue,
+            };
+
+            if !unhidden.contains(&sibling) && self.hides_nothing_of(&company.with(sibling))? {
+                unhidden.push(sibling);
+            }
+        }
+
+        Ok(unhidden)
+    }
+
+    /// Whether the tests that the trouble hid show nothing new on this part of the tree.
+    fn hides_nothing_of(&mut self, part: &Combination) -> Step<bool> {
+        if !self.lab.merges(part)? {
+            return Ok(false);
+        }
 
         let mut hidden: Vec<TestId> = self
             .run
             .failures()
-            .filter(|(id, fault)| !self.ledger.explains(id, fault, &pair))
+            .filter(|(id, fault)| !self.ledger.explains(id, fault, part))
             .map(|(id, _)| id.clone())
             .collect();
         if !self.all_fail_alone(&hidden)? {
@@ -152,9 +172,9 @@ impl WaveTree<'_> {
         }
 
         let selection = Selection::Alone(hidden.into());
-        let run = self.lab.targeted(&pair, &selection, Attempt::FIRST)?;
+        let run = self.lab.targeted(part, &selection, Attempt::FIRST)?;
         let mut failures = run.failures();
-        Ok(failures.all(|(id, fault)| self.ledger.explains(id, fault, &pair)))
+        Ok(failures.all(|(id, fault)| self.ledger.explains(id, fault, part)))
     }
 
     /// Whether a targeted run can show these failures at all. It was made to place their blame.

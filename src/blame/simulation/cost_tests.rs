@@ -48,6 +48,30 @@ fn red_siblings_cost_two_more_runs_together_and_then_none() {
 }
 
 #[test]
+fn a_red_pair_among_red_siblings_costs_no_further_run() {
+    let world = world_of([broken_by(&[3]), broken_by(&[9]), broken_by(&[4, 5])]);
+    let mut lab = MemoryLab::new(&world, 0);
+
+    assert_eq!((lab.check().findings.len(), lab.full_runs()), (3, 4));
+}
+
+#[test]
+fn a_red_pair_hides_no_clash_in_the_test_that_it_fails() {
+    for clash in [&[0, 4][..], &[0, 5], &[0, 5, 12]] {
+        let mut test = broken_by(&[4, 5]);
+        test.causes.push(changes(clash.iter().copied()));
+
+        let findings = MemoryLab::new(&world_of([test]), 0).check().findings;
+
+        let mut classes = findings.iter().map(|finding| finding.class);
+        assert!(
+            classes.any(|class| class == Class::CrossWaveInteraction),
+            "{clash:?}"
+        );
+    }
+}
+
+#[test]
 fn a_red_sibling_that_was_mended_is_tested_again() {
     let mut lab = MemoryLab::new(&world_of([broken_by(&[3])]), 0);
     lab.check();
