@@ -21,6 +21,7 @@ from preflight_selection import Selector
 from preflight_snapshots import UnusedSnapshotJudge
 
 LOADED_BY_PYTEST = frozenset(sys.modules)
+MANY_FAILURES = 100
 
 options.hide_own_options()
 
@@ -58,8 +59,19 @@ def pytest_collection_finish() -> None:
     report_stray_modules(after_collection=True)
 
 
-def pytest_sessionfinish() -> None:
+def pytest_sessionfinish(session: pytest.Session) -> None:
     report_stray_modules(after_collection=False)
+    forget_quiet_phases(session.config)
+
+
+def forget_quiet_phases(config: pytest.Config) -> None:
+    """pytest searches all passed set-ups and teardowns for each failure that it prints, which takes quadratic time.
+
+    Those without output, and too short for `--durations` to list, would not be shown anyway.
+    """
+    statistics = getattr(config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
+    if len(statistics.get("failed", [])) > MANY_FAILURES and "" in statistics:
+        statistics[""] = [report for report in statistics[""] if report.sections or report.duration >= 0.005]
 
 
 class FailureCounter:
