@@ -37,21 +37,38 @@ fn by_gix(repo: &Repo) -> Option<Vec<PathBuf>> {
         .index_worktree_options_mut(|options| options.thread_limit = Some(1));
 
     let mut paths = Vec::new();
-    for item in status.into_iter(None).ok()? {
-        let item = item.ok()?;
-        if is_change(&item) {
-            paths.push(unix::path_from_bytes(item.location()));
+    if has_nothing_staged(&reader) {
+        for item in status.into_index_worktree_iter(None).ok()? {
+            paths.extend(changed_path(&Item::IndexWorktree(item.ok()?)));
+        }
+    } else {
+        for item in status.into_iter(None).ok()? {
+            paths.extend(changed_path(&item.ok()?));
         }
     }
     Some(paths)
 }
 
+/// Git notes in the index which tree it holds, until something is staged. That saves reading the
+/// tree of `HEAD`.
+fn has_nothing_staged(reader: &gix::Repository) -> bool {
+    let (Ok(index), Ok(head)) = (reader.index(), reader.head_tree_id()) else {
+        return false;
+    };
+
+    index
+        .tree()
+        .is_some_and(|tree| tree.num_entries.is_some() && tree.id == head)
+}
+
 /// gix also reports unchanged files whose entry in the index is out of date.
-fn is_change(item: &Item) -> bool {
-    match item {
+fn changed_path(item: &Item) -> Option<PathBuf> {
+    let is_change = match item {
         Item::IndexWorktree(unstaged) => unstaged.summary().is_some(),
         Item::TreeIndex(_) => true,
-    }
+    };
+
+    is_change.then(|| unix::path_from_bytes(item.location()))
 }
 
 fn by_git(repo: &Repo) -> Result<Vec<PathBuf>> {
