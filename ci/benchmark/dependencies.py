@@ -212,8 +212,11 @@ def count_installs(check: Measured) -> int:
 
 
 def digest_of(folder: Path) -> str:
+    """Leaves out the bytecode that Python itself writes, where the installer has not compiled a module."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
+        if "__pycache__" in path.parts:
+            continue
         digest.update(bytes(path))
         if path.is_file():
             digest.update(path.read_bytes())
