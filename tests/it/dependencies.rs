@@ -6,7 +6,7 @@ use std::fs;
 use crate::environments::{installed, own_venv};
 use crate::support::hub::Hub;
 use crate::support::library::*;
-use crate::support::{Files, Folder, python};
+use crate::support::{BINARY, Ending, Files, Folder, kill, python, wait_until};
 
 /// Its arguments are a name, a version, the requirements, and then pairs of a path and its text.
 const MAKE_WHEEL: &str = r#"
@@ -260,6 +260,49 @@ fn a_disk_that_fills_up_during_a_siblings_install_gives_no_verdict() {
     repo.with_on_path(&programs.path)
         .check(&["--sibling", "bump"])
         .refuses("the disk filled up while uv ran");
+}
+
+/// A stand-in for uv does this much of an install. Its fifth argument is the layer's Python.
+const HALF_AN_INSTALL: &str = r#"
+packages=$("$5" -c 'import site; print(site.getsitepackages()[0])')
+mkdir -p "$packages/stamps" && touch "$packages/stamps/old.py"
+"#;
+
+#[test]
+fn an_installer_that_is_killed_gives_no_verdict_and_leaves_no_layer() {
+    let repo = stocked(&[]);
+    repo.branch("mine", &[BUMP]);
+    let programs = repo.beside("programs");
+    programs.script("uv", &format!("{HALF_AN_INSTALL} kill -9 $$"));
+
+    repo.with_on_path(&programs.path)
+        .check(&[])
+        .refuses("mine needs `stamps==2`");
+
+    assert_eq!(repo.check(&[]).failures(), [OWN_BUG]);
+}
+
+#[test]
+fn a_check_that_is_killed_during_an_install_leaves_no_layer() {
+    let repo = stocked(&[]);
+    repo.branch("mine", &[BUMP]);
+
+    // The stand-in ends by itself once the check has gone.
+    let programs = repo.beside("programs");
+    let wait = r#"touch "$0.started"; while kill -0 $PPID; do sleep 0.1; done"#;
+    programs.script("uv", &format!("{HALF_AN_INSTALL} {wait}"));
+
+    let check = repo
+        .with_on_path(&programs.path)
+        .command(BINARY, &["check", "mine"])
+        .spawn()
+        .unwrap();
+    wait_until(|| programs.has("uv.started"));
+    assert_eq!(kill(check), Ending::Killed);
+
+    repo.check(&["--offline"])
+        .refuses("nothing is installed with --offline");
+    assert_eq!(repo.check(&[]).failures(), [OWN_BUG]);
 }
 
 #[test]
