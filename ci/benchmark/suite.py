@@ -54,11 +54,11 @@ class Suite:
         return self.preflight(*args, code=code)
 
     def gate(self) -> None:
-        bare, with_bytecode, alone, with_siblings, green_wave, bad_wave = medians(
+        # The target for the first check leaves little more room than the suite's own time varies by.
+        bare, alone = medians(15, self.pytest_on_clean_checkout, lambda: self.preflight_with_empty_cache(*CHECK_ALONE))
+        with_bytecode, with_siblings, green_wave, bad_wave = medians(
             5,
-            self.pytest_on_clean_checkout,
             self.pytest,
-            lambda: self.preflight_with_empty_cache(*CHECK_ALONE),
             lambda: self.preflight_with_empty_cache(*CHECK_WITH_30_SIBLINGS, "--jobs", "2"),
             lambda: self.preflight_with_empty_cache("wave", "--sibling", "green/*"),
             lambda: self.preflight_with_empty_cache("wave", "--sibling", "pair/*", code=1),
