@@ -50,6 +50,14 @@ pub fn run(request: &Request) -> Result<InitReport> {
         );
     }
 
+    if hooks.state == PartState::Proposed {
+        notes.push(
+            "The hook `pre-push` checks each push, and refuses one that does not pass. The hook \
+             `post-commit` says when a commit conflicts with other work."
+                .to_owned(),
+        );
+    }
+
     if request.mode == Mode::Write {
         // The hooks come first, since they are the likeliest to be refused.
         if hooks.state == PartState::Proposed {
