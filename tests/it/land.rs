@@ -58,6 +58,16 @@ fn the_batch_lands_as_merge_commits_and_the_rest_is_held_back() {
 }
 
 #[test]
+fn the_headline_does_not_count_what_had_landed_before() {
+    let repo = with_changes(&[], &[&[("first", "")], &[("second", "")]]);
+    repo.preflight(&["land", "pr/1"]).exits(0);
+
+    repo.preflight(&["land", "pr/*"])
+        .exits(0)
+        .says("Landed 1 of 1 change ");
+}
+
+#[test]
 fn landing_after_a_wave_runs_no_test_and_leaves_nothing_in_the_cache_alone() {
     let lines = ("lines", "1\n2\n3\n4\n5\n");
     let first = ("lines", "one\n2\n3\n4\n5\n");

@@ -57,7 +57,8 @@ impl LandReport {
 
     fn headline(&self) -> Block {
         let landable = self.wave.landable.len();
-        let all = count(self.wave.changes.len(), "change");
+        // What the base had already was not there to be landed.
+        let all = count(landable + self.left_out().len(), "change");
         let place = &self.destination;
 
         let words = if self.commit.is_some() {
