@@ -107,6 +107,34 @@ pub fn about_no_change(set: &ChangeSet<'_>, policy: &Policy) -> Result<String> {
     ))
 }
 
+/// A wave of the worktrees would otherwise pass for one of all the work in the repository.
+pub fn about_other_branches(set: &ChangeSet<'_>, policy: &Policy) -> Result<Option<String>> {
+    let is_of_worktrees = set.gate.options.sibling.is_empty()
+        && siblings::source(set.gate, &policy.siblings)? == Source::Worktrees;
+    if !is_of_worktrees {
+        return Ok(None);
+    }
+
+    let mut others = Vec::new();
+    for branch in set.gate.repo().branches_ahead_of(&set.base.commit.id)? {
+        let is_in_wave = set
+            .ids()
+            .any(|id| set.change(id).branch.as_ref() == Some(&branch));
+        if !is_in_wave && set.base.branch.as_ref() != Some(&branch) {
+            others.push(format!("`{branch}`"));
+        }
+    }
+    if others.is_empty() {
+        return Ok(None);
+    }
+
+    let others = text::some_of(&others, EXAMPLES);
+    Ok(Some(format!(
+        "This wave holds only the worktrees, and so leaves out {others}. `--sibling` takes \
+         branches or a glob."
+    )))
+}
+
 pub fn about_environment(
     set: &mut ChangeSet<'_>,
     preparer: &Preparer<'_>,

@@ -49,6 +49,9 @@ impl<'a> ChangeSet<'a> {
         let mut members = self.enter_changes(&mut report)?;
         if report.changes.is_empty() {
             report.notes.push(notes::about_no_change(self, &policy)?);
+        } else {
+            let note = notes::about_other_branches(self, &policy)?;
+            report.notes.extend(note);
         }
         let conflicts = self.enter_conflicts(&members, &mut report)?;
 

@@ -276,6 +276,16 @@ impl Repo {
         Ok(tip == commit || self.merge_base(tip, commit)?.as_ref() == Some(commit))
     }
 
+    /// The local branches that have a commit which `base` lacks, in name order.
+    pub fn branches_ahead_of(&self, base: &CommitId) -> Result<Vec<String>> {
+        let listed = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname:lstrip=2)"])
+            .args(["--no-merged", base, "refs/heads/"])
+            .text()?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
     /// How many commits `tip` has that `base` lacks.
     pub fn commits_ahead(&self, tip: &CommitId, base: &CommitId) -> Result<usize> {
         if tip == base {

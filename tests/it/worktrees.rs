@@ -28,6 +28,21 @@ fn row(repo: &Folder, name: &str) -> Value {
 }
 
 #[test]
+fn a_wave_of_the_worktrees_names_the_branches_that_it_leaves_out() {
+    let repo = library(&[]);
+    repo.worktree("longer").commit(&[LONGER_LOANS]);
+    repo.branch("notice", &[ADD_NOTICE]);
+    repo.git(&["branch", "empty", "main"]);
+
+    repo.preflight(&["wave"])
+        .exits(0)
+        .says("leaves out notice. ");
+
+    let named = repo.preflight(&["wave", "--sibling", "longer"]).exits(0);
+    assert!(!named.out.contains("leaves out"));
+}
+
+#[test]
 fn uncommitted_work_meets_and_the_failure_can_be_reproduced() {
     let repo = library(&[]);
     repo.worktree("longer").write(&[LONGER_LOANS]);
