@@ -417,6 +417,7 @@ impl Run {
 
         Tally {
             passed: count(Outcome::Passed),
+            failed: self.failures().count(),
             skipped: count(Outcome::Skipped) + self.skips.file_count(),
             skip_reasons: self.skips.commonest_reasons(),
         }

@@ -16,6 +16,9 @@ const LONGEST_REASON: usize = 100;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tally {
     pub passed: usize,
+    /// Old and flaky failures count too.
+    #[serde(default)]
+    pub failed: usize,
     /// A file that is skipped as a whole counts once, as it does for pytest.
     pub skipped: usize,
     /// The commonest first.

@@ -218,9 +218,13 @@ pub fn add_footer(
     document.section("Checked", Block::Fields(fields));
 }
 
-/// For example "120 passed, 7 skipped: `no database` (5), `needs Windows` (2)".
+/// For example "1 failed, 120 passed, 7 skipped: `no database` (5), `needs Windows` (2)".
 fn tally_line(tally: &Tally) -> Line {
-    let mut line = text(format!(
+    let mut line = Line::default();
+    if tally.failed > 0 {
+        line = line.text(format!("{} failed, ", tally.failed));
+    }
+    line = line.text(format!(
         "{} passed, {} skipped",
         tally.passed, tally.skipped
     ));

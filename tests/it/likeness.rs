@@ -206,6 +206,16 @@ fn an_extension_is_not_carried_beside_an_edited_source() {
 }
 
 #[test]
+fn a_verdict_counts_the_failed_tests() {
+    let failing = ("tests/test_no.py", "def test_no():\n    assert False\n");
+
+    with_change(&[], &[failing])
+        .preflight(&["check", "mine"])
+        .exits(1)
+        .says("1 failed, 2 passed, 0 skipped");
+}
+
+#[test]
 fn a_verdict_counts_the_skipped_tests_and_says_when_they_are_from_an_earlier_run() {
     let some = "import pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\ndef test_stored(n):\n    pytest.skip('no database')\n";
     let all = "import pytest\n\npytest.skip('no `network`', allow_module_level=True)\n";
@@ -215,6 +225,7 @@ fn a_verdict_counts_the_skipped_tests_and_says_when_they_are_from_an_earlier_run
     );
     let expected = json!({
         "passed": 2,
+        "failed": 0,
         "skipped": 3,
         "skip_reasons": [{"reason": "no database", "count": 2}, {"reason": "no `network`", "count": 1}],
     });
