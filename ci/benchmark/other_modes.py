@@ -17,8 +17,8 @@ SHELL_LOOP = (
 class Alternative:
     name: str
     measured: Measured
-    # The most that preflight may take, as a multiple of this tool's time. None shows the ratio without a target.
-    limit: float | None
+    # The most that preflight may take, as a multiple of this tool's time.
+    limit: float
 
 
 def compare(bench: Bench, work: str, ours: Measured, alternatives: list[Alternative], has_targets: bool) -> None:
@@ -58,8 +58,8 @@ def sweep_of(bench: Bench, number: int, has_targets: bool) -> None:
         lambda: bench.run(root, "gfold", "--ignore-config-file"),
     )
 
-    # gfold is no target: sweep reads each status with gix, which starts threads for every repository.
-    alternatives = [Alternative("a shell loop", loop, limit=0.5), Alternative("gfold", gfold, limit=None)]
+    # Sweep may be slower than gfold, because gix's status starts threads for each repository.
+    alternatives = [Alternative("a shell loop", loop, limit=0.5), Alternative("gfold", gfold, limit=2)]
     compare(bench, f"sweep of {number:,} repositories", ours, alternatives, has_targets)
 
 
