@@ -164,3 +164,88 @@ fn a_discipline_that_reads_more_than_the_tree_is_run_again_without_the_suite() {
     std::fs::write(flag, "").unwrap();
     repo.check(&[]).exits(1);
 }
+
+#[test]
+fn debt_does_not_hide_a_missed_coverage_floor() {
+    let base = [
+        BREAK_FINE,
+        (
+            "pytest.ini",
+            "[pytest]\naddopts = --cov=lending --cov-fail-under=80 --reruns 1\n",
+        ),
+    ];
+    let ran = with_change(&base, &[("lending/unused.py", "a = 1\nb = 2\nc = 3\n")])
+        .with_plugins()
+        .check(&[]);
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("{OWN} <suite> mine"),
+            format!("pre_existing_debt {FINE}")
+        ]
+    );
+}
+
+#[test]
+fn a_subtest_whose_label_varies_is_not_taken_for_flaky() {
+    let test = "import uuid\n\nfrom lending import fines\n\n\ndef test_z(subtests):\n    with subtests.test(id=uuid.uuid4().hex):\n        assert fines.EXTRA == 0\n";
+    let base = [
+        ("tests/test_z.py", test),
+        ("lending/fines.py", "PER_DAY = 2\nEXTRA = 0\n"),
+    ];
+    let pollutes = "def test_a():\n    from lending import fines\n    fines.EXTRA = 1\n";
+    for change in [
+        ("lending/fines.py", "PER_DAY = 2\nEXTRA = 1\n"),
+        ("tests/test_a.py", pollutes),
+    ] {
+        let ran = with_change(&base, &[change]).check(&[]);
+        assert_eq!(
+            ran.failures(),
+            [format!(
+                "{OWN} tests/test_z.py::test_z::subtest [<any>] mine"
+            )]
+        );
+    }
+}
+
+#[test]
+fn debt_in_one_parameter_does_not_excuse_a_random_one() {
+    let test = "import random\n\nimport pytest\n\nfrom lending import loans\n\n\n@pytest.mark.parametrize('limit', [0, 15 + random.random()])\ndef test_it(limit):\n    assert loans.DAYS < limit\n";
+    let ran = with_change(&[("tests/test_ids.py", test)], &[LONGER_LOANS]).check(&[]);
+    assert_eq!(
+        ran.failures(),
+        [
+            format!("{OWN} tests/test_ids.py::test_it[<any>] mine"),
+            "pre_existing_debt tests/test_ids.py::test_it[0]".into()
+        ]
+    );
+}
+
+#[test]
+fn debt_does_not_account_for_an_abnormal_exit() {
+    for end in ["pytest.exit('leak', returncode=2)", "os._exit(1)"] {
+        let hook =
+            format!("import os\n\nimport pytest\n\n\ndef pytest_sessionfinish():\n    {end}\n");
+        let ran = with_change(&[BREAK_FINE], &[("conftest.py", &hook)]).check(&[]);
+        assert_eq!(
+            ran.failures(),
+            [
+                format!("{OWN} <suite> mine"),
+                format!("pre_existing_debt {FINE}")
+            ],
+            "{end}"
+        );
+    }
+}
+
+#[test]
+fn an_old_assertion_does_not_excuse_a_hang_with_a_sibling() {
+    let test = "import os, time\n\n\ndef test_old():\n    time.sleep(99 * (os.path.exists('a') and os.path.exists('b')))\n    assert False\n";
+    let repo = with_change(&[("tests/test_old.py", test)], &[("a", "")]);
+    repo.branch("other", &[("b", "")]);
+    assert_eq!(
+        repo.check(&["--sibling", "other", "--timeout", "4"])
+            .verdict(),
+        "cross_wave_interaction"
+    );
+}

@@ -18,6 +18,7 @@ mod full_disk;
 mod github;
 mod github_limits;
 mod hooks;
+mod hooks_install;
 mod init;
 mod land;
 mod land_faults;

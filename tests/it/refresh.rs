@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::github::hub;
 use crate::support::hub::{Fault, Hub};
 use crate::support::library::*;
 use crate::support::{Files, Ran};
@@ -272,4 +273,92 @@ fn a_server_error_does_not_save_a_stale_check_run() {
     hub.push_job().preflight(&args).exits(0);
 
     assert_eq!(hub.state().checks.pop().unwrap()["conclusion"], "cancelled");
+}
+
+#[test]
+fn a_push_refreshes_stale_statuses_and_leaves_current_ones() {
+    let hub = hub();
+    hub.open(&[LONGER_LOANS]);
+    hub.edit(hub.open(&[HARMLESS]), |pull| {
+        pull["labels"] = json!([{"name": "preflight-ignore"}])
+    });
+    hub.pull_job(1).preflight(&["ci"]).exits(0);
+    (0..2).for_each(|_| drop(hub.push_job().preflight(&["ci"]).exits(0)));
+    assert_eq!([hub.states(1), hub.states(2)], [["pending", "success"]; 2]);
+    hub.repo.commit(&[ADD_NOTICE]);
+    hub.repo.git(&["push", "-q"]);
+    hub.push_job().preflight(&["ci"]).exits(0);
+    assert_eq!(hub.states(1), ["pending", "success", "pending", "failure"]);
+}
+
+/// Pull request 1 has passed, and then the base has come to break it.
+fn hub_with_a_stale_pass(base: Files, publish: &str) -> Hub {
+    let hub = Hub::new(library(base));
+    hub.pull_job(hub.open(&[LONGER_LOANS]))
+        .preflight(&["ci", "--publish", publish])
+        .exits(0);
+    hub.repo.commit(&[ADD_NOTICE]);
+    hub.repo.git(&["push", "-q"]);
+    hub
+}
+
+#[test]
+fn pull_requests_are_judged_again_even_without_siblings() {
+    let hub = hub_with_a_stale_pass(&[(".preflight.yml", "siblings: {source: none}")], "status");
+    hub.push_job().preflight(&["ci"]).exits(0);
+    assert_eq!(hub.states(1).pop().unwrap(), "failure");
+}
+
+#[test]
+fn a_refresh_that_fails_leaves_no_stale_pass() {
+    for (args, code) in [(&["--python", "/no/python"], 2), (&["--shard", "2/2"], 0)] {
+        let hub = hub_with_a_stale_pass(&[], "status");
+        let job = hub.push_job();
+        job.preflight(&[&["ci", "--publish", "none"], &args[..]].concat())
+            .exits(code);
+        job.preflight(&["publish", &job.output("report")])
+            .exits(code);
+        assert_eq!(hub.states(1).pop().unwrap(), "pending");
+    }
+    let hub = hub_with_a_stale_pass(&[], "status,check");
+    hub.announce(2, &"1".repeat(40));
+    hub.push_job()
+        .preflight(&["ci", "--publish", "status,check"])
+        .refuses("#2");
+    assert_eq!(
+        (
+            hub.states(1).pop().unwrap(),
+            &hub.state().checks[1]["conclusion"]
+        ),
+        ("pending".into(), &json!("cancelled"))
+    );
+}
+
+#[test]
+fn a_refresh_whose_statuses_are_lost_fails() {
+    let hub = hub_with_a_stale_pass(&[], "status");
+    hub.state().is_read_only = true;
+    hub.push_job()
+        .preflight(&["ci"])
+        .exits(0)
+        .says("could not publish");
+    hub.fail("POST", Fault::Status(422, vec![]), 9);
+    hub.push_job()
+        .preflight(&["ci"])
+        .refuses("could not publish");
+}
+
+#[test]
+fn a_new_target_branch_makes_a_pass_stale_and_a_strangers_pull_request_does_not() {
+    let hub = hub();
+    let job = hub.pull_job(hub.open(&[HARMLESS]));
+    job.preflight(&["ci"]).exits(0);
+    hub.make_fork(hub.open(&[LONGER_LOANS]), "NONE");
+    hub.push_job().preflight(&["ci"]).exits(0);
+    assert_eq!(hub.states(1), ["pending", "success"]);
+    hub.edit(1, |pull| pull["base"]["ref"] = "release".into());
+    job.preflight(&["ci"])
+        .exits(0)
+        .says("the target branch moved");
+    assert_eq!(hub.states(1).pop().unwrap(), "pending");
 }

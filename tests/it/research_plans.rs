@@ -1,4 +1,4 @@
-//! How `preflight research` picks a benchmark for a goal, and reads it.
+//! How `preflight research` turns a goal into a program: which metric it picks, and how it reads it.
 
 use crate::support::library::library;
 use crate::support::{Folder, Ran};
@@ -85,4 +85,78 @@ fn a_time_of_zero_is_blocked_and_a_count_of_zero_is_not() {
     let counted = library(&[]);
     plan(&counted, "fewer lint errors").exits(0);
     assert_eq!(judge(&counted, &zero).exits(0).verdict(), "APPROVED");
+}
+
+#[test]
+fn the_sweep_mends_what_is_mechanical_and_stops_at_the_rest() {
+    let repo = library(&[("lending/cost.py", "100")]);
+    let planned = [
+        "research",
+        "sweep",
+        "lower",
+        "it",
+        "--proposer",
+        "true",
+        "--guard-cmd",
+        "true",
+        "--json",
+        "--metric-cmd",
+    ];
+    repo.preflight(&[&planned[..], &["awk '{print}' lending/cost.py"]].concat())
+        .exits(0)
+        .says("1/3 → NEEDS-REVISION")
+        .says("2/3 → APPROVED");
+    assert_eq!(
+        repo.preflight(&[&planned[..], &["echo none", "--out", "b.md"]].concat())
+            .exits(1)
+            .verdict(),
+        "BLOCKED"
+    );
+    repo.preflight(&["research", "judge", "b.md", "--skip-validation"])
+        .exits(0)
+        .says("commands were not run");
+}
+
+#[test]
+fn the_plan_fits_the_goal() {
+    let repo = library(&[
+        ("bench.py", "print(1)"),
+        ("eval.py", "print(1)"),
+        ("model.py", ""),
+        ("settings.yaml", ""),
+    ]);
+    for (at, (goal, expected)) in [
+        (
+            "speed up the tests",
+            &["perf_counter", "direction: lower", "- tests/**/*.py"][..],
+        ),
+        ("fix lint errors", &["ruff check", "target: 0"]),
+        ("fewer type errors", &["mypy lending"]),
+        ("make the config faster", &["python bench.py", "**/*.yaml"]),
+        (
+            "neural network accuracy",
+            &["python eval.py", "direction: higher", "**/model*.py"],
+        ),
+        ("more coverage", &["--cov=lending ", "target: 100"]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        repo.preflight(&["research", "plan", goal, "--out", &format!("plans/{at}.md")])
+            .exits(0)
+            .says("✓");
+        let program = repo.read(format!("plans/{at}.md"));
+        assert!(
+            expected.iter().all(|words| program.contains(words)) && !program.contains("json\""),
+            "{program}"
+        );
+    }
+    ["plans/0.md", "plans/5.md"].into_iter().for_each(|plan| {
+        drop(
+            repo.with_plugins()
+                .preflight(&["research", "judge", plan])
+                .exits(0)
+                .says("The metric is"),
+        )
+    });
 }

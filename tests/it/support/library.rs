@@ -5,6 +5,9 @@ use std::fs;
 use super::folder::{Files, Folder};
 use super::ran::Ran;
 
+/// The class of a change's own bug.
+pub const OWN: &str = "pure_warrior_bug";
+
 pub const FINE: &str = "tests/test_loans.py::test_fine";
 pub const DUE: &str = "tests/test_loans.py::test_due";
 pub const NOTICE: &str = "tests/test_notice.py::test_notice";
